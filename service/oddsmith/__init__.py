@@ -1,0 +1,1 @@
+"""Oddsmith turns a business table into a yes/no predictor."""

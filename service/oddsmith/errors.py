@@ -1,0 +1,134 @@
+"""One tree of errors, raised by the service and again by the client. Each has a stable code."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import ClassVar, TypedDict
+
+MAX_LISTED = 20
+"""How many faults an error lists, and how many rows a notice does."""
+
+
+class Fault(TypedDict, total=False):
+    """One cell or option at fault. `option` names the option that is wrong, or that settles the matter."""
+
+    detail: str
+    column: str | None
+    row_index: int | None
+    line: int | None
+    value: bool | int | float | str | None
+    option: str | None
+
+
+class OddsmithError(Exception):
+    """`detail` says what is wrong and what to do about it."""
+
+    code: ClassVar[str] = "internal_error"
+
+    def __init__(self, detail: str, errors: Iterable[Fault] = ()) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.errors = list(islice(errors, MAX_LISTED))
+
+
+class InvalidInput(OddsmithError):
+    """The request was understood, and its options or table cannot be used."""
+
+    code = "invalid_input"
+
+
+class InvalidOption(InvalidInput):
+    code = "invalid_option"
+
+
+class UnreadableTable(InvalidInput):
+    code = "unreadable_table"
+
+
+class MissingColumn(InvalidInput):
+    code = "missing_column"
+
+
+class InvalidValue(InvalidInput):
+    code = "invalid_value"
+
+
+class AmbiguousFormat(InvalidInput):
+    code = "ambiguous_format"
+
+
+class TargetNotBinary(InvalidInput):
+    code = "target_not_binary"
+
+
+class PositiveRequired(InvalidInput):
+    code = "positive_required"
+
+
+class NoFeatures(InvalidInput):
+    code = "no_features"
+
+
+class SuspectedLeak(InvalidInput):
+    code = "suspected_leak"
+
+
+class Separation(InvalidInput):
+    code = "separation"
+
+
+class NotConverged(InvalidInput):
+    code = "not_converged"
+
+
+class UnreachableFloor(InvalidInput):
+    code = "unreachable_floor"
+
+
+class InvalidModel(InvalidInput):
+    code = "invalid_model"
+
+
+class NotFound(OddsmithError):
+    code = "not_found"
+
+
+class ModelNotFound(NotFound):
+    code = "model_not_found"
+
+
+class Conflict(OddsmithError):
+    code = "conflict"
+
+
+class IncompatibleModel(Conflict):
+    code = "incompatible_model"
+
+
+class ModelDamaged(OddsmithError):
+    code = "model_damaged"
+
+
+class TooLarge(OddsmithError):
+    code = "too_large"
+
+
+class UnsupportedMediaType(OddsmithError):
+    code = "unsupported_media_type"
+
+
+class Busy(OddsmithError):
+    code = "busy"
+
+
+class Unavailable(OddsmithError):
+    """Something that the request needs is down. The same request may work later."""
+
+    code = "unavailable"
+
+
+def error_types(root: type[OddsmithError] = OddsmithError) -> dict[str, type[OddsmithError]]:
+    """Every error class, by its code."""
+    found = {root.code: root}
+    for child in root.__subclasses__():
+        found = error_types(child) | found
+    return found

@@ -1,0 +1,1 @@
+"""Columns to terms: each kind of column learns once, then encodes for ever."""

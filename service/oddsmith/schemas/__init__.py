@@ -1,0 +1,1 @@
+"""The types of the HTTP contract, shared by the server and the client."""

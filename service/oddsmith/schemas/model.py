@@ -1,0 +1,157 @@
+"""A model, as callers see it."""
+
+from datetime import datetime
+from typing import Literal
+
+from oddsmith.schemas.base import Cell, Count, Interval, Label, Notice, Probability, Schema
+from oddsmith.schemas.evaluation import Evaluation
+from oddsmith.schemas.formats import DateFormat, NumberFormat
+from oddsmith.schemas.options import TrainOptions
+
+Kind = Literal["numeric", "categorical", "date"]
+Method = Literal["mle", "firth", "penalized"]
+ExclusionReason = Literal["identifier", "constant", "empty", "collinear", "free_text", "requested"]
+
+
+class ClassSummary(Schema):
+    count: Count
+    """Rows of this class that have a value."""
+    mean: float | None = None
+    std: float | None = None
+
+
+class ClassTest(Schema):
+    """Whether the feature, taken alone, differs between the classes."""
+
+    name: Literal["t", "chi_square"]
+    """Welch's t-test of the two means, or Pearson's chi-square test."""
+    statistic: float | None
+    degrees_of_freedom: float | None
+    p_value: float | None
+
+
+class FeatureSummary(Schema):
+    positive: ClassSummary
+    negative: ClassSummary
+    test: ClassTest
+
+
+class Bin(Schema):
+    """A bar of the histogram by class: a level, or the numbers from `low` up to `high`."""
+
+    label: str
+    low: float | None = None
+    high: float | None = None
+    positives: Count
+    negatives: Count
+    rate: float | None
+    """The share of these rows that is positive."""
+
+
+class EffectPoint(Schema):
+    """The model's answer for this value, with every other feature at its average effect."""
+
+    value: Cell
+    contribution: float
+    probability: float
+
+
+class Correlation(Schema):
+    feature: str
+    value: float
+    measure: Literal["pearson", "correlation_ratio", "cramers_v"]
+    """For two numbers, a number and a category, and two categories. Only the first has a sign."""
+
+
+class Feature(Schema):
+    name: str
+    kind: Kind
+    columns: list[str]
+    """The columns that it reads: its own, or the two dates of a `days_between`."""
+    missing: Count
+    """Training rows without a value."""
+    number_format: NumberFormat | None = None
+    date_format: DateFormat | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    fill: float | None = None
+    """What stands in for a missing number: the training mean."""
+    level_count: int | None = None
+    reference_level: str | None = None
+    importance: float
+    """Its share of the features' summed effects, each the standard deviation of its log-odds. They add up to 1."""
+    summary: FeatureSummary
+    levels: list[str] | None = None
+    """Commonest first. This and the fields below are null without `detail=full`."""
+    bins: list[Bin] | None = None
+    effect: list[EffectPoint] | None = None
+    correlations: list[Correlation] | None = None
+
+
+class Exclusion(Schema):
+    name: str
+    reason: ExclusionReason
+
+
+class Coefficient(Schema):
+    """In the column's own units. A figure that the method does not support is null."""
+
+    term: str
+    feature: str | None
+    level: str | None
+    estimate: float
+    std_error: float | None = None
+    z: float | None = None
+    p_value: float | None = None
+    ci: Interval | None = None
+    odds_ratio: float | None = None
+    odds_ratio_ci: Interval | None = None
+
+
+class Interaction(Schema):
+    """Two features whose joint effect a flexible model has learned."""
+
+    features: list[str]
+    strength: float
+    """The standard deviation of its log-odds over the training rows."""
+
+
+class Fit(Schema):
+    method: Method
+    inference: Literal["wald", "profile"] | None
+    """The test behind each term's interval and p-value."""
+    l1: float | None
+    l2: float | None
+    converged: bool
+    iterations: int
+    log_likelihood: float
+    null_log_likelihood: float
+    pseudo_r2: float | None
+    llr_p_value: float | None
+    aic: float | None
+    bic: float | None
+
+
+class Model(Schema):
+    id: str
+    created_at: datetime
+    row_count: Count
+    options: TrainOptions
+    """As resolved."""
+    target: str
+    positive: Label
+    negative: Label
+    threshold: Probability
+    cutoff: float | None
+    """With one numeric feature: the value at which the label flips."""
+    positive_when: Literal["above", "below"] | None
+    features: list[Feature]
+    excluded: list[Exclusion]
+    coefficients: list[Coefficient]
+    interactions: list[Interaction]
+    fit: Fit
+    training: Evaluation
+    """On the rows fitted, so it flatters the model."""
+    validation: Evaluation | None
+    """On rows held out."""
+    notices: list[Notice]

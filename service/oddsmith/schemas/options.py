@@ -1,0 +1,144 @@
+"""The options of each call. They are flat, so that one definition serves JSON keys, queries and form fields."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from oddsmith.schemas.base import Label, Probability
+
+Names = Annotated[list[str], Field(max_length=10_000)]
+Penalty = Annotated[float, Field(ge=0, le=1e12)]
+Cost = Annotated[float, Field(gt=0, le=1e15)]
+Floor = Annotated[float, Field(gt=0, le=1)]
+
+RULE_OPTIONS = ("threshold", "fp_cost", "fn_cost", "min_recall", "min_precision", "maximize")
+
+
+class ReadingOptions(BaseModel):
+    """What cannot be told from the file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    column_names: Names | None = None
+    """The columns of a file that has no header."""
+    sheet: str | None = None
+    """The worksheet that holds the table."""
+    delimiter: str | None = None
+    """The character between cells."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for numbers such as 1,234."""
+    day_first: bool | None = None
+    """Whether 03/04/2024 is the 3rd of April."""
+    missing: Names | None = None
+    """Further texts that mean no value."""
+
+
+class ThresholdOptions(ReadingOptions):
+    """A threshold, or one rule that chooses it."""
+
+    threshold: Probability | None = None
+    """A row is positive when its probability is at least this."""
+    fp_cost: Cost | None = None
+    """The cost of a false alarm. With `fn_cost`, chooses the cheapest threshold."""
+    fn_cost: Cost | None = None
+    """The cost of a missed positive."""
+    min_recall: Floor | None = None
+    """Chooses the highest threshold that finds this share of the positives."""
+    min_precision: Floor | None = None
+    """Chooses the threshold that finds the most positives while this share of flagged rows is right."""
+    maximize: Literal["f1", "youden"] | None = None
+    """Chooses the threshold with the best value of this measure."""
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if (self.fp_cost is None) != (self.fn_cost is None):
+            raise ValueError("fp_cost and fn_cost go together: give both")
+        given = [name for name in RULE_OPTIONS if name != "fn_cost" and getattr(self, name) is not None]
+        if len(given) > 1:
+            raise ValueError(f"{' and '.join(given)} each set the threshold: give only one")
+        return self
+
+
+class TrainOptions(ThresholdOptions):
+    target: str | None = None
+    """The column to predict, which has two values. Required, unless `like` supplies it."""
+    positive: Label | None = None
+    """The class to predict. Needed unless it is 1, true, yes or y."""
+    features: Names | None = None
+    """Use only these columns."""
+    exclude: Names | None = None
+    """Use every column but these."""
+    allow: Names | None = None
+    """Columns to use although they look like an identifier or a leak."""
+    days_between: Names | None = None
+    """`start:end`, two date columns: adds the days from one to the other as a feature."""
+    categorical: Names | None = None
+    """Columns to read as categories."""
+    numeric: Names | None = None
+    """Columns to read as numbers."""
+    reference_level: Names | None = None
+    """`column:level`, the level that the others are compared with. The default is the commonest."""
+    sample_weight: str | None = None
+    """A column of weights: weight k means k copies of the row."""
+    method: Literal["auto", "mle", "firth", "penalized"] = "auto"
+    """`auto` is maximum likelihood, but for a ridge penalty on scarce data and Firth's method under separation."""
+    l1: Penalty | None = None
+    """The lasso penalty of `method=penalized`."""
+    l2: Penalty | None = None
+    """The ridge penalty of `method=penalized`. It is tuned if neither penalty is given."""
+    terms: Literal["linear", "flexible"] = "linear"
+    """`flexible` also learns curves and pairwise interactions."""
+    max_iter: int = Field(default=100, ge=1, le=10_000)
+    """The most steps that a fit may take."""
+    confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
+    """The level of every interval."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """Seeds the random splits."""
+    folds: int = Field(default=5, ge=0, le=100)
+    """Folds of stratified cross-validation; 0 turns validation off."""
+    holdout: float | None = Field(default=None, gt=0, lt=1)
+    """Validate on this share of the rows instead."""
+    repeats: int = Field(default=1, ge=1, le=100)
+    """How many random holdouts to average."""
+    group: str | None = None
+    """A column whose groups each stay on one side of a split."""
+    order_by: str | None = None
+    """A date or number column: validate on the latest rows."""
+    like: str | None = None
+    """A model or alias whose options and input columns are this request's defaults."""
+    alias: str | None = None
+    """Point this alias at the new model."""
+    source: str | None = None
+    """Parquet files in a location that the operator has allowed, in place of a body."""
+
+
+class PredictOptions(ReadingOptions):
+    threshold: Probability | None = None
+    """A row is positive when its probability is at least this. The default is the alias's, else the model's."""
+    keep: Names | None = None
+    """Columns to echo unchanged."""
+    explain: int = Field(default=0, ge=0, le=2000)
+    """How many reasons to give for each row."""
+    intervals: bool = False
+    """Whether to give each probability's confidence interval."""
+    on_error: Literal["reject", "skip"] = "reject"
+    """`skip` answers null for rows that cannot be read, and lists them in `errors`."""
+
+
+class EvaluateOptions(ThresholdOptions):
+    target: str | None = None
+    """The outcome column, where this table names it otherwise."""
+    positive: Label | None = None
+    """The positive class, where this table spells it otherwise."""
+    negative: Label | None = None
+    """The negative class, where this table spells it otherwise."""
+    sample_weight: str | None = None
+    """A column of weights. It is never inherited from training."""
+    by: str | None = None
+    """A column whose values split the rows into segments."""
+    source: str | None = None
+    """Parquet files in a location that the operator has allowed, in place of a body."""
+
+
+class DriftOptions(ReadingOptions):
+    pass

@@ -88,12 +88,24 @@ class InvalidModel(InvalidInput):
     code = "invalid_model"
 
 
+class IdempotencyMismatch(InvalidInput):
+    code = "idempotency_mismatch"
+
+
 class NotFound(OddsmithError):
     code = "not_found"
 
 
 class ModelNotFound(NotFound):
     code = "model_not_found"
+
+
+class AliasNotFound(NotFound):
+    code = "alias_not_found"
+
+
+class JobNotFound(NotFound):
+    code = "job_not_found"
 
 
 class Conflict(OddsmithError):
@@ -104,8 +116,48 @@ class IncompatibleModel(Conflict):
     code = "incompatible_model"
 
 
+class AliasMoved(Conflict):
+    code = "alias_moved"
+
+
+class ModelInUse(Conflict):
+    code = "model_in_use"
+
+
+class InProgress(Conflict):
+    """The first request with this Idempotency-Key is still running."""
+
+    code = "in_progress"
+
+
 class ModelDamaged(OddsmithError):
     code = "model_damaged"
+
+
+class NewerFormat(ModelDamaged):
+    code = "newer_format"
+
+
+class BadRequest(OddsmithError):
+    """The HTTP message itself is broken."""
+
+    code = "bad_request"
+
+
+class Unauthorized(OddsmithError):
+    code = "unauthorized"
+
+
+class Forbidden(OddsmithError):
+    code = "forbidden"
+
+
+class MethodNotAllowed(OddsmithError):
+    code = "method_not_allowed"
+
+
+class UploadStalled(OddsmithError):
+    code = "upload_stalled"
 
 
 class TooLarge(OddsmithError):
@@ -124,6 +176,18 @@ class Unavailable(OddsmithError):
     """Something that the request needs is down. The same request may work later."""
 
     code = "unavailable"
+
+
+class Interrupted(Unavailable):
+    code = "interrupted"
+
+
+class ProcessDied(OddsmithError):
+    code = "process_died"
+
+
+class DiskFull(OddsmithError):
+    code = "disk_full"
 
 
 def error_types(root: type[OddsmithError] = OddsmithError) -> dict[str, type[OddsmithError]]:

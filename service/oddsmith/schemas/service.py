@@ -23,6 +23,8 @@ class Problem(Schema):
     """What is wrong, and what to do about it."""
     errors: list[ErrorItem] = Field(default_factory=list)
     """The first 20 cells or options at fault."""
+    model: str | None = None
+    """The id of a model that was stored all the same: training worked, and moving its alias did not."""
     request_id: str | None = None
     """Finds the request in the service's log."""
 

@@ -1,0 +1,66 @@
+"""One self-contained page about a model. Its words and tables need no script; the charts and the slider do."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+
+from oddsmith.schemas.model import Model
+from oddsmith.web import assets, decisions, effects, findings, terms, wording
+
+MAX_CHARTED_FEATURES = 150
+
+
+def render_report(model: Model) -> str:
+    """`model` has its full detail. The figures describe its validation rows or, without any, its training rows."""
+    shown = model.validation or model.training
+    ranked = sorted(model.features, key=lambda feature: -feature.importance)
+    charted = ranked[:MAX_CHARTED_FEATURES]
+    stops, own_stop = decisions.stops(shown)
+    data: dict[str, Any] = {
+        "positive": wording.quoted(model.positive),
+        "negative": wording.quoted(model.negative),
+        "prevalence": shown.metrics.prevalence,
+        "stops": [vars(stop) for stop in stops],
+        "ownStop": own_stop,
+        "lift": [(row.tenth, row.rate) for row in shown.lift or []],
+        "calibration": [(row.predicted, row.observed) for row in shown.calibration or []],
+        "features": [effects.feature_charts(model, feature) for feature in charted],
+    }
+    return _template().render(
+        model=model,
+        shown=shown,
+        ranked=ranked,
+        charted=charted,
+        verdict=findings.verdict(model, shown),
+        cautions=findings.cautions(model, shown),
+        stop=stops[own_stop],
+        ratios=terms.odds_ratios(model),
+        pairs=terms.correlations(model),
+        coefficients=terms.coefficients(model),
+        data=data,
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(assets.TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    formats = (wording.percent, wording.number, wording.p_value, wording.interval, wording.label, wording.quoted)
+    environment.filters |= {show.__name__: show for show in (*formats, findings.describe_effect, terms.ratio)}
+    environment.filters |= {"rows": wording.count, "decimals": wording.decimals}
+    environment.globals |= {
+        "style": assets.report_style(),
+        "script": assets.report_script(),
+        "policy": assets.report_policy(),
+        "decimals": wording.decimals,
+        "exclusions": findings.EXCLUSIONS,
+        "max_levels": effects.MAX_LEVELS,
+    }
+    return environment.get_template("report.html")

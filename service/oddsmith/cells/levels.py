@@ -1,0 +1,108 @@
+"""The levels of a category."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, Column, distinct
+from oddsmith.cells.text import BLANKS, SOFT_BLANKS, TRUTHS, Mark, excerpt, is_number_key, level_key
+from oddsmith.errors import MAX_LISTED, Fault, InvalidValue
+from oddsmith.schemas.options import ReadingOptions
+
+_MOST_REMEMBERED = 1000
+_LONGEST_REMEMBERED = 100
+
+
+class Levels(NamedTuple):
+    keys: list[str]
+    """The keys of the levels present, sorted."""
+    spellings: list[str]
+    """Each level's commonest spelling."""
+    codes: np.ndarray
+    """For each row, an index into the keys, or -1 for missing."""
+
+
+def _missing_keys(keys: Iterable[str]) -> frozenset[str]:
+    """What is missing among these levels: NA is too, if the others are all numbers or booleans."""
+    others = [key for key in keys if key not in BLANKS and key not in SOFT_BLANKS]
+    coded = others and all(key.isdigit() or key in TRUTHS or is_number_key(key) for key in others)
+    return BLANKS | SOFT_BLANKS if coded else BLANKS
+
+
+def read_levels(column: Column, options: ReadingOptions, decimal: Mark | None = None) -> Levels:
+    """The levels that the column has. Raises InvalidValue for a nested value."""
+    column = column.without(options.missing)
+    found = column.derive(distinct)
+    cells = found.values()
+    if any(isinstance(cell, NESTED_TYPES) for cell in found.others):
+        raise _nested(column)
+    cell_keys = [level_key(cell, decimal) for cell in cells]
+    tallies: dict[str, dict[str, int]] = {}
+    for cell, key, count in zip(cells, cell_keys, found.counts().tolist(), strict=True):
+        canonical = not isinstance(cell, str) or key in TRUTHS or is_number_key(key)
+        spelling = key if canonical else cell.strip()
+        tally = tallies.setdefault(key, {})
+        tally[spelling] = tally.get(spelling, 0) + count
+    keys = sorted(tallies.keys() - _missing_keys(tallies))
+    spellings = [max(sorted(tallies[key]), key=tallies[key].__getitem__) for key in keys]
+    position = {key: index for index, key in enumerate(keys)}
+    return Levels(keys, spellings, np.array([position.get(key, -1) for key in cell_keys], np.int32)[found.codes])
+
+
+def _nested(column: Column) -> InvalidValue:
+    rows = [row for row, cell in enumerate(column.listed()) if isinstance(cell, NESTED_TYPES)]
+    return InvalidValue(
+        f"Column {excerpt(column.name)} holds lists or objects. Send one value a cell, or name the column in exclude.",
+        (Fault(detail=f"The cell {NESTED_FAULT}.", column=column.name, row_index=row) for row in rows[:MAX_LISTED]),
+    )
+
+
+class _Codes(dict[Any, int]):
+    """Each cell's code, remembered so that a common cell costs one look-up."""
+
+    def __init__(self, by_key: dict[str, int], unseen: int, decimal: Mark | None) -> None:
+        self.by_key, self.unseen, self.decimal = by_key, unseen, decimal
+        self.room = 4 * len(by_key) + _MOST_REMEMBERED
+        self.numbers = (self.work_out(0), self.work_out(1))
+        self.truths = (self.work_out(False), self.work_out(True))
+
+    def work_out(self, cell: Any) -> int:
+        return self.by_key.get(level_key(cell, self.decimal), self.unseen)
+
+    def __missing__(self, cell: Any) -> int:
+        if cell == 1 or cell == 0:  # never remembered: a dict cannot tell True from 1
+            return (self.truths if type(cell) is bool else self.numbers)[cell == 1]
+        code = self.work_out(cell)
+        if len(self) < self.room and (type(cell) is not str or len(cell) <= _LONGEST_REMEMBERED):
+            self[cell] = code
+        return code
+
+
+class LevelReader:
+    """Turns cells into a model's codes. It is built once, and used on every predict."""
+
+    def __init__(
+        self, codes: dict[str, int], missing: int, unseen: int, invalid: int, decimal: Mark | None = None
+    ) -> None:
+        by_key = dict.fromkeys(_missing_keys(codes), missing) | codes
+        self._code = _Codes(by_key, unseen, decimal).__getitem__
+        self._invalid = invalid
+
+    def read(self, column: Column, options: ReadingOptions) -> list[int] | np.ndarray:
+        if options.missing:
+            column = column.without(options.missing)
+        cells = column.cells
+        if type(cells) is not list:
+            if len(cells) > FEW:
+                found = column.derive(distinct)
+                codes: np.ndarray = np.array(self._codes(found.values()), np.intp)[found.codes]
+                return codes
+            cells = column.listed()
+        return self._codes(cells)
+
+    def _codes(self, cells: list[Any]) -> list[int]:
+        try:
+            return list(map(self._code, cells))
+        except TypeError:  # a list or a dict has no hash
+            return [self._invalid if isinstance(cell, NESTED_TYPES) else self._code(cell) for cell in cells]

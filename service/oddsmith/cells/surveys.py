@@ -1,0 +1,206 @@
+"""What a column's cells are, counted so that blocks add up, and the format that follows from the counts."""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from oddsmith.cells import arrow
+from oddsmith.cells.batches import Batch, Slots, any_of, batches_of
+from oddsmith.cells.column import FEW, NESTED_TYPES, Column, floats
+from oddsmith.cells.conventions import ambiguity, convention
+from oddsmith.cells.dates import compact_dates, date_shape, dates_of, order_proofs
+from oddsmith.cells.numbers import INFINITIES, number_shape, plain_proofs
+from oddsmith.cells.text import BLANKS, SOFT_BLANKS, Mark, excerpt, fold, level_key
+from oddsmith.cells.units import KNOWN_UNITS
+from oddsmith.errors import Fault, InvalidValue
+from oddsmith.schemas.formats import DateFormat, NumberFormat
+from oddsmith.schemas.options import ReadingOptions
+
+MOST_WORDS = 1000
+
+
+@dataclass
+class Survey:
+    blanks: int = 0
+    """Missing in any column."""
+    soft_blanks: int = 0
+    """NA, None and such: missing among numbers and dates, levels among text."""
+    dates: int = 0
+    padded: int = 0
+    """Numbers that are zero-padded digit strings."""
+    nested: int = 0
+    """Lists and objects, which count as words too."""
+    numerals: int = 0
+    """Cells that start as numbers, whatever word follows."""
+    others: int = 0
+    units: Counter[str] = field(default_factory=Counter)
+    word_keys: set[str] = field(default_factory=set)
+    # A cell as an example of each unit, of each convention that is proved, and of each kind of two-way cell.
+    unit_cells: dict[str, str] = field(default_factory=dict)
+    mark_proofs: dict[Mark, str] = field(default_factory=dict)
+    two_way_numbers: dict[Mark, str] = field(default_factory=dict)
+    order_proofs: dict[bool, str] = field(default_factory=dict)
+    two_way_dates: dict[None, str] = field(default_factory=dict)
+
+    def __add__(self, other: "Survey") -> "Survey":
+        merged = {}
+        for name in (entry.name for entry in fields(self)):
+            ours, theirs = getattr(self, name), getattr(other, name)
+            merged[name] = ours + theirs if isinstance(ours, int | Counter) else theirs | ours
+        return Survey(**merged)
+
+    @property
+    def numbers(self) -> int:
+        return self.numerals - sum(self._stray_units().values())
+
+    @property
+    def words(self) -> int:
+        return self.others + sum(self._stray_units().values())
+
+    @property
+    def distinct_words(self) -> int:
+        return min(len(self.word_keys) + len(self._stray_units()), MOST_WORDS)
+
+    @property
+    def decimal(self) -> Mark | None:
+        """The mark that the cells prove, if they agree on one."""
+        return next(iter(self.mark_proofs)) if len(self.mark_proofs) == 1 else None
+
+    def _stray_units(self) -> dict[str, int]:
+        """A word that we do not know is a unit only if most numbers carry it: "5 pallets", but not "12 Main"."""
+        return {unit: n for unit, n in self.units.items() if unit not in KNOWN_UNITS and n < 0.9 * self.numerals}
+
+
+def survey(column: Column, options: ReadingOptions) -> Survey:
+    column = column.without(options.missing)
+    if column.holds(arrow.is_date):
+        blanks = column.cells.null_count  # type: ignore[union-attr]
+        return Survey(blanks=blanks, dates=len(column) - blanks)
+    numbers = column.derive(floats) if len(column) > FEW or not column.holds(arrow.is_text) else None
+    if numbers is not None and (proofs := column.derive(plain_proofs)) is not None:
+        blanks = int(np.count_nonzero(np.isnan(numbers)))
+        found = Survey(blanks=blanks, numerals=len(column) - blanks, padded=_padded(column), mark_proofs=dict(proofs))
+    else:
+        found = _survey_batches(column)
+    if found.numerals > 1 and not found.units and _all_compact_dates(column, found.numerals):
+        found.dates, found.numerals = found.dates + found.numerals, 0
+    return found
+
+
+def _padded(column: Column) -> int:
+    count = 0
+    for chunk in column.cells.chunks if column.holds(arrow.is_text) else ():  # type: ignore[union-attr]
+        offsets, data = arrow.text_bytes(chunk)
+        if len(data):
+            suspects = (data.take(offsets[:-1], mode="clip") == ord("0")) & (np.diff(offsets) > 1)
+            count += pc.ascii_is_decimal(chunk.filter(suspects)).true_count if suspects.any() else 0
+    return count
+
+
+def _all_compact_dates(column: Column, count: int) -> bool:
+    numbers = column.derive(floats)
+    if numbers is None or (numbers[:FEW] < 19000101).any():
+        return False
+    return bool(np.count_nonzero(~np.isnan(compact_dates(numbers))) == count)
+
+
+def _survey_batches(column: Column) -> Survey:
+    batches = batches_of(column)
+    counts = np.ones(batches.size, np.intp) if batches.codes is None else np.bincount(batches.codes)
+    found = Survey()
+
+    def rows_in(slots: Slots) -> int:
+        return int(counts[slots] if isinstance(slots, int) else counts[slots].sum())
+
+    for batch in batches.batches:
+        count = rows_in(batch.slots)
+        if batch.shape is None:
+            _count_value(found, batch.cells, count)
+        elif number := number_shape(batch.shape):
+            found.numerals += count
+            found.padded += count * number.padded
+            if number.unit:
+                found.units[number.unit] += count
+                found.unit_cells.setdefault(number.unit, batch.example())
+            if number.proves:
+                found.mark_proofs.setdefault(number.proves, batch.example())
+            if number.two_way:
+                found.two_way_numbers.setdefault(number.two_way, batch.example())
+        elif shape := date_shape(batch.shape):
+            dates = dates_of(batch, shape)
+            real = rows_in(batch.only(exist)) if any_of(exist := dates.exist()) else 0
+            found.dates += real
+            if real < count:
+                _count_words(found, batch, count - real, exist ^ True)
+            if shape.two_way:
+                found.order_proofs |= order_proofs(batch, dates)
+                if any_of(two_way := dates.two_way()):
+                    found.two_way_dates.setdefault(None, batch.example(two_way))
+        elif (key := fold(batch.shape)) in BLANKS:
+            found.blanks += count
+        elif key in SOFT_BLANKS:
+            found.soft_blanks += count
+        elif key in INFINITIES:
+            found.numerals += count
+        else:
+            _count_words(found, batch, count)
+    return found
+
+
+def _count_value(found: Survey, cell: Any, count: int) -> None:
+    if cell is None or cell != cell:
+        found.blanks += count
+    elif isinstance(cell, NESTED_TYPES):
+        found.nested += count
+        found.others += count
+        found.word_keys.add("[]")
+    elif isinstance(cell, bool):
+        found.others += count
+        found.word_keys.add(level_key(cell))
+    else:
+        found.numerals += count
+
+
+def _count_words(found: Survey, batch: Batch, count: int, which: Any = None) -> None:
+    found.others += count
+    if len(found.word_keys) >= MOST_WORDS:
+        return
+    if isinstance(batch.slots, int):
+        found.word_keys.add(fold(batch.cells))
+    else:
+        words = batch.cells if which is None else batch.cells.filter(which)
+        found.word_keys.update(map(fold, words[:MOST_WORDS].to_pylist()))
+
+
+def settle_numbers(name: str, survey: Survey, options: ReadingOptions, hint: Mark | None) -> NumberFormat:
+    """The format of a column of numbers. Raises AmbiguousFormat, or InvalidValue for mixed units.
+
+    The hint is the mark that the rest of the file shows. It can confirm that 1.234 is the plain decimal that it looks
+    like, and never makes thousands of it.
+    """
+    units = sorted(survey.units.keys() - survey._stray_units().keys())
+    if len(units) > 1:
+        cells = [survey.unit_cells[unit] for unit in units]
+        raise InvalidValue(
+            f"Column {excerpt(name)} mixes units, as in {excerpt(cells[0])} and {excerpt(cells[1])}. "
+            "Convert it to one unit, or name it in categorical or exclude.",
+            (Fault(detail=f"In {unit}.", column=name, value=survey.unit_cells[unit]) for unit in units),
+        )
+    mark = convention(options.decimal, None, survey.mark_proofs)
+    if mark is None and survey.two_way_numbers:
+        unsettled = [cell for way, cell in survey.two_way_numbers.items() if way != hint or survey.mark_proofs]
+        if unsettled:
+            raise ambiguity("decimal", name, unsettled[0], None, None, survey.mark_proofs)
+        mark = hint
+    return NumberFormat(decimal=mark, unit=units[0] if units else None)
+
+
+def settle_dates(name: str, survey: Survey, options: ReadingOptions) -> DateFormat:
+    """The format of a column of dates. Raises AmbiguousFormat."""
+    day_first = convention(options.day_first, None, survey.order_proofs)
+    if day_first is None and survey.two_way_dates:
+        raise ambiguity("day_first", name, survey.two_way_dates[None], None, None, survey.order_proofs)
+    return DateFormat(day_first=day_first)

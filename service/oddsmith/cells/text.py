@@ -1,0 +1,71 @@
+"""When two texts are the same, and which texts mean no value."""
+
+import math
+import re
+from decimal import Decimal
+from typing import Literal
+from unicodedata import normalize
+
+from oddsmith.schemas.base import Cell
+
+Mark = Literal[".", ","]
+"""A decimal mark."""
+
+BLANKS = frozenset(
+    {"", "?", "null", "(null)", "<null>", "\\n", "n/a", "#n/a", "<na>", "#nv"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+"""Missing in any column, once folded."""
+
+SOFT_BLANKS = frozenset({"na", "n.a.", "none", "nan", "-nan", "nat", "nil", "-", "--", "---", "–", "—", "."})
+"""Missing among numbers and dates. Among text they are levels: NA is North America."""
+
+TRUTHS = {"true": 1.0, "false": 0.0}
+
+_INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+_PLAIN_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*+))(?:([.,])([0-9]++))?(e[+-][0-9]{1,3})?")
+_LONGEST_NORMALISED = 1000
+
+
+def fold(text: str) -> str:
+    """The text without regard to letter case, outer spaces or Unicode form."""
+    if text.isascii():
+        return text.strip().lower()
+    if len(text) > _LONGEST_NORMALISED:  # ordering a run of combining marks takes quadratic time
+        return text.strip().casefold()
+    return normalize("NFKC", normalize("NFKC", text.translate(_INVISIBLE)).casefold()).strip()
+
+
+def level_key(cell: Cell, decimal: Mark | None = None) -> str:
+    """What cells of one level share: 3, 3.0 and "3" agree, while "003" differs."""
+    if isinstance(cell, str):
+        key = fold(cell)
+        number = _PLAIN_NUMBER.fullmatch(key)
+        if number is None:
+            return key
+        whole, mark, fraction, exponent = number.groups("")
+        if mark == "," and decimal != ",":
+            return key
+        if not exponent and not fraction.strip("0"):
+            return "0" if whole == "-0" else whole
+        value = float(f"{whole}.{fraction}{exponent}")
+        return _number_key(value) if math.isfinite(value) else key
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else _number_key(cell)
+    return "" if cell is None else str(cell)
+
+
+def is_number_key(key: str) -> bool:
+    return _PLAIN_NUMBER.fullmatch(key) is not None and "," not in key
+
+
+def _number_key(value: float) -> str:
+    return str(int(value)) if value.is_integer() else format(Decimal(repr(float(value))), "f").lower()
+
+
+def excerpt(cell: object, length: int = 60) -> str:
+    """The cell in quotes, cut short enough for a message."""
+    text = str(cell).strip()
+    return f'"{text}"' if len(text) <= length else f'"{text[:length]}…"'

@@ -33,7 +33,7 @@ log_odds = (
     + 0.06 * table.weight_kg
     + 0.0035 * table.distance_km
     - 0.3 * lead_days
-    + 0.8 * (day.weekday == 4)
+    + 0.8 * (day.day_of_week == 4)
 )
 table["late"] = np.where(random.random(ROWS) < 1 / (1 + np.exp(-log_odds)), "yes", "no")
 table["weight_kg"] = table.weight_kg.round(1).mask(random.random(ROWS) < 0.03)

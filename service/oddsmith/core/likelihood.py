@@ -1,0 +1,97 @@
+"""The logistic likelihood, as sums over blocks.
+
+With log-odds η = Xβ, probabilities p, outcomes y and row weights w:
+
+    loss(β) = Σ w·log(1 + exp(±η)), with - for a positive row      gradient = Xᵀ w(p - y)      Hessian = Xᵀ wp(1 - p) X
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.core import products
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.design import Block, Design, Rows
+from oddsmith.core.threads import hold_blas_to_one_thread
+
+MAX_LOG_ODDS = 700.0
+"""exp overflows a little above this."""
+
+
+class Point(NamedTuple):
+    value: float
+    gradient: Floats
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The negative log-likelihood as a function of the `free` coefficients. The others are 0."""
+
+    rows: Rows
+    free: Ints
+
+    exact_curvature = True
+
+    def at(self, estimates: Floats) -> Point:
+        value, gradient = self.rows.blocks.total(partial(_block_point, self.rows.design, self.expand(estimates)))
+        return Point(value, gradient[self.free])
+
+    def curvature(self, estimates: Floats) -> Floats:
+        pieces = self.rows.blocks.total(partial(_block_curvature, self.rows.design, self.expand(estimates)))
+        return products.assemble(self.rows.design, pieces, self.free)
+
+    @property
+    def curvature_cost(self) -> float:
+        """Roughly how many gradients one factorised Hessian costs, from nanoseconds a row."""
+        numbers, packs = self.rows.design.dense - 1, len(self.rows.design.packs)
+        gradient = 50_000 + self.rows.count * (6 + 0.6 * numbers + 2.5 * packs)
+        row = 6 + numbers + 0.02 * numbers**2 + 1.5 * packs * numbers + 1.5 * packs**2
+        return (50_000 + self.rows.count * row + len(self.free) ** 3 / 50) / gradient
+
+    def expand(self, estimates: Floats) -> Floats:
+        coefficients = np.zeros(self.rows.design.size)
+        coefficients[self.free] = estimates
+        return coefficients
+
+
+def gram_matrix(rows: Rows, chosen: Ints) -> Floats:
+    """XᵀWX of the chosen coefficients, with the row weights alone."""
+    hold_blas_to_one_thread()
+    pieces = rows.blocks.total(partial(_block_gram, rows.design))
+    return products.assemble(rows.design, pieces, chosen)
+
+
+def odds_of_error(design: Design, block: Block, coefficients: Floats) -> Floats:
+    """The model's odds on the outcome that each row did not have. All else follows from it without cancellation."""
+    odds = products.times(design, block, coefficients)
+    odds *= block.signs
+    return np.exp(np.minimum(odds, MAX_LOG_ODDS, out=odds), out=odds)
+
+
+def weighted(block: Block, values: Floats) -> Floats:
+    """Multiplies by the row weights, in place."""
+    if block.weights is not None:
+        values *= block.weights
+    return values
+
+
+def _block_point(design: Design, coefficients: Floats, block: Block) -> Point:
+    odds = odds_of_error(design, block, coefficients)
+    loss = float(weighted(block, np.log1p(odds)).sum())
+    odds /= 1 + odds
+    odds *= block.signs
+    return Point(loss, products.transposed_times(design, block, weighted(block, odds)))
+
+
+def _block_curvature(design: Design, coefficients: Floats, block: Block) -> products.Cross:
+    odds = odds_of_error(design, block, coefficients)
+    total = 1 + odds
+    odds /= total
+    odds /= total
+    return products.cross(design, block, weighted(block, odds))
+
+
+def _block_gram(design: Design, block: Block) -> products.Cross:
+    return products.cross(design, block, block.weights)

@@ -1,0 +1,117 @@
+"""Measures of a classifier. One that is undefined for the rows at hand is NaN."""
+
+from math import nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from oddsmith.core.arrays import Floats
+from oddsmith.core.scores import Confusion, ScoreCounts
+
+EPSILON = float(np.finfo(float).eps)
+"""Log loss holds probabilities this far from 0 and 1, so that one sure mistake does not make it infinite."""
+
+
+def normal_quantile(confidence: float) -> float:
+    return float(ndtri(0.5 + confidence / 2))
+
+
+def ratio(part: Floats, whole: Floats) -> Floats:
+    result: Floats = np.divide(part, whole, out=np.full(np.shape(part), nan), where=whole > 0)
+    return result
+
+
+def proportions(matrix: Confusion) -> dict[str, tuple[Floats, Floats]]:
+    """The metrics that are a share of some rows, each as (part, whole)."""
+    hits, false_alarms, misses, cleared = matrix
+    total = hits + false_alarms + misses + cleared
+    return {
+        "accuracy": (hits + cleared, total),
+        "recall": (hits, hits + misses),
+        "specificity": (cleared, cleared + false_alarms),
+        "precision": (hits, hits + false_alarms),
+        "prevalence": (hits + misses, total),
+    }
+
+
+def rates(matrix: Confusion) -> dict[str, Floats]:
+    """Every metric that depends on the threshold."""
+    hits, false_alarms, misses, cleared = matrix
+    shares = {name: ratio(part, whole) for name, (part, whole) in proportions(matrix).items()}
+    margins = np.sqrt((hits + false_alarms) * (hits + misses)) * np.sqrt((cleared + false_alarms) * (cleared + misses))
+    return shares | {
+        "baseline_accuracy": np.maximum(shares["prevalence"], 1 - shares["prevalence"]),
+        "f1": ratio(2 * hits, 2 * hits + false_alarms + misses),
+        "mcc": ratio(hits * cleared - false_alarms * misses, margins),
+    }
+
+
+def wilson_interval(part: float, whole: float, z: float) -> tuple[float, float]:
+    if whole <= 0:
+        return nan, nan
+    middle = (part + z**2 / 2) / (whole + z**2)
+    half = z * sqrt(max(part * (whole - part), 0) / whole + z**2 / 4) / (whole + z**2)
+    return max(middle - half, 0), min(middle + half, 1)
+
+
+class Auc(NamedTuple):
+    value: float
+    std_error: float
+
+
+def roc_auc(counts: ScoreCounts) -> Auc:
+    """The chance that a positive outranks a negative, ties counting half, with DeLong's standard error."""
+    positives, negatives = counts.total_positives, counts.total_negatives
+    if not positives or not negatives:
+        return Auc(nan, nan)
+    beaten = (counts.negatives_below[1:] + counts.negatives_below[:-1]) / (2 * negatives)
+    area = float(counts.positives @ beaten) / positives
+    if min(positives, negatives) <= 1:
+        return Auc(area, nan)
+    beating = 1 - (counts.positives_below[1:] + counts.positives_below[:-1]) / (2 * positives)
+    variance = float(counts.positives @ (beaten - area) ** 2) / (positives * (positives - 1))
+    variance += float(counts.negatives @ (beating - area) ** 2) / (negatives * (negatives - 1))
+    return Auc(area, sqrt(variance))
+
+
+def average_precision(counts: ScoreCounts) -> float:
+    if not counts.total_positives:
+        return nan
+    hits = counts.total_positives - counts.positives_below[:-1]
+    flagged = np.maximum(counts.total - counts.rows_below[:-1], np.finfo(float).tiny)
+    return float(counts.positives @ np.minimum(hits / flagged, 1)) / counts.total_positives
+
+
+def log_loss(counts: ScoreCounts) -> float:
+    held = np.clip(counts.scores, EPSILON, 1 - EPSILON)
+    return -float(counts.positives @ np.log(held) + counts.negatives @ np.log1p(-held)) / counts.total
+
+
+def brier(counts: ScoreCounts) -> float:
+    return float(counts.positives @ (1 - counts.scores) ** 2 + counts.negatives @ counts.scores**2) / counts.total
+
+
+def positives_by_tenth(counts: ScoreCounts) -> Floats:
+    """From the highest scores down. Rows tied across a boundary are shared in proportion."""
+    below = np.interp(np.linspace(0, counts.total, 11), counts.rows_below, counts.positives_below)
+    return np.diff(below)[::-1]
+
+
+class Calibration(NamedTuple):
+    low: Floats
+    high: Floats
+    rows: Floats
+    predicted: Floats
+    observed: Floats
+
+
+def calibration(counts: ScoreCounts) -> Calibration:
+    """Up to ten bins with about as many rows each. Equal scores share a bin."""
+    cuts = np.unique(counts.rows_below.searchsorted(np.linspace(0, counts.total * (1 - 1e-12), 11)))
+    cuts[-1] = len(counts.scores)
+    weights = counts.positives + counts.negatives
+    rows, expected, found = (
+        np.add.reduceat(each, cuts[:-1]) for each in (weights, weights * counts.scores, counts.positives)
+    )
+    return Calibration(counts.scores[cuts[:-1]], counts.scores[cuts[1:] - 1], rows, expected / rows, found / rows)

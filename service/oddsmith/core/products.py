@@ -1,0 +1,125 @@
+"""Products with one block's design matrix X, taken on its numbers and codes."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.design import Block, Design, Pack
+
+
+class Cross(NamedTuple):
+    """The pieces of XᵀWX that are not zero by construction."""
+
+    dense: Floats
+    """The intercept and the numbers with each other."""
+    mixed: tuple[Floats, ...]
+    """Each pack with those."""
+    within: tuple[Floats, ...]
+    """Each pack with itself: a diagonal, unless it holds several lookups."""
+    between: tuple[Floats, ...]
+    """Each pair of packs."""
+
+
+def times(design: Design, block: Block, coefficients: Floats) -> Floats:
+    """Xβ"""
+    result = coefficients[1 : design.dense] @ block.numbers
+    result += coefficients[0]
+    for pack, codes in zip(design.packs, block.codes, strict=True):
+        result += pack.to_codes(coefficients[pack.coefficients]).take(codes, mode="clip")
+    return result
+
+
+def transposed_times(design: Design, block: Block, values: Floats) -> Floats:
+    """Xᵀv"""
+    result = np.zeros(design.size)
+    result[0] = values.sum()
+    result[1 : design.dense] = block.numbers @ values
+    for pack, codes in zip(design.packs, block.codes, strict=True):
+        result[pack.coefficients] = pack.to_slots(sum_by(codes, values, pack.size))
+    return result
+
+
+def cross(design: Design, block: Block, weights: Floats | None) -> Cross:
+    """XᵀWX, in pieces."""
+    dense = np.empty((design.dense, design.dense))
+    if weights is None:
+        weights, rooted, weighted = np.ones(len(block.signs)), block.numbers, block.numbers
+    else:
+        rooted = block.numbers * np.sqrt(weights)
+        weighted = block.numbers * weights if design.packs else rooted
+    dense[1:, 1:] = rooted @ rooted.T
+    dense[0, 1:] = dense[1:, 0] = block.numbers @ weights
+    dense[0, 0] = weights.sum()
+
+    coded = list(zip(design.packs, block.codes.astype(np.intp), strict=True))
+    mixed, within = [], []
+    for pack, codes in coded:
+        sums = np.array([sum_by(codes, values, pack.size) for values in (weights, *weighted)]).T
+        mixed.append(pack.to_slots(sums))
+        within.append(sums[:, 0] if pack.members is None else pack.to_slots(pack.members * sums[:, :1]))
+    between = []
+    for (first, rows), (second, columns) in combinations(coded, 2):
+        joint = sum_by(rows * second.size + columns, weights, first.size * second.size)
+        between.append(second.to_slots(first.to_slots(joint.reshape(first.size, second.size)).T).T)
+    return Cross(dense, tuple(mixed), tuple(within), tuple(between))
+
+
+def assemble(design: Design, pieces: Cross, chosen: Ints) -> Floats:
+    """XᵀWX as one matrix, with a row and a column for each chosen coefficient."""
+    places = [np.arange(design.dense), *(pack.coefficients for pack in design.packs)]
+    if not design.packs:
+        return pieces.dense[chosen][:, chosen]
+    starts = np.cumsum([0, *map(len, places)])
+    dense, *spans = (slice(a, b) for a, b in zip(starts, starts[1:], strict=False))
+    matrix = np.zeros((starts[-1] + 1, starts[-1] + 1))  # the last row stands for every empty slot
+    matrix[dense, dense] = pieces.dense
+    for span, mixed, within in zip(spans, pieces.mixed, pieces.within, strict=True):
+        matrix[span, dense], matrix[dense, span] = mixed, mixed.T
+        if within.ndim == 1:
+            np.fill_diagonal(matrix[span, span], within)
+        else:
+            matrix[span, span] = within
+    for (rows, columns), between in zip(combinations(spans, 2), pieces.between, strict=True):
+        matrix[rows, columns], matrix[columns, rows] = between, between.T
+    position = np.full(design.size, starts[-1])
+    position[np.concatenate(places)] = np.arange(starts[-1])
+    return matrix.take(position[chosen], 0).take(position[chosen], 1)
+
+
+def disassemble(design: Design, matrix: Floats) -> Cross:
+    """A symmetric matrix over all coefficients, as the pieces that `quadratic_form` reads, each indexed by code."""
+
+    def by_codes(first: Pack, second: Pack) -> Floats:
+        return second.to_codes(first.to_codes(matrix[np.ix_(first.coefficients, second.coefficients)]).T).T
+
+    return Cross(
+        matrix[: design.dense, : design.dense].copy(),
+        tuple(pack.to_codes(matrix[pack.coefficients, : design.dense]).T.copy() for pack in design.packs),
+        tuple(
+            matrix.diagonal()[pack.coefficients] if pack.members is None else by_codes(pack, pack).diagonal()
+            for pack in design.packs
+        ),
+        tuple(by_codes(first, second).ravel() for first, second in combinations(design.packs, 2)),
+    )
+
+
+def quadratic_form(design: Design, block: Block, pieces: Cross) -> Floats:
+    """xᵀMx for each row x, with M from `disassemble`."""
+    coded = list(zip(design.packs, block.codes.astype(np.intp), strict=True))
+    half = pieces.dense[:, 1:] @ block.numbers  # (dense, rows): half of what multiplies the intercept and each number
+    half += pieces.dense[:, :1]
+    half *= 0.5
+    for (_, codes), mixed, within in zip(coded, pieces.mixed, pieces.within, strict=True):
+        half += mixed.take(codes, axis=1)
+        half[0] += 0.5 * within.take(codes)
+    result: Floats = half[0] + np.einsum("kn,kn->n", half[1:], block.numbers)
+    for ((_, rows), (second, columns)), between in zip(combinations(coded, 2), pieces.between, strict=True):
+        result += between.take(rows * second.size + columns)
+    return 2 * result
+
+
+def sum_by(codes: Ints, values: Floats | None, size: int) -> Floats:
+    """The sum of the values for each code; without values, the count."""
+    return np.bincount(codes, values, size).astype(np.float64, copy=False)

@@ -1,0 +1,103 @@
+"""Probabilities with their outcomes, counted by distinct value. Every metric and threshold is read from this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oddsmith.core.arrays import Flags, Floats, Ints
+
+
+class Scored(NamedTuple):
+    """Some rows' probabilities. With weights, a row may stand for several."""
+
+    probabilities: Floats
+    outcome: Flags
+    weights: Floats | None
+
+
+class Confusion(NamedTuple):
+    """Each field has one entry for each cut."""
+
+    true_positives: Floats
+    false_positives: Floats
+    false_negatives: Floats
+    true_negatives: Floats
+
+
+@dataclass(frozen=True)
+class ScoreCounts:
+    """A cut at i flags the rows with `scores[i:]`."""
+
+    scores: Floats
+    """Distinct, rising."""
+    positives: Floats
+    negatives: Floats
+
+    @classmethod
+    def of(cls, pieces: Sequence[Scored]) -> Self:
+        probabilities = np.concatenate([piece.probabilities for piece in pieces])
+        outcome = np.concatenate([piece.outcome for piece in pieces])
+        weights = [piece.weights for piece in pieces if piece.weights is not None]
+        # Doubles from 0 to 1 sort as their bits do and leave the top bit free, so one plain sort carries the outcome.
+        keys = probabilities.view(np.uint64) << np.uint64(1) | outcome
+        if weights:
+            weight = np.concatenate(weights)
+            order = np.flatnonzero(weight)
+            order = order[keys[order].argsort()]
+            keys, weight = keys[order], weight[order]
+        else:
+            keys.sort()
+            weight = np.ones(len(keys))
+        scores = (keys >> np.uint64(1)).view(np.float64)
+        positives = weight * (keys & np.uint64(1)).astype(bool)
+        negatives = weight - positives
+        changes = scores[1:] != scores[:-1]
+        if changes.all():
+            return cls(scores, positives, negatives)
+        group = np.concatenate([[0], np.cumsum(changes)])
+        return cls(scores[np.r_[True, changes]], np.bincount(group, positives), np.bincount(group, negatives))
+
+    @cached_property
+    def positives_below(self) -> Floats:
+        return _running_total(self.positives)
+
+    @cached_property
+    def negatives_below(self) -> Floats:
+        return _running_total(self.negatives)
+
+    @cached_property
+    def rows_below(self) -> Floats:
+        return self.positives_below + self.negatives_below
+
+    @property
+    def total_positives(self) -> float:
+        return float(self.positives_below[-1])
+
+    @property
+    def total_negatives(self) -> float:
+        return float(self.negatives_below[-1])
+
+    @property
+    def total(self) -> float:
+        return self.total_positives + self.total_negatives
+
+    def cuts_at(self, thresholds: Floats | Sequence[float]) -> Ints:
+        return self.scores.searchsorted(thresholds)
+
+    def confusion(self, cuts: Ints | slice) -> Confusion:
+        missed, cleared = self.positives_below[cuts], self.negatives_below[cuts]
+        return Confusion(self.total_positives - missed, self.total_negatives - cleared, missed, cleared)
+
+    def as_rows(self) -> Scored:
+        """At most two weighted rows for each distinct score, which count the same."""
+        outcome = np.repeat([True, False], len(self.scores))
+        return Scored(np.tile(self.scores, 2), outcome, np.concatenate([self.positives, self.negatives]))
+
+
+def _running_total(counts: Floats) -> Floats:
+    totals = np.zeros(len(counts) + 1)
+    np.cumsum(counts, out=totals[1:])
+    return totals

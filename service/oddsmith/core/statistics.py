@@ -1,0 +1,105 @@
+"""Comparing two samples: the classes of one feature, or new rows against the training rows."""
+
+from dataclasses import dataclass
+from math import nan, sqrt
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import chdtrc, stdtr
+
+from oddsmith.core.arrays import Floats
+
+LARGE_PSI = 0.1
+"""The usual line between a stable population and one that has moved."""
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A weighted mean and spread that merge without cancellation. The mean is `origin + offset`."""
+
+    count: float = 0
+    origin: float = 0
+    offset: float = 0
+    squares: float = 0
+    """Summed squared distances from the mean."""
+
+    @classmethod
+    def of(cls, distances: Floats, weights: Floats | None, origin: float) -> Self:
+        """From the values' distances to an origin among them."""
+        count = float(len(distances) if weights is None else weights.sum())
+        if not count:
+            return cls()
+        weighted = distances if weights is None else distances * weights
+        offset = float(weighted.sum()) / count
+        return cls(count, origin, offset, max(float(weighted @ distances) - count * offset**2, 0))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not self.count or not other.count:
+            return self if self.count else other
+        count, gap = self.count + other.count, other.gap_from(self)
+        squares = self.squares + other.squares + gap**2 * self.count * other.count / count
+        return Moments(count, self.origin, self.offset + gap * other.count / count, squares)
+
+    def gap_from(self, other: "Moments") -> float:
+        return (self.origin - other.origin) + (self.offset - other.offset)
+
+    @property
+    def mean(self) -> float:
+        return self.origin + self.offset if self.count else nan
+
+    @property
+    def variance(self) -> float:
+        return self.squares / (self.count - 1) if self.count > 1 else nan
+
+
+class Test(NamedTuple):
+    statistic: float = nan
+    degrees_of_freedom: float = nan
+    p_value: float = nan
+
+
+def welch_test(first: Moments, second: Moments) -> Test:
+    if min(first.count, second.count) <= 1 or first.squares + second.squares == 0:
+        return Test()
+    one, other = first.variance / first.count, second.variance / second.count
+    t, share = first.gap_from(second) / sqrt(one + other), one / (one + other)
+    freedom = 1 / (share**2 / (first.count - 1) + (1 - share) ** 2 / (second.count - 1))
+    return Test(t, freedom, 2 * float(stdtr(freedom, -abs(t))))
+
+
+def chi_square_test(table: Floats) -> Test:
+    """Pearson's test of independence, without a continuity correction. Empty rows and columns do not count."""
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
+    if min(table.shape) < 2:
+        return Test()
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0) / table.sum())
+    statistic = float(((table - expected) ** 2 / expected).sum())
+    return Test(statistic, freedom, float(chdtrc(freedom, statistic)))
+
+
+class Stability(NamedTuple):
+    psi: float
+    drifted: bool
+
+
+def stability(before: Floats, after: Floats, false_alarm_rate: float) -> Stability:
+    """The population stability index of two sets of counts, and whether it is large and beyond chance.
+
+    Rare bins are merged until each expects five rows of the smaller sample, so that the chi-square test holds.
+    """
+    table = np.array([before, after])[:, (before + after) > 0]
+    # Half a row in an empty bin keeps the index finite.
+    expected, found = (np.where(each > 0, each, 0.5) / each.sum() for each in table)
+    psi = float((found - expected) @ np.log(found / expected))
+
+    expects = table.sum(axis=0) / table.sum() * table.sum(axis=1).min()
+    order = np.lexsort((expects, table[0] > 0)) if table.shape[1] > 12 else np.arange(table.shape[1])
+    merged, group, filled = np.zeros(table.shape[1], np.intp), 0, 0.0
+    for column in order:
+        merged[column], filled = group, filled + expects[column]
+        if filled >= 5:
+            group, filled = group + 1, 0.0
+    merged = np.minimum(merged, max(group - 1, 0))
+    test = chi_square_test(np.array([np.bincount(merged, each) for each in table]))
+    return Stability(psi, psi >= LARGE_PSI and test.p_value < false_alarm_rate)

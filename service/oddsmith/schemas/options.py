@@ -10,6 +10,7 @@ Names = Annotated[list[str], Field(max_length=10_000)]
 Penalty = Annotated[float, Field(ge=0, le=1e12)]
 Cost = Annotated[float, Field(gt=0, le=1e15)]
 Floor = Annotated[float, Field(gt=0, le=1)]
+Dialect = Literal["postgres", "duckdb", "sqlite", "bigquery", "snowflake"]
 
 RULE_OPTIONS = ("threshold", "fp_cost", "fn_cost", "min_recall", "min_precision", "maximize")
 

@@ -6,9 +6,11 @@ from oddsmith.cells.dates import read_dates
 from oddsmith.cells.levels import LevelReader, Levels, read_levels
 from oddsmith.cells.numbers import read_numbers
 from oddsmith.cells.surveys import Survey, settle_dates, settle_numbers, survey
-from oddsmith.cells.text import Mark, fold, level_key
+from oddsmith.cells.text import BLANKS, SOFT_BLANKS, Mark, fold, level_key
 
 __all__ = [
+    "BLANKS",
+    "SOFT_BLANKS",
     "Column",
     "LevelReader",
     "Levels",

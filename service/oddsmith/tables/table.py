@@ -1,0 +1,149 @@
+"""Named columns, whatever they were read from."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from oddsmith.cells import Column, Mark, fold
+from oddsmith.cells.column import positions
+from oddsmith.cells.text import excerpt
+from oddsmith.errors import Fault, MissingColumn, UnreadableTable
+from oddsmith.schemas.base import Notice
+
+_NAMES_LISTED = 30
+_LONGEST_COMPARED = 100
+
+
+def name_key(name: str) -> str:
+    """The key by which names match: without regard to letter case, spacing or Unicode form."""
+    return " ".join(fold(name).split())
+
+
+def unnamed(position: int) -> str:
+    """The name of a column that has none, from its position from 0."""
+    return f"unnamed_{position + 1}"
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
+    return ", ".join(map(excerpt, names[:_NAMES_LISTED])) + more
+
+
+def check_distinct(names: Sequence[str], only: Iterable[str] | None = None, line: int | None = None) -> None:
+    """Refuses two columns of one name, unless neither will be read."""
+    needed = None if only is None else set(map(name_key, only))
+    seen: dict[str, int] = {}
+    for position, name in enumerate(names):
+        key = name_key(name)
+        if seen.setdefault(key, position) != position and (needed is None or key in needed):
+            place = f" on line {line}" if line else ""
+            problem = f"Columns {seen[key] + 1} and {position + 1}{place} are both named {excerpt(name)}."
+            raise UnreadableTable(
+                f"{problem} Rename one: letter case and spaces do not tell names apart.",
+                [Fault(detail=problem, column=name, line=line)],
+            )
+
+
+class Table:
+    keyed = False
+    """Whether the rows are JSON objects, where a key may be absent."""
+
+    def __init__(
+        self,
+        columns: Iterable[Column],
+        row_count: int,
+        decimal_hint: Mark | None = ".",
+        names: list[str] | None = None,
+        lines: Sequence[int] | np.ndarray | None = None,
+        notices: Iterable[Notice] = (),
+        advice: str = "",
+    ) -> None:
+        self._columns = {column.name: column for column in columns}
+        self._names = list(self._columns) if names is None else names
+        self._by_key: dict[str, str] | None = None
+        self._lines = lines
+        self._advice = advice
+        self.row_count = row_count
+        self.decimal_hint = decimal_hint
+        """The decimal mark that the format suggests."""
+        self.notices = list(notices)
+        """What reading left out."""
+
+    @property
+    def names(self) -> list[str]:
+        """Every column's name, whether or not it was loaded."""
+        return self._names
+
+    def find(self, name: str) -> str | None:
+        """The table's own spelling of a name."""
+        if name in self._columns:
+            return name
+        if self._by_key is None:
+            self._by_key = {name_key(own): own for own in reversed(self.names)}
+        return self._by_key.get(name_key(name))
+
+    def get(self, name: str) -> Column | None:
+        own = self.find(name)
+        return None if own is None else self._columns.get(own)
+
+    def column(self, name: str) -> Column:
+        column = self.get(name)
+        if column is None:
+            raise self.missing([name])
+        return column
+
+    def missing(self, names: Sequence[str], besides: Iterable[str] = ()) -> MissingColumn:
+        """The error for columns that the table lacks. `besides` are names that are no misspelling of them."""
+        others = list(besides)
+        nearest = {name: self.nearest(name, others) for name in names[:_NAMES_LISTED]}
+        hints = {name: f" Did you mean {excerpt(near)}?" if near else "" for name, near in nearest.items()}
+        hint = next((f" The nearest to {excerpt(name)} is {excerpt(own)}." for name, own in nearest.items() if own), "")
+        has = f"It has {listing(self.names)}." if self.names else "It has no columns."
+        return MissingColumn(
+            f"The table has no column {listing(names)}.{hint} {has} {self._advice}".rstrip(),
+            (Fault(detail=f"No such column.{hints[name]}", column=name, value=nearest[name]) for name in nearest),
+        )
+
+    def nearest(self, name: str, besides: Iterable[str] = ()) -> str | None:
+        """A name sent that looks like a misspelling of this one."""
+        taken = set(map(name_key, besides))
+        sent = {_letters(own): own for own in reversed(self.names) if name_key(own) not in taken}
+        letters = _letters(name)
+        close = difflib.get_close_matches(letters, sent, n=1, cutoff=0.75)
+        # Such as "weight" for "weight_kg", or two letters swapped in a short name.
+        close = close or [
+            own
+            for own in sent
+            if sorted(own) == sorted(letters)
+            or (min(len(own), len(letters)) >= 4 and (letters.startswith(own) or own.startswith(letters)))
+        ]
+        return sent[close[0]] if close else None
+
+    def line(self, row: int) -> int | None:
+        """The row's line in the file, from 1."""
+        return None if self._lines is None else int(self._lines[row])
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """These rows, given by position or by a mask."""
+        rows = positions(rows)
+        columns = [column.take(rows) for column in self._columns.values()]
+        return Table(
+            columns, len(rows), self.decimal_hint, self.names, lines_at(self._lines, rows), self.notices, self._advice
+        )
+
+    def release(self, name: str) -> None:
+        """Forgets a column's cells, to free memory."""
+        self._columns.pop(self.find(name) or name, None)
+
+
+def lines_at(lines: Sequence[int] | np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    if lines is None:
+        return None
+    return rows + lines.start if isinstance(lines, range) else np.asarray(lines, np.intp)[rows]
+
+
+def _letters(name: str) -> str:
+    key = name_key(name)[:_LONGEST_COMPARED]
+    return re.sub(r"[\W_]", "", key) or key

@@ -1,0 +1,192 @@
+"""A bounded pool of warm processes, for work that would hold up the event loop.
+
+Unlike the standard library's pool, it can kill one piece of work, and a process that dies takes no other work with it.
+"""
+
+import asyncio
+import pickle
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import psutil
+
+from oddsmith.api.calls import stop
+from oddsmith.api.pool_process import LENGTH, Done, Failed, Progress, frame
+from oddsmith.api.settings import Settings
+from oddsmith.api.tasks import Context
+from oddsmith.errors import Busy, ProcessDied, TooLarge
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MEMORY_CHECK_SECONDS = 0.02
+
+
+def _ignore(progress: float) -> None:
+    pass
+
+
+class _Process:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._socket, theirs = socket.socketpair()
+        self._socket.setblocking(False)
+        with theirs:
+            # It exits when its standard input closes, which is when this process ends, however it ends.
+            command = [sys.executable, "-P", "-m", "oddsmith.api.pool_main", str(theirs.fileno()), str(settings.nice)]
+            self._child = psutil.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()])
+        self._idle_bytes = 0
+        self._over_budget = False
+        self._ready = asyncio.create_task(self._start())
+
+    async def _start(self) -> None:
+        await self._send(self._settings)
+        await self._receive()
+        self._idle_bytes = self._resident_bytes()
+
+    async def run(self, request: object, on_progress: Callable[[float], None]) -> Done | Failed:
+        watcher = None
+        try:
+            await self._ready
+            await self._send(request)
+            watcher = asyncio.create_task(self._watch_memory())
+            on_progress(0)
+            while isinstance(message := await self._receive(), Progress):
+                on_progress(message.share)
+            return cast(Done | Failed, message)
+        except ConnectionError:
+            if self._over_budget:
+                raise TooLarge(
+                    f"The request needs more memory than the limit of {self._settings.max_memory_bytes:,} bytes. "
+                    "Send fewer rows or columns, or have the operator raise ODDSMITH_MAX_MEMORY_BYTES."
+                ) from None
+            raise ProcessDied(
+                "The process that was working on this request died, most likely because the machine ran out of memory. "
+                "No other request was affected. Try again, if need be with fewer rows or columns."
+            ) from None
+        finally:
+            if watcher:
+                watcher.cancel()
+
+    @property
+    def usable(self) -> bool:
+        """Alive, and not holding on to so much memory that the next request would pay for it."""
+        if self._child.poll() is not None or self._over_budget:
+            return False
+        return not self._idle_bytes or self._used_bytes() < self._settings.max_memory_bytes / 4
+
+    async def kill(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            self._child.kill()
+        await stop(self._ready)
+        self._socket.close()
+        await asyncio.to_thread(self._child.communicate)
+
+    async def _watch_memory(self) -> None:
+        while not self._over_budget:
+            await asyncio.sleep(MEMORY_CHECK_SECONDS)
+            self._over_budget = self._used_bytes() > self._settings.max_memory_bytes
+        with suppress(psutil.NoSuchProcess):
+            self._child.kill()
+
+    def _used_bytes(self) -> int:
+        return self._resident_bytes() - self._idle_bytes
+
+    def _resident_bytes(self) -> int:
+        with suppress(psutil.Error):
+            return int(self._child.memory_info().rss)
+        return 0
+
+    async def _send(self, message: object) -> None:
+        for part in frame(message):
+            await asyncio.get_running_loop().sock_sendall(self._socket, part)
+
+    async def _receive(self) -> Any:
+        (size,) = LENGTH.unpack(await self._receive_exactly(LENGTH.size))
+        return pickle.loads(await self._receive_exactly(size))
+
+    async def _receive_exactly(self, size: int) -> bytearray:
+        content = bytearray(size)
+        rest = memoryview(content)
+        while rest:
+            count = await asyncio.get_running_loop().sock_recv_into(self._socket, rest)
+            if not count:
+                raise ConnectionResetError
+            rest = rest[count:]
+        return content
+
+
+class Pool:
+    """One process is kept warm, and others start when they are needed."""
+
+    def __init__(self, name: str, size: int, settings: Settings) -> None:
+        self.name = name
+        self.places = 0
+        self.running = 0
+        self._capacity = size + settings.max_queue
+        self._settings = settings
+        self._turns = asyncio.Semaphore(size)
+        self._idle = [_Process(settings)]
+        self._dying: set[asyncio.Task[None]] = set()
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """Hold one from before an upload until its work is done, so that uploads on disk are bounded too."""
+        if self.places >= self._capacity:
+            raise Busy(f"The {self.name} queue is full. Try again in a moment.")
+        self.places += 1
+        try:
+            yield
+        finally:
+            self.places -= 1
+
+    async def run(self, task: Callable[Concatenate[Context, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.run_reporting(_ignore, task, *args, **kwargs)
+
+    async def run_reporting(
+        self,
+        on_progress: Callable[[float], None],
+        task: Callable[Concatenate[Context, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """Runs a function of `tasks` in a process, once one is free. Cancelling this kills the process."""
+        async with self._turns:
+            process = self._take()
+            self.running += 1
+            outcome = None
+            try:
+                outcome = await process.run((task, args, kwargs), on_progress)
+            finally:
+                self.running -= 1
+                self._give_back(process, finished=outcome is not None)
+        if isinstance(outcome, Failed):
+            raise outcome.error
+        return cast(T, outcome.result)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(process.kill() for process in self._idle), *self._dying)
+
+    def _take(self) -> _Process:
+        while self._idle:
+            if (process := self._idle.pop()).usable:
+                return process
+            self._retire(process)
+        return _Process(self._settings)
+
+    def _give_back(self, process: _Process, finished: bool) -> None:
+        if finished and process.usable:
+            self._idle.append(process)
+        else:
+            self._retire(process)
+            self._idle.insert(0, _Process(self._settings))
+
+    def _retire(self, process: _Process) -> None:
+        dying = asyncio.create_task(process.kill())
+        self._dying.add(dying)
+        dying.add_done_callback(self._dying.discard)

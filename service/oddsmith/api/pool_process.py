@@ -1,0 +1,76 @@
+"""The loop inside a pool's process, and the messages that it sends: each a pickle, after its length."""
+
+import gc
+import logging.config
+import pickle
+import select
+import socket
+import struct
+import threading
+from typing import Any, BinaryIO, NamedTuple
+
+import pyarrow as pa
+
+from oddsmith.api.logs import Bug, log_config
+from oddsmith.api.tasks import Context
+from oddsmith.errors import OddsmithError, TooLarge
+
+LENGTH = struct.Struct("<Q")
+IDLE_SECONDS = 2
+"""After this long without work, freed memory goes back to the system."""
+
+
+class Progress(NamedTuple):
+    share: float
+
+
+class Done(NamedTuple):
+    result: Any
+
+
+class Failed(NamedTuple):
+    error: OddsmithError | Bug
+
+
+def frame(message: object) -> list[bytes]:
+    content = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    length = LENGTH.pack(len(content))
+    return [length + content] if len(content) < 1 << 20 else [length, content]
+
+
+def work(channel: socket.socket) -> None:
+    incoming = channel.makefile("rb")
+    sending = threading.Lock()
+
+    def send(message: object) -> None:
+        with sending:
+            for part in frame(message):
+                channel.sendall(part)
+
+    settings = _receive(incoming)
+    logging.config.dictConfig(log_config(settings.log_level))
+    context = Context(settings, lambda share: send(Progress(share)))
+    gc.freeze()
+    send(Done(None))
+    while True:
+        if not select.select([channel], [], [], IDLE_SECONDS)[0]:
+            gc.collect()
+            pa.default_memory_pool().release_unused()
+        send(_attempt(context, *_receive(incoming)))
+
+
+def _receive(incoming: BinaryIO) -> Any:
+    if not incoming.read(LENGTH.size):
+        raise EOFError
+    return pickle.load(incoming)
+
+
+def _attempt(context: Context, task: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Done | Failed:
+    try:
+        return Done(task(context, *args, **kwargs))
+    except OddsmithError as error:
+        return Failed(error)
+    except MemoryError:
+        return Failed(TooLarge("The request needs more memory than the machine has. Send fewer rows or columns."))
+    except Exception as error:
+        return Failed(Bug.of(error))

@@ -1,0 +1,125 @@
+"""Calls that bring a table to a model. A small prediction is answered on the event loop, and the rest in a pool."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from oddsmith.api import tasks
+from oddsmith.api.calls import JSON as JSON_TYPE
+from oddsmith.api.calls import Call, Reply
+from oddsmith.api.catalog import Catalog, Found
+from oddsmith.api.inputs import no_table
+from oddsmith.api.metrics import Metrics
+from oddsmith.api.options import from_query, query_pairs, typed
+from oddsmith.api.pool import Pool
+from oddsmith.api.uploads import JSON, MEMORY_BYTES, TABLE_TYPES, Accepts, Upload, Uploads, content_type
+from oddsmith.models.prediction import predict
+from oddsmith.schemas.limits import Limits
+from oddsmith.schemas.options import PredictOptions, ReadingOptions
+from oddsmith.tables import Body, read_table, split_json
+
+T = TypeVar("T")
+
+CSV = b"text/csv; charset=utf-8"
+PLAIN_TYPES = frozenset({JSON, "text/csv", "text/tab-separated-values", "application/x-ndjson"})
+"""Formats that cannot unpack into more than was sent."""
+LOOP_CELLS = 100_000
+"""The most work to do on the event loop, as rows times features: a few milliseconds."""
+DETAIL_COST = 20
+"""How much more a cell costs with reasons or intervals."""
+
+
+def subject_of(found: Found) -> tasks.Subject:
+    model, alias = found
+    return tasks.Subject(model.predictor.id, model.document, alias.threshold if alias else None)
+
+
+@lru_cache(maxsize=64)
+def prefers_csv(accept: bytes) -> bool:
+    """Whether text/csv is named, and JSON is not named with a higher quality or before it with the same."""
+    best, best_quality = "", 0.0
+    for choice in accept.decode("latin-1").lower().replace(" ", "").split(","):
+        media_type, *parameters = choice.split(";")
+        try:
+            quality = next((float(part[2:]) for part in parameters if part.startswith("q=")), 1.0)
+        except ValueError:
+            continue
+        if media_type in (JSON, "text/csv") and quality > best_quality:
+            best, best_quality = media_type, quality
+    return best == "text/csv"
+
+
+class Scorer:
+    def __init__(self, catalog: Catalog, pool: Pool, uploads: Uploads, metrics: Metrics, limits: Limits) -> None:
+        self._catalog = catalog
+        self._pool = pool
+        self._uploads = uploads
+        self._metrics = metrics
+        self._limits = limits
+        self._loop_bytes = min(MEMORY_BYTES, limits.max_json_bytes, limits.max_file_bytes)
+
+    async def predict(self, call: Call, reference: str) -> Reply:
+        """The lean path: for a cached model and a small body, nothing here leaves the event loop."""
+        found = self._catalog.cached(reference) or await self._catalog.find(reference)
+        headers = call.headers
+        as_csv = prefers_csv(headers.get(b"accept", b""))
+        media_type, charset, _ = content_type(headers.get(b"content-type", b""))
+        small = 0 < int(headers.get(b"content-length", 0)) <= self._loop_bytes
+        if not small or media_type not in PLAIN_TYPES or b"content-encoding" in headers:
+            return await self._predict_in_pool(call, found, as_csv, None)
+
+        model, alias = found
+        predictor = model.predictor
+        content = await call.read()
+        if media_type == JSON:
+            keys, table = split_json(content, self._limits)
+            options = from_query(PredictOptions, call.query, keys)
+            if table is None:
+                raise no_table()
+        else:
+            options = from_query(PredictOptions, call.query)
+            table = read_table(Body(content, media_type, charset), options, predictor.wanted(options), self._limits)
+
+        cells = table.row_count * model.width
+        if table.row_count > 1 and cells * (DETAIL_COST if options.explain or options.intervals else 1) > LOOP_CELLS:
+            return await self._predict_in_pool(call, found, as_csv, Upload(Body(content, media_type, charset), [], ""))
+
+        predicted = predict(predictor, table, options, alias.threshold if alias else None)
+        reply = Reply(predicted.to_csv(), 200, CSV) if as_csv else Reply(predicted.to_json())
+        label = alias.name if alias else ""
+        self._metrics.scores[label].append(predicted.probabilities)
+        if predicted.notices:
+            self._metrics.count_notices(label, predicted.notices)
+        return reply
+
+    async def measure(
+        self, call: Call, reference: str, verb: str, kind: type[ReadingOptions], task: Callable[..., bytes]
+    ) -> Reply:
+        found = await self._catalog.find(reference)
+        return Reply(await self._in_pool(call, found, verb, kind, None, task))
+
+    async def _predict_in_pool(self, call: Call, found: Found, as_csv: bool, upload: Upload | None) -> Reply:
+        scored = await self._in_pool(call, found, "predict", PredictOptions, upload, tasks.predict, as_csv)
+        label = found[1].name if found[1] else ""
+        self._metrics.count_scores(label, scored.scores)
+        self._metrics.count_notices(label, scored.notices)
+        return Reply(scored.reply, 200, CSV if as_csv else JSON_TYPE)
+
+    async def _in_pool(
+        self,
+        call: Call,
+        found: Found,
+        verb: str,
+        kind: type[ReadingOptions],
+        upload: Upload | None,
+        task: Callable[..., T],
+        *args: Any,
+    ) -> T:
+        subject = subject_of(found)
+        typed(kind, query_pairs(call.query))  # A misspelt option is refused before the upload.
+        with self._pool.place(), ExitStack() as held:
+            if upload is None:
+                accepts = Accepts(TABLE_TYPES, f"/models/{subject.id}/{verb} -F file=@orders.csv")
+                upload = await self._uploads.receive(call, accepts, held)
+            return await call.unless_hung_up(self._pool.run(task, subject, call.query, upload, *args))

@@ -1,0 +1,89 @@
+"""The parts of one worker, put together, with the chores that keep them current."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from oddsmith.api.calls import StallWatch, stop
+from oddsmith.api.catalog import Catalog
+from oddsmith.api.logs import event
+from oddsmith.api.metrics import Metrics, Series
+from oddsmith.api.pool import Pool
+from oddsmith.api.scoring import Scorer
+from oddsmith.api.scratch import scratch_folder
+from oddsmith.api.settings import Settings
+from oddsmith.api.training import Trainer
+from oddsmith.api.uploads import Uploads
+from oddsmith.errors import Unavailable
+from oddsmith.store import Store, open_blobs
+
+TICK_SECONDS = 0.25
+"""How often a worker reads the aliases, publishes its metrics and looks for stalled uploads."""
+EXPIRY_SECONDS = 3600
+
+
+class Service:
+    def __init__(self, settings: Settings, metrics_folder: Path, uploads_folder: Path) -> None:
+        limits = settings.limits()
+        self.settings = settings
+        self.store = Store(open_blobs(settings.store), settings.job_lease_seconds)
+        self.catalog = Catalog(self.store, settings.model_cache_bytes)
+        self.metrics = Metrics(metrics_folder)
+        self.stalls = StallWatch(settings.stall_seconds)
+        self.uploads = Uploads(uploads_folder, limits)
+        # Two pools, so that a batch of predictions never waits for a training.
+        self.training_pool = Pool("training", settings.training_processes, settings)
+        self.scoring_pool = Pool("scoring", settings.scoring_processes, settings)
+        self.trainer = Trainer(self.store, self.catalog, self.training_pool, self.uploads, limits)
+        self.scorer = Scorer(self.catalog, self.scoring_pool, self.uploads, self.metrics, limits)
+        self._parent = os.getppid()
+
+    def publish_metrics(self) -> None:
+        gauges: dict[Series, int] = {("cached_models",): len(self.catalog.models), ("cached_bytes",): self.catalog.size}
+        for pool in (self.training_pool, self.scoring_pool):
+            gauges["queued", pool.name] = pool.places - pool.running
+            gauges["running", pool.name] = pool.running
+        self.metrics.flush(gauges)
+
+    async def tick(self) -> None:
+        self.stalls.sweep()
+        self.publish_metrics()
+        if self.settings.workers > 1 and os.getppid() != self._parent:  # Its supervisor was killed: free the port.
+            signal.raise_signal(signal.SIGTERM)
+
+    async def expire_jobs(self) -> None:
+        with suppress(Unavailable):
+            await asyncio.to_thread(self.store.jobs.expire, self.settings.job_keep_seconds)
+
+
+@asynccontextmanager
+async def running(settings: Settings, scratch: Path) -> AsyncIterator[Service]:
+    """`scratch` is a folder that all workers share."""
+    with scratch_folder(scratch, "uploads") as uploads_folder:
+        service = Service(settings, scratch / "metrics", uploads_folder)
+        chores = [
+            asyncio.create_task(_repeat(service.tick, TICK_SECONDS)),
+            asyncio.create_task(_repeat(service.catalog.keep_fresh, TICK_SECONDS)),
+            asyncio.create_task(_repeat(service.expire_jobs, EXPIRY_SECONDS)),
+        ]
+        gc.freeze()  # Collections then skip the libraries' objects, and stay too short to show in the latency.
+        try:
+            yield service
+        finally:
+            await service.trainer.finish(settings.shutdown_seconds)
+            await asyncio.gather(*map(stop, chores), service.training_pool.close(), service.scoring_pool.close())
+            service.publish_metrics()
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        try:
+            await chore()
+        except Exception as error:
+            event("fault", logging.ERROR, error)
+        await asyncio.sleep(seconds)

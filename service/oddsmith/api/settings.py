@@ -1,0 +1,91 @@
+"""What an operator can set. Each field is an ODDSMITH_* variable and, but for the keys, a flag of `oddsmith serve`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, ValidationInfo, field_validator
+from pydantic import NonNegativeInt as Count
+from pydantic import PositiveFloat as Seconds
+from pydantic import PositiveInt as Size
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from oddsmith.schemas.limits import MIB, Limits
+
+
+def _split(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(
+        env_prefix="ODDSMITH_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    host: str = Field(default="127.0.0.1", min_length=1)
+    """The address to listen on."""
+    port: int = Field(default=8000, ge=0, le=65535)
+    """The port to listen on."""
+    store: str = Field(default="model_store", min_length=1)
+    """A folder, or s3://bucket/prefix."""
+    workers: Size = 1
+    """Processes that answer requests."""
+
+    api_keys: CommaList = Field(default=(), repr=False)
+    """Keys with full access."""
+    predict_keys: CommaList = Field(default=(), repr=False)
+    """Keys that may only predict."""
+    allow_no_keys: bool = False
+    """Serve on an address other than loopback although there are no keys."""
+    allowed_hosts: CommaList = ()
+    """Without keys: the host names, besides localhost, under which the service may be called."""
+
+    training_processes: Size = 2
+    """Trainings that a worker runs at once."""
+    scoring_processes: Size = 2
+    """Large predictions, evaluations, reports and imports that a worker runs at once."""
+    max_queue: Count = 32
+    """Requests that may wait for each kind of process, in each worker."""
+    nice: int = Field(default=10, ge=0, le=19)
+    """How far those processes yield the CPU to small predictions."""
+    model_cache_bytes: Size = 512 * MIB
+    """What a worker may spend on keeping models ready."""
+    scratch: str | None = None
+    """The folder for large uploads. The default is the system's temporary folder."""
+
+    stall_seconds: Seconds = 30
+    """How long an upload may take over 16 KiB."""
+    idle_seconds: Size = 75
+    """How long a connection may stay silent between requests."""
+    shutdown_seconds: Size = 20
+    """On SIGTERM: how long to wait for requests, and then for jobs."""
+    job_lease_seconds: Seconds = 10
+    """A job whose worker is silent for this long has failed."""
+    job_keep_seconds: Seconds = 7 * 86_400
+    """How long jobs and idempotency keys are remembered."""
+
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """`debug` adds the messages of unexpected errors, which may quote cells."""
+    log_predictions: bool = False
+    """Log each successful prediction too."""
+
+    sources: CommaList = ()
+    """The locations under which `source` may read Parquet files."""
+    dask_scheduler: str | None = None
+    """The address of a Dask scheduler, on which a `source` is trained."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_units(cls, value: Any, info: ValidationInfo) -> Any:
+        """Sizes may be written as 2GiB."""
+        if isinstance(value, str) and str(info.field_name).endswith("_bytes"):
+            return int(TypeAdapter(ByteSize).validate_python(value))
+        return value
+
+    @property
+    def keys_required(self) -> bool:
+        return bool(self.api_keys or self.predict_keys)
+
+    def limits(self) -> Limits:
+        return Limits.model_validate(self.model_dump(include=set(Limits.model_fields)))

@@ -1,0 +1,51 @@
+"""The `oddsmith` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from pydantic import ValidationError
+
+from oddsmith.api.settings import Settings
+from oddsmith.errors import OddsmithError
+
+SECRETS = ("api_keys", "predict_keys")
+"""These have no flag, since any user of the machine can read a command line."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    flags = vars(_parser().parse_args(arguments))
+    del flags["command"]
+    try:
+        settings = Settings(**flags)
+    except ValidationError as error:
+        sys.exit("\n".join(f"oddsmith: {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
+
+    from oddsmith.api.server import serve  # Late, so that --help answers at once.
+
+    try:
+        serve(settings)
+    except OddsmithError as error:
+        sys.exit(f"oddsmith: {error.detail}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="oddsmith", description="Turns a business table into a yes/no predictor.")
+    parser.add_argument("--version", action="version", version=version("oddsmith"))
+    serve = parser.add_subparsers(dest="command", required=True).add_parser(
+        "serve",
+        help="start the service",
+        argument_default=argparse.SUPPRESS,
+        epilog="Each flag is also a variable, such as ODDSMITH_PORT. Keys are variables only, comma-separated: "
+        "ODDSMITH_API_KEYS for full access, and ODDSMITH_PREDICT_KEYS.",
+    )
+    own_first = sorted(Settings.model_fields.items(), key=lambda item: item[0] not in Settings.__annotations__)
+    for name, field in own_first:
+        flag = f"--{name.replace('_', '-')}"
+        if field.annotation is bool:
+            serve.add_argument(flag, action="store_true", help=field.description)
+        elif name not in SECRETS:
+            default = "" if field.default in (None, ()) else f" (default: {field.default})"
+            serve.add_argument(flag, metavar=name.split("_")[-1].upper(), help=f"{field.description or ''}{default}")
+    return parser

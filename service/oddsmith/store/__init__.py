@@ -1,0 +1,38 @@
+"""Models, aliases and jobs, on a folder or a bucket. Both hold the same files:
+
+models/<id>.joblib    immutable
+aliases.json          every alias, so that one conditional write settles any race
+jobs/<id>.json        a job, or the record of an Idempotency-Key
+"""
+
+from pathlib import Path
+
+from oddsmith.errors import Unavailable
+from oddsmith.store.aliases import Aliases
+from oddsmith.store.blobs import Blobs
+from oddsmith.store.folder import Folder
+from oddsmith.store.jobs import Jobs
+from oddsmith.store.models import Models
+
+
+class Store:
+    """Every method blocks, and is safe to call from any thread, process or replica."""
+
+    def __init__(self, blobs: Blobs, job_lease_seconds: float) -> None:
+        self.blobs = blobs
+        self.models = Models(blobs)
+        self.aliases = Aliases(blobs, self.models)
+        self.jobs = Jobs(blobs, job_lease_seconds)
+
+
+def open_blobs(location: str) -> Blobs:
+    """`location` is a folder or `s3://bucket/prefix`."""
+    if "://" not in location:
+        return Folder(Path(location))
+    if not location.startswith("s3://"):
+        raise Unavailable("The store must be a folder or s3://bucket/prefix.")
+    try:
+        from oddsmith.store.bucket import Bucket
+    except ImportError as error:
+        raise Unavailable("An S3 store needs the s3 extra: pip install 'oddsmith[s3]'.") from error
+    return Bucket(location)

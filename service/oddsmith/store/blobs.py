@@ -1,0 +1,29 @@
+"""The few operations that the store asks of a folder or a bucket."""
+
+from typing import NamedTuple, Protocol
+
+
+class Blob(NamedTuple):
+    content: bytes
+    version: str
+
+
+class Blobs(Protocol):
+    """Named byte strings. A write is whole and durable when it returns. Failures are Unavailable or DiskFull."""
+
+    def read(self, key: str) -> Blob | None: ...
+
+    def read_start(self, key: str, size: int) -> bytes | None:
+        """The first `size` bytes, or as many as there are."""
+
+    def exists(self, key: str) -> bool: ...
+
+    def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
+        """Writes only if the key still holds `replacing` (None: nothing), and says whether it did."""
+
+    def delete(self, key: str) -> None: ...
+
+    def names(self, folder: str) -> list[str]: ...
+
+    def expire(self, folder: str, before: float) -> None:
+        """Deletes what was last written before this Unix time."""

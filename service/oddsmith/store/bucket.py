@@ -1,0 +1,99 @@
+"""Blobs in an S3 bucket. The endpoint, region and credentials come from the usual AWS_* variables."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
+from obstore.store import S3Store
+
+from oddsmith.errors import Unavailable
+from oddsmith.store.blobs import Blob
+
+READ_SECONDS = 10
+WRITE_SECONDS = 60
+"""Longer, since some servers make the loser of two racing writes wait half a minute."""
+
+
+@contextmanager
+def _bucket_errors() -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        raise Unavailable(
+            "The store's bucket cannot be reached, or refuses the service. Cached models still predict; "
+            "try other calls again shortly."
+        ) from error
+
+
+@contextmanager
+def _unless_absent() -> Iterator[None]:
+    """A missing key is an answer. A missing bucket is not: it must not pass for an empty store."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        if "NoSuchBucket" in str(error):
+            raise
+
+
+def _connect(url: str, patience: float) -> S3Store:
+    return S3Store.from_url(
+        url,
+        client_options={
+            "connect_timeout": timedelta(seconds=2),
+            "read_timeout": timedelta(seconds=patience),
+            "timeout": timedelta(minutes=10),
+        },
+        retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=3)},
+    )
+
+
+class Bucket:
+    def __init__(self, url: str) -> None:
+        with _bucket_errors():
+            self._reader = _connect(url, READ_SECONDS)
+            self._writer = _connect(url, WRITE_SECONDS)
+
+    def read(self, key: str) -> Blob | None:
+        with _bucket_errors(), _unless_absent():
+            result = self._reader.get(key)
+            version = result.meta["e_tag"] or ""
+            return Blob(bytes(result.bytes()), version)
+        return None
+
+    def read_start(self, key: str, size: int) -> bytes | None:
+        with _bucket_errors(), _unless_absent():
+            try:
+                return bytes(self._reader.get_range(key, start=0, end=size))
+            except BaseError:
+                if self._reader.head(key)["size"]:
+                    raise
+                return b""  # S3 refuses any range of an empty object.
+        return None
+
+    def exists(self, key: str) -> bool:
+        with _bucket_errors(), _unless_absent():
+            self._reader.head(key)
+            return True
+        return False
+
+    def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
+        with _bucket_errors(), suppress(AlreadyExistsError, PreconditionError):
+            self._writer.put(key, content, mode={"e_tag": replacing.version} if replacing else "create")
+            return True
+        return False
+
+    def delete(self, key: str) -> None:
+        with _bucket_errors(), _unless_absent():
+            self._writer.delete(key)
+
+    def names(self, folder: str) -> list[str]:
+        with _bucket_errors():
+            return [entry["path"].removeprefix(f"{folder}/") for entry in self._reader.list(folder).collect()]
+
+    def expire(self, folder: str, before: float) -> None:
+        with _bucket_errors():
+            entries = self._reader.list(folder).collect()
+        for entry in entries:
+            if entry["last_modified"].timestamp() < before:
+                self.delete(entry["path"])

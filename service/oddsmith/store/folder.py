@@ -1,0 +1,113 @@
+"""Blobs as files, safe against a crash at any moment and against other processes."""
+
+import errno
+import fcntl
+import hashlib
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from oddsmith.errors import DiskFull, Unavailable
+from oddsmith.store.blobs import Blob
+
+PARTIAL = ".partial"
+"""Files being written. A crash leaves one here, where nothing reads it."""
+PARTIAL_SECONDS = 3600
+
+
+@contextmanager
+def disk_errors(place: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise DiskFull(
+                f"The disk that holds {place} is full. No stored model was harmed: free some space and try again."
+            ) from error
+        raise Unavailable(f"The service cannot use {place}: {error.strerror}.") from error
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = root.absolute()
+        with disk_errors("the store"):
+            self._root.mkdir(parents=True, exist_ok=True)
+
+    def read(self, key: str) -> Blob | None:
+        content = self.read_start(key, -1)
+        return None if content is None else Blob(content, hashlib.sha256(content).hexdigest())
+
+    def read_start(self, key: str, size: int) -> bytes | None:
+        with (
+            disk_errors("the store"),
+            suppress(FileNotFoundError, IsADirectoryError),
+            open(self._root / key, "rb") as file,
+        ):
+            return file.read(size)
+        return None
+
+    def exists(self, key: str) -> bool:
+        with disk_errors("the store"):
+            return (self._root / key).is_file()
+
+    def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
+        path = self._root / key
+        partial = self._root / PARTIAL / secrets.token_hex(16)
+        with disk_errors("the store"):
+            self._make_folder(partial.parent)
+            self._make_folder(path.parent)
+            try:
+                with partial.open("xb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                with self._lock():
+                    if self.read(key) != replacing:
+                        return False
+                    partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+            _sync(path.parent)
+        return True
+
+    def delete(self, key: str) -> None:
+        path = self._root / key
+        with disk_errors("the store"), suppress(FileNotFoundError):
+            path.unlink()
+            _sync(path.parent)
+
+    def names(self, folder: str) -> list[str]:
+        with disk_errors("the store"), suppress(FileNotFoundError):
+            return os.listdir(self._root / folder)
+        return []
+
+    def expire(self, folder: str, before: float) -> None:
+        for place, limit in ((folder, before), (PARTIAL, time.time() - PARTIAL_SECONDS)):
+            for name in self.names(place):
+                path = self._root / place / name
+                with disk_errors("the store"), suppress(FileNotFoundError):
+                    if path.stat().st_mtime < limit:
+                        path.unlink()
+
+    def _make_folder(self, folder: Path) -> None:
+        if not folder.is_dir():
+            folder.mkdir(exist_ok=True)
+            _sync(self._root)
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        """Held from comparing to renaming. The system releases it if its holder dies."""
+        with (self._root / ".lock").open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

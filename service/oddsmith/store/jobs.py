@@ -1,0 +1,123 @@
+"""Jobs, and idempotency keys: a request with a key is a job whose id is derived from that key.
+
+A job's owner holds it on a lease, which it renews while it works. Whoever reads a job whose lease has run out marks it
+as failed, so none runs for ever, whatever became of its owner.
+"""
+
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError
+
+from oddsmith.errors import DiskFull, IdempotencyMismatch, JobNotFound
+from oddsmith.schemas.service import Job, Problem
+from oddsmith.store.blobs import Blob, Blobs
+from oddsmith.store.ids import id_from, is_id, new_id
+
+
+class JobRecord(BaseModel, frozen=True):
+    job: Job
+    owner: str
+    """Names this attempt: a retry takes the job over under another name."""
+    model_id: str
+    """The id that the model will have."""
+    fingerprint: str | None
+    """Of the request, where it had an Idempotency-Key."""
+    renewed: float
+    retryable: bool = False
+    """Whether it ended for a reason that need not recur."""
+
+    @property
+    def active(self) -> bool:
+        return self.job.status in ("queued", "running")
+
+    def changed(self, retryable: bool = False, **fields: Any) -> Self:
+        job = self.job.model_copy(update=fields)
+        return self.model_copy(update={"job": job, "renewed": time.time(), "retryable": retryable})
+
+
+class Jobs:
+    def __init__(self, blobs: Blobs, lease_seconds: float) -> None:
+        self._blobs = blobs
+        self.lease_seconds = lease_seconds
+
+    def claim(self, key: bytes | None, fingerprint: str | None, cut_off: Problem) -> tuple[JobRecord, bool]:
+        """A new job and True; or the key's earlier job and False. `cut_off` is the error of an abandoned job."""
+        job_id = new_id() if key is None else id_from(key)
+        while True:
+            blob, earlier = (None, None) if key is None else self._read(job_id, cut_off)
+            if earlier and earlier.fingerprint != fingerprint:
+                raise IdempotencyMismatch(
+                    "This Idempotency-Key was first sent with another table or other options. "
+                    "Repeat that request exactly, or use a new key."
+                )
+            if earlier and not earlier.retryable:
+                return earlier, False
+            # An attempt that was cut off may have stored its model. Under the same id, a retry finds it.
+            model_id = earlier.model_id if earlier and earlier.job.status == "failed" else new_id()
+            job = Job(id=job_id, created_at=datetime.now(UTC), status="queued", progress=0, model=None, error=None)
+            record = JobRecord(job=job, owner=new_id(), model_id=model_id, fingerprint=fingerprint, renewed=time.time())
+            if self._write(record, blob):
+                return record, True
+
+    def get(self, job_id: str, cut_off: Problem) -> Job:
+        return self._find(job_id, cut_off)[1].job
+
+    def cancel(self, job_id: str, cut_off: Problem) -> Job:
+        """Its owner stops on seeing this. A job that has ended, or whose progress is 1, is left as it is."""
+        while True:
+            blob, record = self._find(job_id, cut_off)
+            if not record.active or record.job.progress == 1:
+                return record.job
+            cancelled = record.changed(status="cancelled", retryable=True)
+            if self._write(cancelled, blob):
+                return cancelled.job
+
+    def update(self, mine: JobRecord, retryable: bool = False, **fields: Any) -> JobRecord | None:
+        """Changes a job and renews its lease, unless it has ended or has another owner. Gives what is now stored."""
+        while True:
+            blob = self._blobs.read(_key(mine.job.id))
+            stored = _parse(blob)
+            if stored is None or stored.owner != mine.owner or not stored.active:
+                return stored
+            record = stored.changed(retryable, **fields)
+            unchanged = record.job == stored.job and record.renewed - stored.renewed < self.lease_seconds / 5
+            if unchanged or self._write(record, blob):
+                return record
+
+    def expire(self, keep_seconds: float) -> None:
+        self._blobs.expire("jobs", time.time() - keep_seconds)
+
+    def _find(self, job_id: str, cut_off: Problem) -> tuple[Blob | None, JobRecord]:
+        blob, record = self._read(job_id, cut_off) if is_id(job_id) else (None, None)
+        if record is None:
+            raise JobNotFound(f"There is no job {job_id[:80]!r}. Old jobs are forgotten; their models are kept.")
+        return blob, record
+
+    def _read(self, job_id: str, cut_off: Problem) -> tuple[Blob | None, JobRecord | None]:
+        while True:
+            blob = self._blobs.read(_key(job_id))
+            record = _parse(blob)
+            if record is None or not record.active or time.time() - record.renewed < self.lease_seconds:
+                return blob, record
+            failed = record.changed(status="failed", error=cut_off, retryable=True)
+            try:
+                self._write(failed, blob)
+            except DiskFull:
+                return blob, failed
+
+    def _write(self, record: JobRecord, replacing: Blob | None) -> bool:
+        return self._blobs.write(_key(record.job.id), record.model_dump_json().encode(), replacing)
+
+
+def _key(job_id: str) -> str:
+    return f"jobs/{job_id}.json"
+
+
+def _parse(blob: Blob | None) -> JobRecord | None:
+    """A damaged record is as good as a forgotten one."""
+    with suppress(ValidationError):
+        return JobRecord.model_validate_json(blob.content) if blob else None
+    return None

@@ -1,0 +1,75 @@
+"""A caller's table and options as a request body."""
+
+import io
+import os
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, TypeGuard
+
+from pydantic_core import to_json
+
+from oddsmith.client.cells import json_cell
+from oddsmith.client.progress import WatchedFile
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data: TypeAlias = "pd.DataFrame | Iterable[Mapping[str, Any]] | Mapping[str, Any] | str | os.PathLike[str]"
+"""A DataFrame, a list of rows, a dict of columns, one row, or the path of a file."""
+
+MOST_JSON_CELLS = 20_000
+"""A DataFrame with more goes as Parquet."""
+
+
+@dataclass(frozen=True)
+class Body:
+    arguments: dict[str, Any]
+    """For httpx's `build_request`."""
+    file: BinaryIO | None = None
+
+    def close(self) -> None:
+        if self.file:
+            self.file.close()
+
+
+def is_frame(data: object) -> "TypeGuard[pd.DataFrame]":
+    """Whoever has a DataFrame has imported pandas already."""
+    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
+
+
+def table_body(data: "Data | None", options: dict[str, Any], progress: bool) -> Body:
+    if data is None:
+        return json_body(options)
+    if isinstance(data, str | os.PathLike):
+        file = WatchedFile(data) if progress else io.FileIO(data)
+        return _upload(os.path.basename(data), file, options)
+    if is_frame(data):
+        from oddsmith.client import frames
+
+        if data.size > MOST_JSON_CELLS:
+            return _upload("table.parquet", frames.parquet(data), options)
+        return json_body({"columns": frames.json_columns(data), **options})
+    if isinstance(data, Mapping):
+        if all(isinstance(cells, Collection) and not isinstance(cells, str | Mapping) for cells in data.values()):
+            return json_body(
+                {"columns": {str(name): json_cell(list(cells)) for name, cells in data.items()}, **options}
+            )
+        return json_body({"rows": [json_cell(data)], **options})
+    return json_body({"rows": [_row(row) for row in data], **options})
+
+
+def json_body(document: Mapping[str, Any] | bytes) -> Body:
+    content = document if isinstance(document, bytes) else to_json(document)
+    return Body({"content": content, "headers": {"Content-Type": "application/json"}})
+
+
+def _row(row: object) -> Any:
+    if not isinstance(row, Mapping):
+        raise TypeError(f"data must be a pandas DataFrame, a path or dicts, but it holds a {type(row).__name__}")
+    return json_cell(row)
+
+
+def _upload(name: str, file: BinaryIO, options: dict[str, Any]) -> Body:
+    """As a form, which streams from disk, lets the service tell the format and has room for long lists of options."""
+    return Body({"data": options, "files": {"file": (name, file)}}, file)

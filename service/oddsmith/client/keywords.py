@@ -1,0 +1,93 @@
+"""The calls' options as typed keywords. `oddsmith.schemas.options` says what each means."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, TypedDict
+
+from oddsmith.client.cells import json_cell
+from oddsmith.schemas.base import Label
+
+Names = str | Collection[str] | None
+"""One name or several."""
+
+
+class ReadingKeywords(TypedDict, total=False):
+    column_names: Names
+    sheet: str | None
+    delimiter: str | None
+    decimal: Literal[".", ","] | None
+    day_first: bool | None
+    missing: Names
+
+
+class ThresholdKeywords(ReadingKeywords, total=False):
+    threshold: float | None
+    fp_cost: float | None
+    fn_cost: float | None
+    min_recall: float | None
+    min_precision: float | None
+    maximize: Literal["f1", "youden"] | None
+
+
+class TrainKeywords(ThresholdKeywords, total=False):
+    positive: Label | None
+    features: Names
+    exclude: Names
+    allow: Names
+    days_between: Names
+    categorical: Names
+    numeric: Names
+    reference_level: Names
+    sample_weight: str | None
+    method: Literal["auto", "mle", "firth", "penalized"]
+    l1: float | None
+    l2: float | None
+    terms: Literal["linear", "flexible"]
+    max_iter: int
+    confidence: float
+    seed: int
+    folds: int
+    holdout: float | None
+    repeats: int
+    group: str | None
+    order_by: str | None
+    like: str | None
+    alias: str | None
+    source: str | None
+
+
+class PredictKeywords(ReadingKeywords, total=False):
+    threshold: float | None
+    keep: Names
+    explain: int
+    intervals: bool
+    on_error: Literal["reject", "skip"]
+
+
+class EvaluateKeywords(ThresholdKeywords, total=False):
+    target: str | None
+    positive: Label | None
+    negative: Label | None
+    sample_weight: str | None
+    by: str | None
+    source: str | None
+
+
+LISTS = frozenset(
+    name
+    for keywords in (TrainKeywords, PredictKeywords)
+    for name, hint in keywords.__annotations__.items()
+    if hint == Names
+)
+
+
+def plain_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as JSON values. None means not given."""
+    return {
+        name: _names(value) if name in LISTS else json_cell(value)
+        for name, value in options.items()
+        if value is not None
+    }
+
+
+def _names(value: Any) -> list[str]:
+    return [str(name) for name in (value if isinstance(value, Collection) and not isinstance(value, str) else [value])]

@@ -1,0 +1,1 @@
+"""Oddsmith beside its peers. Run `scripts/benchmark --help`."""

@@ -42,17 +42,16 @@ class Server:
 
 
 @contextmanager
-def start_server(store, *args, env=None, preexec_fn=None):
+def start_server(store, *args, env=None):
     """A ready server on a free loopback port. It logs the messages of unexpected errors, and shows them on stopping."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ODDSMITH_", "AWS_"))}
     with tempfile.TemporaryDirectory() as folder:
-        log, scratch = Path(folder, "log"), Path(folder, "scratch")
+        log = Path(folder, "log")
+        scratch = Path(args[args.index("--scratch") + 1] if "--scratch" in args else Path(folder, "scratch"))
         defaults = {"ODDSMITH_LOG_LEVEL": "debug", "ODDSMITH_NICE": "0", "ODDSMITH_SCRATCH": str(scratch)}
         command = [sys.executable, "-m", "oddsmith", "serve", "--port", "0", "--store", str(store), *map(str, args)]
         with log.open("wb") as output:
-            process = subprocess.Popen(
-                command, env=inherited | defaults | (env or {}), stdout=output, stderr=output, preexec_fn=preexec_fn
-            )
+            process = subprocess.Popen(command, env=inherited | defaults | (env or {}), stdout=output, stderr=output)
         try:
             yield Server(_wait_until_ready(process, log), process, store, log, scratch)
         finally:

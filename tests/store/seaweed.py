@@ -2,12 +2,16 @@
 
 import os
 import secrets
+import select
 import shutil
 import socket
+import socketserver
 import subprocess
 import tempfile
+import threading
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
@@ -50,7 +54,6 @@ def start_s3():
     ports = dict(zip(PORT_FLAGS, free_ports(len(PORT_FLAGS)), strict=True))
     env = {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
-        "AWS_ALLOW_HTTP": "true",
         "AWS_REGION": "us-east-1",
         "AWS_ACCESS_KEY_ID": "test",
         "AWS_SECRET_ACCESS_KEY": secrets.token_hex(8),
@@ -81,3 +84,40 @@ def _answers(process, url):
     with suppress(httpx.TransportError):
         return httpx.get(url, trust_env=False).is_success
     return False
+
+
+class Link(socketserver.ThreadingTCPServer):
+    """A way to the S3 server that a test can cut."""
+
+    daemon_threads = True
+
+    def __init__(self, s3):
+        super().__init__(("127.0.0.1", 0), None)
+        self.env = s3.env | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.server_address[1]}"}
+        self._port = urlsplit(s3.env["AWS_ENDPOINT_URL"]).port
+        self._up = True
+
+    def cut(self):
+        self._up = False
+
+    def mend(self):
+        self._up = True
+
+    def finish_request(self, near, _):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self._port)) as far:
+            while True:
+                source = select.select([near, far], [], [])[0][0]
+                data = source.recv(1 << 16)
+                if not (data and self._up):
+                    return
+                (far if source is near else near).sendall(data)
+
+
+@contextmanager
+def relay(s3):
+    with Link(s3) as link:
+        threading.Thread(target=link.serve_forever, daemon=True).start()
+        try:
+            yield link
+        finally:
+            link.shutdown()

@@ -31,13 +31,14 @@ def _ignore(progress: float) -> None:
 
 
 class _Process:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, pool: str, settings: Settings) -> None:
         self._settings = settings
         self._socket, theirs = socket.socketpair()
         self._socket.setblocking(False)
         with theirs:
             # It exits when its standard input closes, which is when this process ends, however it ends.
             command = [sys.executable, "-P", "-m", "oddsmith.api.pool_main", str(theirs.fileno()), str(settings.nice)]
+            command.append(pool)  # for whoever reads `ps`
             self._child = psutil.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()])
         self._idle_bytes = 0
         self._over_budget = False
@@ -130,7 +131,7 @@ class Pool:
         self._capacity = size + settings.max_queue
         self._settings = settings
         self._turns = asyncio.Semaphore(size)
-        self._idle = [_Process(settings)]
+        self._idle = [_Process(name, settings)]
         self._dying: set[asyncio.Task[None]] = set()
 
     @contextmanager
@@ -177,14 +178,14 @@ class Pool:
             if (process := self._idle.pop()).usable:
                 return process
             self._retire(process)
-        return _Process(self._settings)
+        return _Process(self.name, self._settings)
 
     def _give_back(self, process: _Process, finished: bool) -> None:
         if finished and process.usable:
             self._idle.append(process)
         else:
             self._retire(process)
-            self._idle.insert(0, _Process(self._settings))
+            self._idle.insert(0, _Process(self.name, self._settings))
 
     def _retire(self, process: _Process) -> None:
         dying = asyncio.create_task(process.kill())

@@ -40,6 +40,7 @@ def _connect(url: str, patience: float) -> S3Store:
     return S3Store.from_url(
         url,
         client_options={
+            "allow_http": True,  # Used only where AWS_ENDPOINT_URL itself says http.
             "connect_timeout": timedelta(seconds=2),
             "read_timeout": timedelta(seconds=patience),
             "timeout": timedelta(minutes=10),

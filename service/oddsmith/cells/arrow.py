@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from oddsmith.cells.text import LONGEST_VALUE
+
 TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -37,7 +39,9 @@ def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         return cells.cast(pa.string()).cast(pa.float64())
     if types.is_duration(kind):
         return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), float(TICKS_A_SECOND[kind.unit]))
-    if types.is_null(kind) or types.is_time(kind) or types.is_string_view(kind):
+    if types.is_time(kind):
+        return _as_iso(cells)
+    if types.is_null(kind) or types.is_string_view(kind):
         return cells.cast(pa.large_string())
     if kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or types.is_fixed_size_binary(kind):
         try:
@@ -45,6 +49,10 @@ def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         except pa.ArrowInvalid:
             return pa.chunked_array([[cell and cell.hex() for cell in cells.to_pylist()]], pa.large_string())
     return cells
+
+
+def _as_iso(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
 
 
 def text_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +84,10 @@ def parsed_floats(cells: pa.ChunkedArray) -> np.ndarray | None:
     while start < len(cells):
         piece = cells.slice(start, size)
         lengths = pc.binary_length(piece)
-        if pc.min(lengths).as_py() == 0:
+        shortest, longest = pc.min_max(lengths).as_py().values()
+        if (longest or 0) > LONGEST_VALUE:
+            return None
+        if shortest == 0:
             piece = pc.if_else(lengths.cast(pa.bool_()), piece, None)
         try:
             numbers = piece.cast(pa.float64())
@@ -107,8 +118,7 @@ def python_values(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
     """The cells as JSON would hold them: dates are ISO text, and nested values are lists or dicts."""
     kind = cells.type
     if is_date(kind):
-        texts = cells.cast(pa.string())
-        values: list[Any] = pc.replace_substring_regex(texts, r"\.0+($|[Z+-])", r"\1").to_pylist()
+        values: list[Any] = _as_iso(cells).to_pylist()
     elif types.is_nested(kind) or types.is_interval(kind):
         try:
             values = [cell if isinstance(cell, dict | None) else list(cell) for cell in cells.to_pylist()]

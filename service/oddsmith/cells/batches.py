@@ -12,14 +12,21 @@ import numpy as np
 import pyarrow as pa
 
 from oddsmith.cells import arrow
-from oddsmith.cells.column import FEW, Column, distinct
-
-LONGEST_VALUE = 80
-"""No longer text is a number or a date, once trimmed."""
+from oddsmith.cells.column import FEW, Column, Distinct, distinct
+from oddsmith.cells.sieve import may_be_values
+from oddsmith.cells.text import INVISIBLE, LONGEST_VALUE
 
 Slots = int | np.ndarray
 
+_SAMPLE = 1000
+_MANY_SHAPES = 20
+_PIECE = 1 << 15
+"""How many texts a batch has at most, so that its arrays stay in the processor's cache."""
+
 _MASK = bytes.maketrans(b"023456789", b"111111111")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_TO_ASCII = _FULL_WIDTH | dict.fromkeys(map(ord, INVISIBLE))
+_DISGUISED = re.compile(f'[{INVISIBLE}\uff01-\uff5e]|^="')
 _LEADING_ZERO = re.compile(rb"[^0-9]*+0")
 
 
@@ -111,27 +118,52 @@ def batches_of(column: Column) -> Batches:
 
 
 def _singles(cells: list[Any], first: int) -> list[Batch]:
-    return [Batch(shape_of(cell) if type(cell) is str else None, cell, slot) for slot, cell in enumerate(cells, first)]
+    return [_single(cell, slot) for slot, cell in enumerate(cells, first)]
+
+
+def _single(cell: Any, slot: int) -> Batch:
+    if type(cell) is not str:
+        return Batch(None, cell, slot)
+    if _DISGUISED.search(cell):  # full-width digits, unseen characters, or the ="007" that keeps Excel off a value
+        cell = cell.translate(_TO_ASCII)
+        cell = cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
+    return Batch(shape_of(cell), cell, slot)
 
 
 def _by_shape(column: Column) -> Batches:
-    found = column.derive(distinct)
-    texts = found.texts
+    found = _each_row(column) or column.derive(distinct)
+    texts, slots = found.texts, np.arange(len(found.texts))
     batches = _singles(found.others, len(texts))
     if len(texts) <= FEW:
         return Batches(_singles(texts.to_pylist(), 0) + batches, found.size, found.codes)
+    if len(_shapes_of(texts[:_SAMPLE]).unique()) > _MANY_SHAPES and not (maybe := may_be_values(texts)).all():
+        batches.append(Batch("word", texts.filter(~maybe), slots[~maybe]))
+        texts, slots = texts.filter(maybe), slots[maybe]
     shapes = _shapes_of(texts).dictionary_encode()
     codes = shapes.indices.to_numpy()
-    order = np.argsort(codes.astype(np.uint16) if len(shapes.dictionary) < 1 << 16 else codes, kind="stable")
-    ordered = texts.take(order) if len(shapes.dictionary) > 1 else texts
+    if len(shapes.dictionary) > 1:
+        order = np.argsort(codes.astype(np.uint16) if len(shapes.dictionary) < 1 << 16 else codes, kind="stable")
+        texts, slots = texts.take(order), slots[order]
     start = 0
     for shape, size in zip(shapes.dictionary.to_pylist(), np.bincount(codes).tolist(), strict=True):
-        if size == 1:
-            batches.append(Batch(shape, ordered[start].as_py(), int(order[start])))
+        cells, own = texts.slice(start, size), slots[start : start + size]
+        if size == 1 or _DISGUISED.search(shape):
+            batches += map(_single, cells.to_pylist(), own.tolist())
         else:
-            batches.append(Batch(shape, ordered.slice(start, size), order[start : start + size]))
+            batches += (Batch(shape, cells[at : at + _PIECE], own[at : at + _PIECE]) for at in range(0, size, _PIECE))
         start += size
     return Batches(batches, found.size, found.codes)
+
+
+def _each_row(column: Column) -> Distinct | None:
+    """Texts that hardly repeat, such as timestamps, taken as they are: finding the repeats would not pay."""
+    if len(column) < _PIECE or not column.holds(arrow.is_text):
+        return None
+    cells: pa.ChunkedArray = column.cells
+    sample = cells[: 4 * _SAMPLE]
+    if len(sample.unique()) < 0.99 * len(sample):
+        return None
+    return Distinct(cells.cast(pa.large_string()).fill_null("").combine_chunks(), [], np.arange(len(cells)))
 
 
 def any_of(which: Any) -> bool:

@@ -27,7 +27,7 @@ NESTED_FAULT = "is a list or an object, where a cell holds one value"
 class Column:
     """A list of JSON values or an Arrow array. It is cheap to make, and keeps what is derived from it."""
 
-    __slots__ = ("_derived", "absent", "cells", "decimal_hint", "name")
+    __slots__ = ("_derived", "absent", "cells", "decimal_hint", "from_sheet", "name")
 
     def __init__(
         self,
@@ -35,6 +35,7 @@ class Column:
         cells: list[Any] | pa.ChunkedArray,
         absent: Sequence[int] = (),
         decimal_hint: Mark | None = None,
+        from_sheet: bool = False,
     ) -> None:
         self.name = name
         self.cells: list[Any] | pa.ChunkedArray = cells if type(cells) is list else arrow.simplified(cells)
@@ -42,6 +43,8 @@ class Column:
         """The rows of a keyed table that lack this key. Their cell is None."""
         self.decimal_hint = decimal_hint
         """The mark that the file's format suggests."""
+        self.from_sheet = from_sheet
+        """Whether the cells are a worksheet's, which stores 12% as 0.12."""
         self._derived: dict[object, Any] | None = None
 
     def __len__(self) -> int:
@@ -53,7 +56,7 @@ class Column:
         cells = self.cells
         taken = list(map(cells.__getitem__, rows.tolist())) if isinstance(cells, list) else cells.take(rows)
         absent = np.flatnonzero(np.isin(rows, self.absent)).tolist() if len(self.absent) else ()
-        return Column(self.name, taken, absent, self.decimal_hint)
+        return Column(self.name, taken, absent, self.decimal_hint, self.from_sheet)
 
     def value(self, row: int) -> Cell:
         """One cell as a JSON scalar."""
@@ -182,9 +185,10 @@ def _distinct_of_list(cells: list[Any]) -> Distinct:
 
 def _blanked(column: Column, missing: tuple[str, ...]) -> Column | None:
     keys = set(map(level_key, missing))
-    numbers = column.derive(floats) if len(column) > FEW else None
-    if numbers is not None and not any(map(is_number_key, keys)) and not any(key.isdigit() for key in keys):
-        return None
+    if len(column) > FEW and (numbers := column.derive(floats)) is not None:  # a quick look spares most columns
+        markers = [float(key) for key in keys if key.isascii() and (key.isdigit() or is_number_key(key))]
+        if not np.isin(numbers, markers).any():
+            return None
 
     def is_missing(cell: Any) -> bool:
         return not isinstance(cell, NESTED_TYPES) and level_key(cell) in keys
@@ -198,4 +202,4 @@ def _blanked(column: Column, missing: tuple[str, ...]) -> Column | None:
         if not hits.any():
             return None
         cells = pc.take(cells, pa.array(np.arange(len(cells)), mask=hits[found.codes]))
-    return Column(column.name, cells, column.absent, column.decimal_hint)
+    return Column(column.name, cells, column.absent, column.decimal_hint, column.from_sheet)

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddsmith.cells import arrow
-from oddsmith.cells.batches import LONGEST_VALUE, Batch, Reading, Slots, any_of, batches_of, where
+from oddsmith.cells.batches import Batch, Reading, Slots, any_of, batches_of, where
 from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, Column, floats
 from oddsmith.cells.conventions import ambiguity, convention
 from oddsmith.cells.numbers import means_no_number
-from oddsmith.cells.text import fold
+from oddsmith.cells.text import LONGEST_VALUE, fold
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.options import ReadingOptions
 
@@ -60,6 +60,7 @@ _LAYOUTS = [
     )
 ]
 _FIELDS = ("year", "month", "day", "hour", "minute", "second")
+_FIRST_SECOND, _LAST_SECOND = -62135596800, 253402300799
 _FIRST_SHORT_YEAR = 69
 """As in POSIX, 69 is 1969 and 68 is 2068."""
 
@@ -99,12 +100,14 @@ def _date_shape(shape: str) -> DateShape | None:
 
 def _days(year: Any, month: Any, day: Any) -> Any:
     """Days since 1970, or NaN where the calendar has no such date."""
-    leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
-    length = 30 + (month + month // 8) % 2 - (month == 2) * (2 - leap)
+    century = year // 100
+    leap = (year & 3 == 0) & ((year != 100 * century) | (century & 3 == 0))
+    length = 30 + ((month + month // 8) & 1) - (month == 2) * (2 - leap)
     exists = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= length)
     # With years that start in March, the leap day comes last and the months' lengths follow a line.
-    year = year - (month <= 2)
-    day_of_year = (153 * ((month + 9) % 12) + 2) // 5 + day - 1
+    early = month <= 2
+    year, month = year - early, month - 3 + 12 * early
+    day_of_year = (153 * month + 2) // 5 + day - 1
     return where(exists, 365.0 * year + year // 4 - year // 100 + year // 400 + day_of_year - 719468, math.nan)
 
 
@@ -143,7 +146,21 @@ class Dates(NamedTuple):
         return own if own is other else where(own == own, own, other)
 
 
-def dates_of(batch: Batch, shape: DateShape) -> Dates:
+def dates_of(column: Column, batch: Batch, shape: DateShape) -> Dates:
+    """An array's dates are kept on its column, so that surveying and reading work them out once."""
+    if isinstance(batch.slots, int):
+        return _dates_of(batch, shape)
+    known, first = column.derive(_known_dates), int(batch.slots[0])
+    if first not in known:
+        known[first] = _dates_of(batch, shape)
+    return known[first]
+
+
+def _known_dates(column: Column) -> dict[int, Dates]:
+    return {}
+
+
+def _dates_of(batch: Batch, shape: DateShape) -> Dates:
     year, month, day, hour, minute, second = _fields(batch, shape)
     if shape.short_year:
         year = year + 1900 + 100 * (year < _FIRST_SHORT_YEAR)
@@ -158,8 +175,9 @@ def dates_of(batch: Batch, shape: DateShape) -> Dates:
 def compact_dates(numbers: Any) -> Any:
     """The seconds of numbers such as 20240403; NaN for any others."""
     plausible = (numbers >= 19000101) & (numbers <= 21991231)
-    numbers = where(plausible, numbers, 0.0)
-    return where(numbers % 1 == 0, _days(numbers // 10000, numbers // 100 % 100, numbers % 100) * 86400, math.nan)
+    whole = where(plausible, numbers, 0)
+    whole = whole.astype(np.int32) if isinstance(whole, np.ndarray) else int(whole)
+    return where(whole == numbers, _days(whole // 10000, whole // 100 % 100, whole % 100) * 86400, math.nan)
 
 
 def order_proofs(batch: Batch, dates: Dates) -> dict[bool, str]:
@@ -171,7 +189,10 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> R
     """The column's dates. Raises AmbiguousFormat."""
     column = column.without(options.missing)
     if column.holds(arrow.is_date):
-        return Reading(arrow.clock_seconds(column.cells), (), ())
+        seconds: Any = arrow.clock_seconds(column.cells)
+        beyond = np.flatnonzero((seconds < _FIRST_SECOND) | (seconds > _LAST_SECOND))
+        seconds[beyond] = np.nan
+        return Reading(seconds, (), [(row, "is not in the years 1 to 9999") for row in beyond.tolist()])
     if len(column) > FEW and (numbers := column.derive(floats)) is not None:
         seconds = compact_dates(numbers)
         return Reading(seconds, np.flatnonzero(np.isnan(seconds) & ~np.isnan(numbers)).tolist(), ())
@@ -189,7 +210,7 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> R
                 if not means_no_number(fold(batch.shape)):
                     words.append(batch.slots)
                 continue
-            dates = dates_of(batch, shape)
+            dates = dates_of(column, batch, shape)
             seconds = dates.seconds(True)
             if shape.two_way:
                 proofs |= order_proofs(batch, dates)
@@ -201,7 +222,7 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> R
         elif batch.cells is None or batch.cells != batch.cells:
             continue
         else:
-            seconds = compact_dates(float(batch.cells))
+            seconds = compact_dates(batch.cells)
         values[batch.slots] = seconds
         if any_of(impossible := seconds != seconds):
             words.append(batch.only(impossible))

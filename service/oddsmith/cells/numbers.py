@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from oddsmith.cells import arrow
-from oddsmith.cells.batches import LONGEST_VALUE, Batch, Batches, Reading, Slots, any_of, batches_of, where
+from oddsmith.cells.batches import Batch, Batches, Reading, Slots, any_of, batches_of, where
 from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, NUMBER_TYPES, Column, floats
 from oddsmith.cells.conventions import ambiguity, convention
-from oddsmith.cells.text import BLANKS, SOFT_BLANKS, TRUTHS, Mark, fold
+from oddsmith.cells.text import BLANKS, INFINITIES, LONGEST_VALUE, SOFT_BLANKS, TRUTHS, Mark, fold
 from oddsmith.cells.units import CURRENCY, KNOWN_UNITS, fits_unlabelled, unit_key
 from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
 
-INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞"))
 _INFINITE = "is infinite"
+_STORED_PERCENTAGE = "may be a worksheet's 0.12 for 12%, which training read as 12: save the sheet as CSV"
 
 _SPACERS = " \u00a0\u2009\u202f'’"
 _NUMBER = re.compile(
@@ -32,6 +32,8 @@ _NUMBER = re.compile(
 # Thousands come in threes, or in the Indian manner: 1,23,456.
 _GROUPED = re.compile(rf"1{{1,3}}([.,{_SPACERS}])111(?:(?:\1)111)*|11?(?:,11)+,111")
 _TWO_WAY = re.compile(r"1{1,3}[.,]111")
+_FRACTION = re.compile(r"\s*+-?0[.,]1++\s*+")
+_ZERO = re.compile(r"[-0.,\s]*+")
 _OTHER: dict[str, Mark] = {".": ",", ",": "."}
 _TO_PLAIN = {mark: str.maketrans(mark, ".", _SPACERS + other) for mark, other in _OTHER.items()}
 
@@ -123,6 +125,8 @@ def read_numbers(column: Column, format: NumberFormat, options: ReadingOptions) 
     if options.missing:
         column = column.without(options.missing)
     cells = column.cells
+    if column.from_sheet and format.unit == "%":
+        return _read_batches(column, batches_of(column), format, options)
     if type(cells) is list and NUMBER_TYPES.issuperset(map(type, cells)):
         return tuple.__new__(Reading, (cells, (), ()))  # JSON has no infinity; this constructor is the quick one
     if len(cells) > FEW and (values := column.derive(floats)) is not None:
@@ -158,6 +162,8 @@ def _read_batches(column: Column, found: Batches, format: NumberFormat, options:
         if batch.shape is None:
             if isinstance(batch.cells, NESTED_TYPES):
                 invalid[NESTED_FAULT].append(batch.slots)
+            elif column.from_sheet and format.unit == "%" and is_fraction(batch):
+                invalid[_STORED_PERCENTAGE].append(batch.slots)
             elif batch.cells is not None:
                 store(batch, float(batch.cells))
         elif shape := number_shape(batch.shape):
@@ -186,6 +192,13 @@ def _read_batches(column: Column, found: Batches, format: NumberFormat, options:
             row = found.rows([batch.slots])[0]
             raise ambiguity("decimal", column.name, str(column.value(row)), row, format.decimal, proofs)
     return found.reading(values, words, invalid)
+
+
+def is_fraction(batch: Batch) -> bool:
+    """Whether the cells are plain numbers under one, as a percentage is before it is formatted."""
+    if batch.shape is None:
+        return type(batch.cells) is float and 0 < abs(batch.cells) < 1
+    return _FRACTION.fullmatch(batch.shape) is not None and _ZERO.fullmatch(batch.example()) is None
 
 
 def means_no_number(key: str) -> bool:

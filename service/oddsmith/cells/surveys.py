@@ -12,8 +12,8 @@ from oddsmith.cells.batches import Batch, Slots, any_of, batches_of
 from oddsmith.cells.column import FEW, NESTED_TYPES, Column, floats
 from oddsmith.cells.conventions import ambiguity, convention
 from oddsmith.cells.dates import compact_dates, date_shape, dates_of, order_proofs
-from oddsmith.cells.numbers import INFINITIES, number_shape, plain_proofs
-from oddsmith.cells.text import BLANKS, SOFT_BLANKS, Mark, excerpt, fold, level_key
+from oddsmith.cells.numbers import is_fraction, number_shape, plain_proofs, read_numbers
+from oddsmith.cells.text import BLANKS, INFINITIES, SOFT_BLANKS, Mark, excerpt, fold, level_key
 from oddsmith.cells.units import KNOWN_UNITS
 from oddsmith.errors import Fault, InvalidValue
 from oddsmith.schemas.formats import DateFormat, NumberFormat
@@ -39,6 +39,7 @@ class Survey:
     units: Counter[str] = field(default_factory=Counter)
     word_keys: set[str] = field(default_factory=set)
     # A cell as an example of each unit, of each convention that is proved, and of each kind of two-way cell.
+    # The unit "" stands for plain numbers under one.
     unit_cells: dict[str, str] = field(default_factory=dict)
     mark_proofs: dict[Mark, str] = field(default_factory=dict)
     two_way_numbers: dict[Mark, str] = field(default_factory=dict)
@@ -85,7 +86,7 @@ def survey(column: Column, options: ReadingOptions) -> Survey:
         found = Survey(blanks=blanks, numerals=len(column) - blanks, padded=_padded(column), mark_proofs=dict(proofs))
     else:
         found = _survey_batches(column)
-    if found.numerals > 1 and not found.units and _all_compact_dates(column, found.numerals):
+    if found.numerals > 2 and not found.units and _all_compact_dates(column):
         found.dates, found.numerals = found.dates + found.numerals, 0
     return found
 
@@ -100,11 +101,13 @@ def _padded(column: Column) -> int:
     return count
 
 
-def _all_compact_dates(column: Column, count: int) -> bool:
-    numbers = column.derive(floats)
-    if numbers is None or (numbers[:FEW] < 19000101).any():
-        return False
-    return bool(np.count_nonzero(~np.isnan(compact_dates(numbers))) == count)
+def _all_compact_dates(column: Column) -> bool:
+    """Whether every number is a date such as 20240403. The first few cells rule out most columns."""
+    for part in (Column(column.name, column.cells[:FEW]), column):
+        numbers = np.asarray(read_numbers(part, NumberFormat(), ReadingOptions(decimal=".")).values, np.float64)
+        if (np.isnan(compact_dates(numbers)) & ~np.isnan(numbers)).any():
+            return False
+    return not np.isnan(numbers).all()
 
 
 def _survey_batches(column: Column) -> Survey:
@@ -117,6 +120,8 @@ def _survey_batches(column: Column) -> Survey:
 
     for batch in batches.batches:
         count = rows_in(batch.slots)
+        if "" not in found.unit_cells and is_fraction(batch):
+            found.unit_cells[""] = str(batch.example())
         if batch.shape is None:
             _count_value(found, batch.cells, count)
         elif number := number_shape(batch.shape):
@@ -130,7 +135,7 @@ def _survey_batches(column: Column) -> Survey:
             if number.two_way:
                 found.two_way_numbers.setdefault(number.two_way, batch.example())
         elif shape := date_shape(batch.shape):
-            dates = dates_of(batch, shape)
+            dates = dates_of(column, batch, shape)
             real = rows_in(batch.only(exist)) if any_of(exist := dates.exist()) else 0
             found.dates += real
             if real < count:
@@ -182,12 +187,14 @@ def settle_numbers(name: str, survey: Survey, options: ReadingOptions, hint: Mar
     like, and never makes thousands of it.
     """
     units = sorted(survey.units.keys() - survey._stray_units().keys())
+    if units == ["%"] and "" in survey.unit_cells:  # 0.12 beside 12%
+        units.append("")
     if len(units) > 1:
         cells = [survey.unit_cells[unit] for unit in units]
         raise InvalidValue(
             f"Column {excerpt(name)} mixes units, as in {excerpt(cells[0])} and {excerpt(cells[1])}. "
             "Convert it to one unit, or name it in categorical or exclude.",
-            (Fault(detail=f"In {unit}.", column=name, value=survey.unit_cells[unit]) for unit in units),
+            (Fault(detail=f"In {unit or 'no unit'}.", column=name, value=survey.unit_cells[unit]) for unit in units),
         )
     mark = convention(options.decimal, None, survey.mark_proofs)
     if mark is None and survey.two_way_numbers:

@@ -20,9 +20,17 @@ BLANKS = frozenset(
 SOFT_BLANKS = frozenset({"na", "n.a.", "none", "nan", "-nan", "nat", "nil", "-", "--", "---", "–", "—", "."})
 """Missing among numbers and dates. Among text they are levels: NA is North America."""
 
+LONGEST_VALUE = 80
+"""No longer text is a number, once trimmed."""
+
+INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞"))
 TRUTHS = {"true": 1.0, "false": 0.0}
 
-_INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+INVISIBLE = "\0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"
+"""What exports and web pages leave in a text, unseen."""
+
+_INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
+_SPACE = "\0 \t\n\r\v\f\x1c\x1d\x1e\x1f"
 _PLAIN_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*+))(?:([.,])([0-9]++))?(e[+-][0-9]{1,3})?")
 _LONGEST_NORMALISED = 1000
 
@@ -30,7 +38,7 @@ _LONGEST_NORMALISED = 1000
 def fold(text: str) -> str:
     """The text without regard to letter case, outer spaces or Unicode form."""
     if text.isascii():
-        return text.strip().lower()
+        return text.strip(_SPACE).lower()
     if len(text) > _LONGEST_NORMALISED:  # ordering a run of combining marks takes quadratic time
         return text.strip().casefold()
     return normalize("NFKC", normalize("NFKC", text.translate(_INVISIBLE)).casefold()).strip()

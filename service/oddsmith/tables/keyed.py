@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from operator import itemgetter
@@ -17,10 +18,11 @@ from oddsmith.errors import Fault, TooLarge, UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import Content, blocks
 from oddsmith.tables.budget import check_columns, check_memory
-from oddsmith.tables.table import Table, check_distinct, lines_at, name_key, unnamed
+from oddsmith.tables.table import Table, check_distinct, lines_at, name_key
 
 Row = dict[str, Any]
 
+_FIRST_OF_SEVERAL_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*+([^\n]*+)\s*+\S")
 _ONLY_DICTS = frozenset({dict})
 _MOST_BYTES_A_BYTE = 100
 """What parsing can make of one byte of JSON, at worst."""
@@ -29,9 +31,10 @@ _MOST_BYTES_A_BYTE = 100
 class RowsTable(Table):
     keyed = True
     decimal_hint = "."
-    _advice = ""
+    _headless = False
     _by_key = None
     _spellings: dict[str, list[str]] | None = None
+    _respellings = False
 
     def __init__(self, rows: list[Row], limits: Limits, lines: Sequence[int] | np.ndarray | None = None) -> None:
         self._rows = rows
@@ -56,8 +59,9 @@ class RowsTable(Table):
                 check_columns(len(sent), self._limits)
             check_memory(48 * self.row_count * len(sent), self._limits)  # a cell, and its place among the absent
             self._spellings = {}
-            for position, name in enumerate(sent):
-                self._spellings.setdefault(name_key(name) or unnamed(position), []).append(name)
+            for name in sent:
+                self._spellings.setdefault(name_key(name), []).append(name)
+            self._respellings = len(self._spellings) < len(sent)
         return self._spellings
 
     def find(self, name: str) -> str | None:
@@ -69,9 +73,11 @@ class RowsTable(Table):
         if column is not None:
             return column
         rows = self._rows
+        if self._respellings:
+            return self._gather(name)
         try:
-            cells = [rows[0][name]] if len(rows) <= 1 else list(map(itemgetter(name), rows))
-        except LookupError:
+            cells = [rows[0][name]] if len(rows) == 1 else list(map(itemgetter(name), rows))
+        except KeyError:
             return self._gather(name)
         column = self._columns[name] = Column(name, cells, (), ".")
         return column
@@ -98,23 +104,29 @@ class RowsTable(Table):
                 "Rename one: letter case and spaces do not tell names apart.",
                 [Fault(detail="The row has this key twice.", column=present[0])],
             )
-        return {own: row[key] for key in present}
+        return {own: row[present[0]]} if present else {}
 
     def take(self, rows: np.ndarray) -> Table:
         rows = positions(rows)
         taken = RowsTable(list(map(self._rows.__getitem__, rows.tolist())), self._limits, lines_at(self._lines, rows))
-        taken._spellings = self._keys()
+        taken._spellings, taken._respellings = self._keys(), self._respellings
         return taken
 
 
 def split_json(content: bytes, limits: Limits) -> tuple[dict[str, Any], Table | None]:
     """A JSON body's option keys, and its rows or columns if it has them."""
-    if len(content) * _MOST_BYTES_A_BYTE > limits.max_memory_bytes:
-        _check_parsing(content, limits)
+    return _split(_parsed(content, limits), limits)
+
+
+def _parsed(content: bytes, limits: Limits) -> Any:
+    _check_parsing(content, limits)
     try:
-        document = orjson.loads(content.removeprefix(codecs.BOM_UTF8))
+        return orjson.loads(content.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
         raise _not_json(error, error.lineno) from None
+
+
+def _split(document: Any, limits: Limits) -> tuple[dict[str, Any], Table | None]:
     if type(document) is not dict:
         if type(document) is not list:
             raise UnreadableTable('The body must be a JSON object, such as {"rows": [{"weight": 12.5}]}.')
@@ -153,17 +165,7 @@ def read_json_file(content: Content, limits: Limits) -> Table:
     """JSON Lines, or one JSON document that holds rows or columns."""
     _check_parsing(content, limits)
     if not _has_row_a_line(content):
-        if len(content) > limits.max_json_bytes:
-            raise TooLarge("The JSON document is over the limit (max_json_bytes). Send CSV, Parquet or JSON Lines.")
-        others, table = split_json(content[:], limits)
-        if table is None:
-            return RowsTable([others], limits)
-        if others:
-            raise UnreadableTable(
-                f"The file holds {excerpt(next(iter(others)))} beside its table. Send it as the body, with "
-                "Content-Type: application/json, or give the options as form fields or in the query."
-            )
-        return table
+        return _read_document(content, limits)
     rows, lines = [], []
     source = io.BytesIO(content) if isinstance(content, bytes) else content
     try:
@@ -178,11 +180,28 @@ def read_json_file(content: Content, limits: Limits) -> Table:
     return RowsTable(rows, limits, lines)
 
 
+def _read_document(content: Content, limits: Limits) -> Table:
+    if len(content) > limits.max_json_bytes:
+        raise TooLarge("The JSON document is over the limit (max_json_bytes). Send CSV, Parquet or JSON Lines.")
+    document = _parsed(content[:], limits)
+    if type(document) is dict and type(document.get("rows")) is not list and type(document.get("columns")) is not dict:
+        return RowsTable([document], limits, [1])  # JSON Lines with one line
+    others, table = _split(document, limits)
+    if others or table is None:
+        raise UnreadableTable(
+            f"The file holds {excerpt(next(iter(others), 'nothing'))} beside its table. Send it as the body, with "
+            "Content-Type: application/json, or give the options as form fields or in the query."
+        )
+    return table
+
+
 def _has_row_a_line(content: Content) -> bool:
-    """Whether a whole object on the first line has more after it."""
-    head = content[: 1 << 22].removeprefix(codecs.BOM_UTF8).strip()
-    first, _, rest = head.partition(b"\n")
-    return first.startswith(b"{") and rest.lstrip()[:1] not in (b"", b'"', b",", b"]", b"}") and b"}" in first
+    """Whether the first line is a whole JSON value, with more after it."""
+    first = _FIRST_OF_SEVERAL_LINES.match(content)
+    try:
+        return first is not None and orjson.loads(first[1]) is not None
+    except orjson.JSONDecodeError:
+        return False
 
 
 def _check_parsing(content: Content, limits: Limits) -> None:

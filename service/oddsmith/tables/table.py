@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.cells import Column, Mark, fold
 from oddsmith.cells.column import positions
 from oddsmith.cells.text import excerpt
-from oddsmith.errors import Fault, MissingColumn, UnreadableTable
+from oddsmith.errors import MAX_LISTED, Fault, MissingColumn, UnreadableTable
 from oddsmith.schemas.base import Notice
 
 _NAMES_LISTED = 30
@@ -58,13 +58,13 @@ class Table:
         names: list[str] | None = None,
         lines: Sequence[int] | np.ndarray | None = None,
         notices: Iterable[Notice] = (),
-        advice: str = "",
+        headless: bool = False,
     ) -> None:
         self._columns = {column.name: column for column in columns}
         self._names = list(self._columns) if names is None else names
         self._by_key: dict[str, str] | None = None
         self._lines = lines
-        self._advice = advice
+        self._headless = headless  # whether the header looks like a row of data
         self.row_count = row_count
         self.decimal_hint = decimal_hint
         """The decimal mark that the format suggests."""
@@ -97,14 +97,17 @@ class Table:
     def missing(self, names: Sequence[str], besides: Iterable[str] = ()) -> MissingColumn:
         """The error for columns that the table lacks. `besides` are names that are no misspelling of them."""
         others = list(besides)
-        nearest = {name: self.nearest(name, others) for name in names[:_NAMES_LISTED]}
-        hints = {name: f" Did you mean {excerpt(near)}?" if near else "" for name, near in nearest.items()}
-        hint = next((f" The nearest to {excerpt(name)} is {excerpt(own)}." for name, own in nearest.items() if own), "")
-        has = f"It has {listing(self.names)}." if self.names else "It has no columns."
-        return MissingColumn(
-            f"The table has no column {listing(names)}.{hint} {has} {self._advice}".rstrip(),
-            (Fault(detail=f"No such column.{hints[name]}", column=name, value=nearest[name]) for name in nearest),
-        )
+        faults = []
+        for name in names[: MAX_LISTED - 1]:
+            near = self.nearest(name, others)
+            hint = f" The nearest to {excerpt(name)} is {excerpt(near)}." if near else ""
+            faults.append(Fault(detail=f"No such column.{hint}", column=name, value=near))
+        hints = "".join(fault["detail"].removeprefix("No such column.") for fault in faults[:3])
+        detail = f"The table has no column {listing(names)}.{hints} It has {listing(self.names) or 'no columns'}."
+        if self._headless:
+            advice = "If the file has no header row, name its columns in column_names."
+            return MissingColumn(f"{detail} {advice}", [*faults, Fault(detail=advice, option="column_names")])
+        return MissingColumn(detail, faults)
 
     def nearest(self, name: str, besides: Iterable[str] = ()) -> str | None:
         """A name sent that looks like a misspelling of this one."""
@@ -130,7 +133,7 @@ class Table:
         rows = positions(rows)
         columns = [column.take(rows) for column in self._columns.values()]
         return Table(
-            columns, len(rows), self.decimal_hint, self.names, lines_at(self._lines, rows), self.notices, self._advice
+            columns, len(rows), self.decimal_hint, self.names, lines_at(self._lines, rows), self.notices, self._headless
         )
 
     def release(self, name: str) -> None:
@@ -141,7 +144,8 @@ class Table:
 def lines_at(lines: Sequence[int] | np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
     if lines is None:
         return None
-    return rows + lines.start if isinstance(lines, range) else np.asarray(lines, np.intp)[rows]
+    found: np.ndarray = rows + lines.start if isinstance(lines, range) else np.asarray(lines, np.intp)[rows]
+    return found
 
 
 def _letters(name: str) -> str:

@@ -2,9 +2,10 @@
 
 import datetime as dt
 import io
+import math
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,8 +18,9 @@ from oddsmith.errors import Fault, InvalidOption, UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables.body import Body, Wanted
-from oddsmith.tables.header import HEAD_ROWS, Header, Row, extent, filled, find_header
-from oddsmith.tables.layout import Grid, build_table
+from oddsmith.tables.header import HEAD_ROWS, Header, find_header
+from oddsmith.tables.layout import build_table
+from oddsmith.tables.rows import Grid, Row, extent, filled
 from oddsmith.tables.table import Table, listing, name_key
 from oddsmith.tables.workbook_size import check_workbook
 
@@ -42,7 +44,7 @@ def read_workbook(body: Body, options: ReadingOptions, wanted: Wanted, limits: L
         raise UnreadableTable(
             f"The file is not a whole xlsx workbook ({str(error)[:200]}). Save it again, as xlsx or CSV."
         ) from None
-    return build_table(header, grid, wanted, options, None, strict=False)
+    return build_table(header, grid, wanted, options, None, from_sheet=True)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, options: ReadingOptions, wanted: Wanted) -> tuple[CalamineSheet, Header]:
@@ -56,7 +58,7 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadingOptions, wanted: W
     best: tuple[tuple[int, bool, bool], CalamineSheet, Header] | None = None
     tied, refusal = [], None
     for entry in sheets:
-        sheet = workbook.get_sheet_by_name(entry.name)
+        sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=True)
         head = list(islice((row for row in _rows(sheet) if filled(row.cells)), HEAD_ROWS))
         if not head:
             continue
@@ -83,12 +85,27 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadingOptions, wanted: W
 
 
 def _which_sheet(problem: str, names: list[str]) -> InvalidOption:
-    return InvalidOption(f"{problem} Set sheet to one of {listing(names)}.", [Fault(detail=problem, option="sheet")])
+    choices = (Fault(detail="A sheet of the workbook.", option="sheet", value=name) for name in names)
+    return InvalidOption(f"{problem} Set sheet to one of {listing(names)}.", choices)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    if sheet.start is not None:
-        yield from map(Row._make, enumerate(sheet.iter_rows(empty_as_none=True), 1))
+    """The sheet's rows from the first. A cell that is merged downwards gives its value to each row that it spans."""
+    if sheet.start is None:
+        return
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        if bottom > top and 0 <= left - sheet.start[1] < sheet.width:
+            merges.setdefault(top, []).append((left - sheet.start[1], bottom))
+    spanning: dict[int, tuple[Any, int]] = {}
+    for index, cells in enumerate(sheet.iter_rows(empty_as_none=True)):
+        if spanning or index in merges:
+            spanning = {at: span for at, span in spanning.items() if span[1] >= index}
+            if any(cell is not None for cell in cells):
+                for at, (value, _) in spanning.items():
+                    cells[at] = value
+            spanning |= {at: (cells[at], bottom) for at, bottom in merges.get(index, ())}
+        yield Row(index + 1, cells)
 
 
 def _grid(sheet: CalamineSheet, header: Header) -> Grid:
@@ -108,17 +125,16 @@ def _grid(sheet: CalamineSheet, header: Header) -> Grid:
     return Grid([Column("", _values(column)) for column in cells], [row.line for row in rows], {}, blank_lines)
 
 
-def _values(cells: Any) -> list[Any]:
-    """The cells as JSON would hold them. A workbook stores every number as a double, and dates become ISO text."""
-    return [
-        (int(cell) if cell.is_integer() and abs(cell) < _LARGEST_EXACT else cell)
-        if type(cell) is float
-        else cell
-        if cell is None or type(cell) in (str, int, bool)
-        else _timed(cell)
-        for cell in cells
-    ]
+def _values(cells: Sequence[Any]) -> list[Any]:
+    """The cells as JSON would hold them."""
+    return list(cells) if set(map(type, cells)) <= {str, bool, type(None)} else list(map(_value, cells))
 
 
-def _timed(cell: dt.date | dt.time | dt.timedelta) -> str | float:
-    return cell.total_seconds() if isinstance(cell, dt.timedelta) else str(cell)
+def _value(cell: Any) -> Any:
+    if type(cell) is float:  # as a workbook stores every number
+        if cell.is_integer() and abs(cell) < _LARGEST_EXACT:
+            return int(cell)
+        return cell if math.isfinite(cell) else str(cell)
+    if isinstance(cell, dt.timedelta):
+        return cell.total_seconds()
+    return str(cell) if isinstance(cell, dt.date | dt.time) else cell

@@ -17,44 +17,49 @@ from oddsmith.tables.budget import check_bytes, check_memory
 _BYTES_A_PLACE = 40
 _BYTES_A_CELL = 100
 _LONGEST_TAG = 1 << 16
-_SHORT_TEXT = 1 << 10
+_SHORT_TEXT = 100
+_SPARSEST = 100
+_SMALL_SHEET = 2_000_000
+"""Up to this many places, a sheet may be as empty as it likes."""
 
-# These read XML that is in upper case, with double quotes and no white space.
+# These read XML that is in upper case, with double quotes and, in a sheet, no white space.
 _NORMAL = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz'", b'ABCDEFGHIJKLMNOPQRSTUVWXYZ"')
-_PREFIX = re.compile(rb"<(/?)[A-Z0-9_.-]{1,40}+:")
-_EMPTY_CELL = re.compile(rb"<C[^<>/]*+/>")
-_COLUMN = re.compile(rb'R="([A-Z]++)\d')
-_ROW = re.compile(rb'R="[A-Z]++(\d++)')
-_ROW_TAG = re.compile(rb'<ROW[^<>]*?R="(\d++)"[^<>/]*+><C')
-_SHARED = re.compile(rb'T="S"[^<>]*+><V>(\d{1,9})<')
-_DECLARED_TEXTS = re.compile(rb'UNIQUECOUNT="(\d{1,18})')
+_PREFIX = re.compile(rb"<(/?)[A-Z0-9_.-]++:")
+_EMPTY_CELL = re.compile(rb'<C(?:[A-Z]{1,2}+="[^"<>]*+")*+(?:/>|></C>)')
+_PLACE = re.compile(rb'<C(?:(?!R=)[A-Z:]++="[^"<>]*+")*+R="([A-Z]++)(\d++)')
+_ROW = re.compile(rb'<ROW(?:(?!R=)[A-Z0-9:]++="[^"<>]*+")*+R="(\d++)')
+_SHARED = re.compile(rb'T="S"(?:[A-Z]{1,2}+="[^"<>]*+"){0,6}+><V>0*(\d{1,9})<')
+_DECLARED_TEXTS = re.compile(rb'UNIQUECOUNT\s*+=\s*+"(\d{1,18})')
 
 
 def check_workbook(file: BinaryIO, limits: Limits) -> None:
     with zipfile.ZipFile(file) as archive:
         parts = archive.infolist()
-        if not any(part.filename.lower().endswith("workbook.xml") for part in parts):
-            raise UnreadableTable("The file is a zip archive, but not an xlsx workbook. Send xlsx, or the CSV in it.")
+        names = [part.filename.lower().rpartition("/")[2] for part in parts]
+        if "workbook.xml" not in names or {"mimetype", "workbook.bin"}.intersection(names):
+            raise UnreadableTable("The file is a zip archive, but not an xlsx workbook. Save it as xlsx, or send CSV.")
         # Reading a part fails if it is longer than it says, so these sizes can be trusted once all are read.
-        unpacked = sum(part.file_size for part in parts)
-        check_bytes(unpacked, limits)
-        texts = [part for part in parts if "sharedstrings" in part.filename.lower()]
-        long_texts = {key: size for part in texts for key, size in _long_texts(_pieces(archive, part), limits)}
-        held = sum(part.file_size for part in texts)
+        check_bytes(sum(part.file_size for part in parts), limits)
+        long_texts: dict[int, int] = {}
+        held = 0
+        for part, name in zip(parts, names, strict=True):
+            if name == "sharedstrings.xml":
+                held += part.file_size
+                check_memory(held, limits)
+                long_texts.update(_long_texts(_pieces(archive, part, b""), limits))
         for part in parts:
-            if part not in texts:
-                _check_sheet(_pieces(archive, part), held, long_texts, limits)
+            _check_sheet(_pieces(archive, part, b" \t\r\n"), held, long_texts, limits)
 
 
-def _pieces(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
-    """The part's XML, normalised and cut between cells."""
+def _pieces(archive: zipfile.ZipFile, part: zipfile.ZipInfo, deleted: bytes) -> Iterator[bytes]:
+    """The part's XML, normalised, and cut between cells where it has any."""
     rest = b""
     with archive.open(part) as stream:
         while block := stream.read(BLOCK):
-            text = _PREFIX.sub(rb"<\1", rest + block.translate(_NORMAL, b" \t\r\n"))
-            cut = max(text.rfind(b"</C>"), text.rfind(b"</SI>"))
-            cut = cut if len(text) - cut < _LONGEST_TAG else max(text.rfind(b"<", -_LONGEST_TAG), 0) or len(text)
-            cut = max(cut, 0)
+            text = rest + block.translate(_NORMAL, deleted)
+            text = _PREFIX.sub(rb"<\1", text) if b":" in text else text
+            cuts = (text.rfind(sign, -_LONGEST_TAG) for sign in (b"<C", b"<"))
+            cut = next((cut for cut in cuts if cut >= 0), len(text))
             yield text[:cut]
             rest = text[cut:]
     yield rest
@@ -77,35 +82,40 @@ def _long_texts(pieces: Iterator[bytes], limits: Limits) -> Iterator[tuple[int, 
 
 
 def _check_sheet(pieces: Iterator[bytes], held: int, long_texts: dict[int, int], limits: Limits) -> None:
-    height = width = rows = cells = run = 0
+    height = width = cells = 0
+    last_row = in_last_row = 0
+    previous = b""
     for piece in pieces:
-        if b"<C" not in piece:
-            rows += piece.count(b"<ROW")
-            continue
-        rows += piece.count(b"<ROW")
-        full = _EMPTY_CELL.sub(b"", piece)
-        numbers = set(_ROW.findall(full)) | set(_ROW_TAG.findall(full))
-        height = max([height, *(int(number[:18]) for number in numbers)])
-        width = max([width, *map(_column_number, set(_COLUMN.findall(full)))])
-        if piece.count(b"<C") > piece.count(b'<CR="') + piece.count(b"<COL"):  # cells placed by their order alone
-            first, *others = [row.count(b"<C") for row in piece.split(b"<ROW")]
-            width, height = max(width, run + first, *others), max(height, rows)
-            run = others[-1] if others else run + first
-        cells += full.count(b"</C>")
+        full = _EMPTY_CELL.sub(b"", piece) if b"/>" in piece or b'"></C>' in piece else piece
+        places, count = _PLACE.findall(full), full.count(b"</C>")
+        numbered = list(map(_number, _ROW.findall(piece)))
+        last_row = max([last_row, *numbered]) + piece.count(b"<ROW") - len(numbered)
+        run = 0
+        if count > len(places):  # a cell without a reference follows its neighbour, which may be an empty one
+            first, *others = (row.count(b"<C") for row in piece.partition(b"</SHEETDATA")[0].split(b"<ROW"))
+            run, height = max([in_last_row + first, *others]), max(height, last_row)
+            places = _PLACE.findall(previous + piece)
+        letters, numbers = map(set, zip(*places, strict=True)) if places else ((), ())
+        width = max(width, run + max(map(_column_number, letters), default=0))
+        height = max([height, *map(_number, numbers)])
+        _, new_row, tail = piece.rpartition(b"<ROW")
+        previous, in_last_row = piece, tail.count(b"<C") + (0 if new_row else in_last_row)
+        cells += count
         if long_texts:
             held += 2 * sum(long_texts.get(int(position), 0) for position in _SHARED.findall(full))
-        if not cells:
-            continue
-        if width > limits.max_columns:
+        if cells and width > limits.max_columns:
             raise TooLarge(
                 f"A sheet has a cell in column {width:,}, and the limit is {limits.max_columns:,} columns "
                 "(max_columns). Delete what lies outside the table."
             )
-        check_memory(
-            held + _BYTES_A_PLACE * height * width + _BYTES_A_CELL * cells,
-            limits,
-            f"A sheet reaches row {height:,} and column {width:,}: delete what lies outside the table, or send CSV.",
-        )
+        reach = f"A sheet reaches row {height:,} and column {width:,}. Delete what lies outside the table, or send CSV."
+        check_memory(held + _BYTES_A_PLACE * height * width + _BYTES_A_CELL * cells, limits, reach)
+    if height * width > max(_SMALL_SHEET, _SPARSEST * cells):
+        raise TooLarge(f"The workbook has a cell far from the others. {reach}")
+
+
+def _number(digits: bytes) -> int:
+    return int(digits.lstrip(b"0")[:18] or 0)
 
 
 def _column_number(letters: bytes) -> int:

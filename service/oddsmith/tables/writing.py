@@ -1,6 +1,7 @@
 """CSV replies that are safe to open in a spreadsheet."""
 
 from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from oddsmith.cells import Column, arrow
 from oddsmith.schemas.base import Cell
 
-Cells = Sequence[Cell] | np.ndarray | pa.ChunkedArray
+Cells: TypeAlias = Sequence[Cell] | np.ndarray | pa.ChunkedArray
 
 _TEXT = pa.large_string()
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
@@ -58,7 +59,7 @@ def _as_arrow(values: Cells) -> pa.ChunkedArray:
         if column.holds(lambda kind: not (arrow.is_date(kind) or pa.types.is_nested(kind))):
             return column.cells
         values = column.values()
-    cells = list(values)
+    cells: list[Any] = list(values)
     kinds = set(map(type, cells)) - {type(None)}
     if kinds in ({float}, {bool}) or (kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells)):
         return pa.chunked_array([cells])

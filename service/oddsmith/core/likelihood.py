@@ -63,6 +63,11 @@ def gram_matrix(rows: Rows, chosen: Ints) -> Floats:
     return products.assemble(rows.design, pieces, chosen)
 
 
+def class_sums(rows: Rows) -> Floats:
+    """(2, coefficients): Xᵀw over the positives and over the negatives. For a slot, that is its count."""
+    return rows.blocks.total(partial(_block_class_sums, rows.design))
+
+
 def odds_of_error(design: Design, block: Block, coefficients: Floats) -> Floats:
     """The model's odds on the outcome that each row did not have. All else follows from it without cancellation."""
     odds = products.times(design, block, coefficients)
@@ -95,3 +100,8 @@ def _block_curvature(design: Design, coefficients: Floats, block: Block) -> prod
 
 def _block_gram(design: Design, block: Block) -> products.Cross:
     return products.cross(design, block, block.weights)
+
+
+def _block_class_sums(design: Design, block: Block) -> Floats:
+    members = (weighted(block, (block.signs == sign).astype(np.float64)) for sign in (-1, 1))
+    return np.array([products.transposed_times(design, block, each) for each in members])

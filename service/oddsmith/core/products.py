@@ -1,6 +1,6 @@
 """Products with one block's design matrix X, taken on its numbers and codes."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +72,7 @@ def assemble(design: Design, pieces: Cross, chosen: Ints) -> Floats:
     if not design.packs:
         return pieces.dense[chosen][:, chosen]
     starts = np.cumsum([0, *map(len, places)])
-    dense, *spans = (slice(a, b) for a, b in zip(starts, starts[1:], strict=False))
+    dense, *spans = (slice(a, b) for a, b in pairwise(starts))
     matrix = np.zeros((starts[-1] + 1, starts[-1] + 1))  # the last row stands for every empty slot
     matrix[dense, dense] = pieces.dense
     for span, mixed, within in zip(spans, pieces.mixed, pieces.within, strict=True):

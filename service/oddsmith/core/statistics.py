@@ -5,7 +5,7 @@ from math import nan, sqrt
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import chdtrc, stdtr
+from scipy.special import betainc, chdtrc, stdtr
 
 from oddsmith.core.arrays import Floats
 
@@ -84,22 +84,28 @@ class Stability(NamedTuple):
 
 
 def stability(before: Floats, after: Floats, false_alarm_rate: float) -> Stability:
-    """The population stability index of two sets of counts, and whether it is large and beyond chance.
-
-    Rare bins are merged until each expects five rows of the smaller sample, so that the chi-square test holds.
-    """
+    """The population stability index of two sets of counts, and whether it is both large and beyond chance."""
     table = np.array([before, after])[:, (before + after) > 0]
     # Half a row in an empty bin keeps the index finite.
-    expected, found = (np.where(each > 0, each, 0.5) / each.sum() for each in table)
+    expected, found = (np.where(each > 0, each, 0.5 * min(each[each > 0].min(), 1)) / each.sum() for each in table)
     psi = float((found - expected) @ np.log(found / expected))
+    beyond_chance = _broad_shift(table) < false_alarm_rate / 2 or _shift_in_one_bin(table) < false_alarm_rate / 2
+    return Stability(psi, psi >= LARGE_PSI and beyond_chance)
 
+
+def _broad_shift(table: Floats) -> float:
+    """The chi-square test's p-value, once neighbouring bins are merged to expect five rows of the smaller sample."""
     expects = table.sum(axis=0) / table.sum() * table.sum(axis=1).min()
-    order = np.lexsort((expects, table[0] > 0)) if table.shape[1] > 12 else np.arange(table.shape[1])
-    merged, group, filled = np.zeros(table.shape[1], np.intp), 0, 0.0
-    for column in order:
-        merged[column], filled = group, filled + expects[column]
-        if filled >= 5:
-            group, filled = group + 1, 0.0
-    merged = np.minimum(merged, max(group - 1, 0))
-    test = chi_square_test(np.array([np.bincount(merged, each) for each in table]))
-    return Stability(psi, psi >= LARGE_PSI and test.p_value < false_alarm_rate)
+    merged, group, filled = [], 0, 0.0
+    for rows in expects:
+        merged.append(group)
+        group, filled = (group + 1, 0.0) if filled + rows >= 5 else (group, filled + rows)
+    groups = np.minimum(merged, max(group - 1, 0))
+    return chi_square_test(np.array([np.bincount(groups, each) for each in table])).p_value
+
+
+def _shift_in_one_bin(table: Floats) -> float:
+    """The least binomial tail of any bin's new rows, times the number of bins. It holds for the smallest samples."""
+    share = table[1].sum() / table.sum()
+    tails = np.where(table[1] > 0, betainc(np.maximum(table[1], 1), table[0] + 1, share), 1)
+    return float(tails.min()) * table.shape[1]

@@ -1,0 +1,108 @@
+"""A column of levels."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from oddsmith.cells import LevelReader, Mark, level_key, read_levels
+from oddsmith.cells.text import excerpt
+from oddsmith.core.arrays import Floats
+from oddsmith.features.intake import Intake
+from oddsmith.features.kinds import MISSING, CodeSignal, CodeStudy, Learned, Sample
+from oddsmith.schemas.base import Notice
+from oddsmith.schemas.model import Kind
+from oddsmith.schemas.options import ReadingOptions
+from oddsmith.schemas.scoring import Axis, CategoryEncoding
+
+MANY_LEVELS = 20
+RARE = 10
+"""In a column of over MANY_LEVELS levels, those with fewer rows than this are pooled."""
+
+POOLED, UNSEEN = "(other)", "(unseen)"
+
+
+@dataclass(frozen=True)
+class LevelCounts:
+    spellings: dict[str, str]
+    """By level key, in the order of `counts`."""
+    counts: Floats
+    """(2, levels): positives and negatives."""
+
+    def __add__(self, other: "LevelCounts") -> "LevelCounts":
+        spellings = dict(sorted((other.spellings | self.spellings).items()))
+        position = {key: index for index, key in enumerate(spellings)}
+        counts = np.zeros((2, len(spellings)))
+        for each in (self, other):
+            counts[:, [position[key] for key in each.spellings]] += each.counts
+        return LevelCounts(spellings, counts)
+
+
+class CategorySummary(NamedTuple):
+    levels: LevelCounts
+    missing: Floats
+
+
+@dataclass(frozen=True)
+class CategoryLearner:
+    name: str
+    decimal: Mark | None
+    options: ReadingOptions
+
+    def summarise(self, sample: Sample) -> CategorySummary:
+        levels = read_levels(sample.table.column(self.name), self.options, self.decimal)
+        counts = sample.tally(levels.codes + 1, len(levels.keys) + 1)
+        spellings = dict(zip(levels.keys, levels.spellings, strict=True))
+        return CategorySummary(LevelCounts(spellings, counts[:, 1:]), counts[:, 0])
+
+    def settle(self, summary: CategorySummary) -> Learned | None:
+        spellings, counts = list(summary.levels.spellings.values()), summary.levels.counts
+        totals = counts.sum(axis=0)
+        # Rounded, so that levels tie whatever order their weights were added in.
+        order = (-totals).astype(np.float32).argsort(kind="stable")[: np.count_nonzero(totals)]
+        rare = (totals[order] < RARE - 1e-9) & (len(order) > MANY_LEVELS)
+        kept, pooled = order[~rare], order[rare]
+        counts = np.column_stack([counts[:, kept], counts[:, pooled].sum(axis=1), summary.missing, [0, 0]])
+        if np.count_nonzero(counts.any(axis=0)) < 2:
+            return None
+
+        encoding = CategoryEncoding(
+            name=self.name,
+            gaps=bool(summary.missing.any()),
+            levels=[spellings[level] for level in kept],
+            pooled=[spellings[level] for level in pooled],
+            decimal=self.decimal,
+        )
+        axis = Axis(feature=self.name, part="level", size=len(kept) + 3)
+        study = CodeStudy(axis, [*encoding.levels, POOLED, MISSING, UNSEEN], counts, 0 if len(kept) else 1)
+        notices = [self._pooling(len(pooled), len(order))] if len(pooled) else []
+        return Learned(encoding, summary.missing, codes=[study], notices=notices)
+
+    def _pooling(self, pooled: int, levels: int) -> Notice:
+        message = (
+            f"{excerpt(self.name)} has {levels:,} levels. "
+            f"The {pooled:,} with fewer than {RARE} rows share one effect, shown as {POOLED}."
+        )
+        return Notice(code="levels_pooled", message=message, column=self.name, count=pooled)
+
+
+def level_codes(encoding: CategoryEncoding) -> dict[str, int]:
+    """Each known level's code, by its key."""
+    codes = dict.fromkeys((level_key(level, encoding.decimal) for level in encoding.pooled), len(encoding.levels))
+    return codes | {level_key(level, encoding.decimal): code for code, level in enumerate(encoding.levels)}
+
+
+class CategoryReader:
+    kind: ClassVar[Kind] = "categorical"
+    usual_range = None
+
+    def __init__(self, encoding: CategoryEncoding) -> None:
+        missing, unseen, invalid = (len(encoding.levels) + extra for extra in (1, 2, 3))
+        remarks = {unseen: "unseen_level", invalid: "invalid"} | ({} if encoding.gaps else {missing: "missing_value"})
+        self.columns = [encoding.name]
+        self.codes = [CodeSignal("level", invalid, remarks)]
+        self._name, self._gaps = encoding.name, encoding.gaps
+        self._levels = LevelReader(level_codes(encoding), missing, unseen, invalid, encoding.decimal)
+
+    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
+        codes.append(self._levels.read(intake.column(self._name, self._gaps), intake.options))

@@ -1,0 +1,118 @@
+"""A column of dates or timestamps. Only what comes round again is used, so that a future date scores sensibly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from oddsmith.cells import read_dates
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.features.intake import Intake
+from oddsmith.features.kinds import MISSING, CodeSignal, CodeStudy, Learned, Sample
+from oddsmith.features.numeric import Words, training_values
+from oddsmith.schemas.formats import DateFormat
+from oddsmith.schemas.model import Kind
+from oddsmith.schemas.options import ReadingOptions
+from oddsmith.schemas.scoring import Axis, DateColumn, DateEncoding, DatePart
+
+DAY = 86_400
+YEAR_OF_DAYS = 355
+"""A span this long covers every month, though the first and last working days of a year are under 365 apart."""
+
+LABELS: dict[DatePart, list[str]] = {
+    "weekday": ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
+    "time_of_day": [f"{hour:02}:00-{hour + 2:02}:59" for hour in range(0, 24, 3)],
+    "month": "January February March April May June July August September October November December".split(),  # noqa: SIM905
+}
+
+
+def date_codes(seconds: Sequence[float] | Floats, parts: Sequence[DatePart]) -> list[Ints]:
+    """Each part's code, from seconds since 1970. The code after the last label means missing."""
+    values = np.floor(seconds)
+    missing = np.isnan(values)
+    values[missing] = 0
+    whole = values.astype(np.int64)
+    days = whole // DAY
+    found = []
+    for part in parts:
+        if part == "weekday":
+            codes = (days + 3) % 7  # 1970 began on a Thursday
+        elif part == "time_of_day":
+            codes = (whole - days * DAY) // (3 * 3600)
+        else:
+            codes = days.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12
+        codes[missing] = len(LABELS[part])
+        found.append(codes)
+    return found
+
+
+def seconds_of(intake: Intake, column: DateColumn | DateEncoding) -> Sequence[float] | Floats:
+    reading = read_dates(intake.column(column.name, column.gaps), column.format, intake.options)
+    return intake.values(column.name, reading, column.words, "date")
+
+
+class DateSummary(NamedTuple):
+    counts: dict[DatePart, Floats]
+    extremes: list[float]
+    words: Words
+
+
+@dataclass(frozen=True)
+class DateLearner:
+    name: str
+    format: DateFormat
+    options: ReadingOptions
+
+    def values(self, intake: Intake) -> tuple[Floats, Words]:
+        reading = read_dates(intake.table.column(self.name), self.format, self.options)
+        return training_values(intake, self.name, reading, "date")
+
+    def summarise(self, sample: Sample) -> DateSummary:
+        seconds, words = self.values(Intake(sample.table, self.options))
+        codes = zip(LABELS, date_codes(seconds, list(LABELS)), strict=True)
+        counts = {part: sample.tally(each, len(LABELS[part]) + 1) for part, each in codes}
+        used = seconds[np.concatenate(sample.classes)]
+        used = used[~np.isnan(used)]
+        return DateSummary(counts, [used.min(), used.max()] if len(used) else [], words)
+
+    def settle(self, summary: DateSummary) -> Learned | None:
+        """Uses the parts that vary. The first of them also carries the effect of a missing date."""
+        missing = summary.counts["weekday"][:, -1]
+        parts = [part for part, counts in summary.counts.items() if np.count_nonzero(counts[:, :-1].any(axis=0)) > 1]
+        if "month" in parts and max(summary.extremes) - min(summary.extremes) < YEAR_OF_DAYS * DAY:
+            parts.remove("month")
+        if not summary.extremes or not (parts or missing.any()):
+            return None
+        encoding = DateEncoding(
+            name=self.name,
+            gaps=bool(missing.any()),
+            format=self.format,
+            words=bool(summary.words.count),
+            parts=parts or ["weekday"],
+        )
+        studies = [
+            CodeStudy(
+                Axis(feature=self.name, part=part, size=len(LABELS[part]) + 1),
+                [*LABELS[part], MISSING],
+                summary.counts[part],
+                reference=int(summary.counts[part][:, :-1].sum(axis=0).astype(np.float32).argmax()),
+            )
+            for part in encoding.parts
+        ]
+        return Learned(encoding, missing, codes=studies, notices=summary.words.notices(self.name))
+
+
+class DateReader:
+    kind: ClassVar[Kind] = "date"
+    usual_range = None
+
+    def __init__(self, encoding: DateEncoding) -> None:
+        self._encoding = encoding
+        self.columns = [encoding.name]
+        self.codes = [CodeSignal(part, len(LABELS[part]) + 1, {}) for part in encoding.parts]
+        if not encoding.gaps:
+            self.codes[0].remarks[self.codes[0].size - 1] = "missing_value"
+
+    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
+        codes += date_codes(seconds_of(intake, self._encoding), self._encoding.parts)

@@ -1,0 +1,126 @@
+"""Which kind a column is, or why it is no feature. Settled once, at training, from all its cells."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from oddsmith.cells import Mark, Survey, settle_dates, settle_numbers
+from oddsmith.cells.text import excerpt
+from oddsmith.core.parts import Parts
+from oddsmith.errors import Fault, InvalidOption, InvalidValue
+from oddsmith.features import names
+from oddsmith.features.categorical import MANY_LEVELS, CategoryLearner
+from oddsmith.features.dates import DateLearner
+from oddsmith.features.kinds import Learner, Sample
+from oddsmith.features.numeric import NumericLearner
+from oddsmith.features.variety import Variety, counting, variety
+from oddsmith.schemas.model import ExclusionReason
+from oddsmith.schemas.options import ReadingOptions
+
+FEW_WORDS = 5
+"""So many distinct texts, such as "pending" or "not measured", may fill most of a column of numbers or dates."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column, with what the caller said about it and what its cells show."""
+
+    name: str
+    survey: Survey
+    samples: Parts[Sample]
+    options: ReadingOptions
+    decimal_hint: Mark | None
+    forced: Literal["numeric", "categorical"] | None = None
+    trusted: bool = False
+    """Whether to use it even if it looks like an identifier."""
+
+    def numeric(self) -> NumericLearner:
+        return NumericLearner(
+            self.name, settle_numbers(self.name, self.survey, self.options, self.decimal_hint), self.options
+        )
+
+    def date(self) -> DateLearner:
+        return DateLearner(self.name, settle_dates(self.name, self.survey, self.options), self.options)
+
+    def category(self) -> CategoryLearner:
+        decimal = None if self.survey.words else self.options.decimal or self.survey.decimal
+        return CategoryLearner(self.name, decimal, self.options)
+
+    def variety(self) -> Variety:
+        return self.samples.total(partial(variety, self.name, self.options))
+
+
+def detect(column: Candidate) -> Learner[Any] | ExclusionReason:
+    survey = column.survey
+    if not (survey.numbers or survey.dates or survey.words):
+        return "empty"
+    if survey.nested:
+        detail = f"Column {excerpt(column.name)} holds lists or objects."
+        fault = Fault(detail=detail, column=column.name, option="exclude")
+        raise InvalidValue(f"{detail} Send one value a cell, or name the column in exclude.", [fault])
+    if column.forced == "numeric":
+        if not survey.numbers and (survey.dates or survey.word_keys - {"true", "false"}):
+            detail = f"Column {excerpt(column.name)} is named in numeric, but holds no numbers."
+            raise InvalidOption(detail, [Fault(detail=detail, column=column.name, option="numeric")])
+        return column.numeric()
+    if column.forced == "categorical":
+        return column.category()
+    if holds_dates(survey):
+        return column.date()
+    if _holds_numbers(column) and not _holds_codes(column):
+        learner = column.numeric()
+        return "identifier" if not column.trusted and _numbers_the_rows(column, learner) else learner
+    return (None if column.trusted else _too_varied(column)) or column.category()
+
+
+def holds_dates(survey: Survey) -> bool:
+    others = survey.numbers + survey.words
+    return survey.dates > others or (
+        survey.dates > max(MANY_LEVELS, survey.numbers) and survey.distinct_words <= FEW_WORDS
+    )
+
+
+def _holds_numbers(column: Candidate) -> bool:
+    """Among numbers, words mean no value. But "1", "2" and "3+" are levels, and so are "7" and "B"."""
+    survey = column.survey
+    others = survey.words + survey.dates
+    if not survey.numbers or others <= 0.05 * survey.numbers:
+        return survey.numbers > 0
+    if names.may_name_a_serial(column.name) or (survey.numbers < others and survey.distinct_words > FEW_WORDS):
+        return False
+    distinct_numbers = column.variety().distinct - survey.distinct_words
+    mostly_distinct = survey.numbers > others and distinct_numbers > survey.numbers / 2
+    return distinct_numbers > MANY_LEVELS or mostly_distinct
+
+
+def _holds_codes(column: Candidate) -> bool:
+    """Digits that stand for something, where a larger number does not mean more."""
+    key = names.names_a_key(column.name) and not (column.trusted and _too_varied(column))
+    named = key or names.names_a_postal_code(column.name)
+    if not (named or column.survey.padded) or column.survey.units:
+        return False
+    return not column.samples.total(partial(counting, column.numeric())).fractions
+
+
+def _numbers_the_rows(column: Candidate, learner: NumericLearner) -> bool:
+    """Distinct whole numbers are a measurement, unless the name says otherwise or they count up with few gaps."""
+    if learner.format.unit:
+        return False
+    found = column.samples.total(partial(counting, learner))
+    if found.fractions or found.rows <= MANY_LEVELS or found.distinct_whole < 0.9 * found.rows:
+        return False
+    first, last = min(found.extremes), max(found.extremes)
+    counts_up = found.distinct_whole == found.rows >= 0.9 * (last - first + 1) and (
+        found.rows >= 100 or first in (0, 1)
+    )
+    return counts_up or names.may_name_a_serial(column.name)
+
+
+def _too_varied(column: Candidate) -> ExclusionReason | None:
+    """Text that hardly ever repeats can teach nothing about new rows."""
+    found = column.variety()
+    never_repeats = found.distinct >= 0.95 * found.rows and found.rows >= (4 if not column.survey.blanks else 10)
+    scattered = found.distinct > MANY_LEVELS and found.rare_weight > 0.9 * found.weight
+    if not (never_repeats or (scattered and (found.distinct > found.weight / 4 or names.names_a_key(column.name)))):
+        return None
+    return "free_text" if found.spaces >= 2 * found.distinct else "identifier"

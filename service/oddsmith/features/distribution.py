@@ -1,0 +1,190 @@
+"""A number's distribution in each class, and all that is learned from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, floor, log10, sqrt
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats
+from oddsmith.core.statistics import Moments
+from oddsmith.features.kinds import LARGEST, MISSING, CodeStudy, Learned, NumberStudy, Sample
+from oddsmith.schemas.base import Count, Notice
+from oddsmith.schemas.model import Bin
+from oddsmith.schemas.scoring import Axis, Baseline, Encoding, Slope
+
+QUANTILES = (np.arange(256) + 0.5) / 256
+SKETCH = (np.arange(4096) + 0.5) / 4096
+"""The quantiles that stand for a part on another machine."""
+BARS = 16
+
+
+@dataclass(frozen=True)
+class Distribution:
+    values: Floats
+    """Rising."""
+    weights: Floats | None
+    moments: Moments
+    missing: float
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats | None) -> Self:
+        """Takes over `values`, in which NaN is missing."""
+        values, weights = _in_order(values, weights)
+        known = int(values.searchsorted(np.nan))
+        missing = float(len(values) - known if weights is None else weights[known:].sum())
+        values, weights = values[:known], None if weights is None else weights[:known]
+        median = float(values[known // 2]) if known else 0
+        return cls(values, weights, Moments.of(values - median, weights, median), missing)
+
+    def __add__(self, other: "Distribution") -> "Distribution":
+        weights = [np.ones(len(each.values)) if each.weights is None else each.weights for each in (self, other)]
+        values, weight = _in_order(np.concatenate([self.values, other.values]), np.concatenate(weights))
+        merged = Distribution(values, weight, self.moments + other.moments, self.missing + other.missing)
+        return merged.sketch()
+
+    def sketch(self) -> "Distribution":
+        """A stand-in of bounded size. It keeps the moments and the extremes, and is exact for few distinct values."""
+        if len(self.values) <= 4 * len(SKETCH):
+            return self
+        values = self.values[np.r_[True, self.values[1:] != self.values[:-1]]]
+        if len(values) > 4 * len(SKETCH):
+            values = np.unique(np.r_[values[0], self.quantiles(SKETCH), values[-1]])
+        return Distribution(values, np.diff(self.below(values), append=self.moments.count), self.moments, self.missing)
+
+    def below(self, edges: Floats) -> Floats:
+        rows = self.values.searchsorted(edges)
+        return rows.astype(float) if self.weights is None else self._running[rows]
+
+    def quantiles(self, shares: Floats) -> Floats:
+        ranks = shares * self.moments.count
+        rows = ranks.astype(np.intp) if self.weights is None else self._running.searchsorted(ranks, "right") - 1
+        return self.values.take(rows, mode="clip") if len(self.values) else self.values
+
+    @cached_property
+    def _running(self) -> Floats:
+        assert self.weights is not None
+        return np.concatenate([[0], np.cumsum(self.weights)])
+
+
+class ByClass(NamedTuple):
+    positives: Distribution
+    negatives: Distribution
+
+    @classmethod
+    def of(cls, values: Floats, sample: Sample) -> Self:
+        found = [Distribution.of(values.take(rows), sample.weights_of(rows)) for rows in sample.classes]
+        return cls(*(each.sketch() if sample.distributed else each for each in found))
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        ends = [float(each.values[end]) for each in self if len(each.values) for end in (0, -1)]
+        return min(ends, default=0), max(ends, default=0)
+
+    @property
+    def missing(self) -> Floats:
+        return np.array([each.missing for each in self])
+
+    def counts(self, edges: Floats) -> Floats:
+        """(2, edges + 1): each class's rows under the first edge, between edges, and from the last."""
+        return np.diff([np.concatenate([[0], each.below(edges), [each.moments.count]]) for each in self])
+
+
+def as_count(weight: float) -> Count:
+    """A whole number wherever the weights allow."""
+    nearest = round(float(weight))
+    return (
+        nearest if abs(weight - nearest) < 1e-9 * min(abs(weight), 1e3) + 1e-300 and nearest < 2**53 else float(weight)
+    )
+
+
+def bin_of(label: str, counts: Floats, low: float | None = None, high: float | None = None) -> Bin:
+    positives, negatives = counts.tolist()
+    rate = positives / (positives + negatives) if positives + negatives else None
+    return Bin(label=label, low=low, high=high, positives=as_count(positives), negatives=as_count(negatives), rate=rate)
+
+
+def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> Learned | None:
+    """A slope, and a lookup for the gaps if there are any."""
+    name, missing = encoding.name, found.missing
+    moments = found.positives.moments + found.negatives.moments
+    minimum, maximum = found.extremes
+    scale = sqrt(moments.squares / (moments.count + missing.sum())) if minimum < maximum else 0
+    scale *= scale > 1 / LARGEST
+    if not moments.count or not (scale or missing.any()):
+        return None
+
+    quantiles = np.unique(np.concatenate([[minimum, maximum], *(each.quantiles(QUANTILES) for each in found)]))
+    rows_below = found.positives.below(quantiles) + found.negatives.below(quantiles)
+    low, centre, high = quantiles[rows_below.searchsorted(np.array([0.005, 0.5, 0.995]) * moments.count, "right") - 1]
+    number = NumberStudy(
+        slope=Slope(feature=name, centre=centre, fill=moments.gap_from(Moments(origin=centre))),
+        scale=scale,
+        minimum=minimum,
+        maximum=maximum,
+        moments=(found.positives.moments, found.negatives.moments),
+        quantiles=quantiles,
+        rows_below=rows_below,
+        bins=_histogram(found, *((low, high) if low < high else (minimum, maximum)), whole=not (quantiles % 1).any()),
+        baseline=_deciles(name, found, quantiles[1:], rows_below[1:] / moments.count),
+        cut_errors=_cut_errors(found, quantiles),
+        separates=bool(scale) and _apart(found.positives.values, found.negatives.values),
+    )
+    if not missing.any():
+        return Learned(encoding, missing, number, notices=notices)
+    counts = np.column_stack([[each.moments.count for each in found], missing])
+    gaps = CodeStudy(Axis(feature=name, part="number", edges=[], size=2), ["(present)", MISSING], counts, reference=0)
+    return Learned(encoding, missing, number, [gaps], notices)
+
+
+def _in_order(values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
+    if weights is None:
+        values.sort()
+        return values, None
+    order = values.argsort()
+    return values[order], weights[order]
+
+
+def _histogram(found: ByClass, low: float, high: float, whole: bool) -> list[Bin]:
+    """Bars of one round width from `low` to `high`. The outer two reach to the extremes."""
+    width = 1.0
+    if high - low > (1.5 * BARS if whole else 1 / LARGEST):
+        power = 10.0 ** floor(log10((high - low) / BARS))
+        width = next(step * power for step in (1, 2, 5, 10) if step * power * 1.5 * BARS >= high - low)
+    steps = range(floor(low / width) + 1, ceil(high / width) + (whole and width == 1)) if low < high else ()
+    inner = sorted({float(f"{step * width:.15g}") for step in steps[: 2 * BARS]})
+    minimum, maximum = found.extremes
+    edges = [minimum, *(edge for edge in inner if minimum < edge <= maximum), maximum]
+    bins = []
+    for start, end, counts in zip(edges, edges[1:], found.counts(np.array(edges[1:-1])).T, strict=False):
+        single = start == end or (whole and end - start == 1 and len(bins) < len(edges) - 2)
+        bins.append(bin_of(f"{start:.15g}" if single else f"{start:.15g} to {end:.15g}", counts, start, end))
+    return [*bins, bin_of(MISSING, found.missing)] if found.missing.any() else bins
+
+
+def _deciles(name: str, found: ByClass, values: Floats, shares_below: Floats) -> Baseline:
+    nearest = np.abs(shares_below - np.arange(1, 10)[:, None] / 10).argmin(axis=1) if len(values) else []
+    edges = np.unique(values[nearest])
+    axis = Axis(feature=name, part="number", edges=edges.tolist(), size=len(edges) + 2)
+    return Baseline(axis=axis, counts=[*np.maximum(found.counts(edges).sum(axis=0), 0).tolist(), found.missing.sum()])
+
+
+def _cut_errors(found: ByClass, quantiles: Floats) -> float:
+    """Tries the quantiles and, only if one of them does well, every cut next to a row of the rarer class."""
+    positives, negatives = found
+    total = positives.moments.count + negatives.moments.count
+
+    def fewest(cuts: Floats) -> float:
+        wrong = positives.below(cuts) + negatives.moments.count - negatives.below(cuts)
+        return max(float(np.minimum(wrong, total - wrong).min()), 0)
+
+    rarer = min(found, key=lambda each: each.moments.count)
+    errors = fewest(quantiles)
+    if errors < rarer.moments.count / 2:
+        errors = min(errors, fewest(rarer.values), fewest(np.nextafter(rarer.values, np.inf)))
+    return errors
+
+
+def _apart(first: Floats, second: Floats) -> bool:
+    return bool(len(first) and len(second) and (first[-1] <= second[0] or second[-1] <= first[0]))

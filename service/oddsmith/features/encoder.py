@@ -1,0 +1,123 @@
+"""A table's cells as signals: one row of numbers or codes for each thing that a term can read."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from oddsmith.cells.column import NESTED_FAULT
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.features.categorical import CategoryReader
+from oddsmith.features.dates import DateReader
+from oddsmith.features.intake import Finding, Intake, Remark
+from oddsmith.features.kinds import LARGEST, Reader
+from oddsmith.features.lead_time import LeadTimeReader
+from oddsmith.features.numeric import TOO_LARGE, NumericReader
+from oddsmith.schemas.scoring import Encoding, Part
+
+READERS: dict[str, Callable[[Any], Reader]] = {
+    "numeric": NumericReader,
+    "categorical": CategoryReader,
+    "date": DateReader,
+    "lead_time": LeadTimeReader,
+}
+
+
+class Stacked(NamedTuple):
+    """A block of signals."""
+
+    numbers: Floats
+    """(numbers, rows); NaN is missing."""
+    codes: Ints
+    """(codes, rows)"""
+
+
+class Signals(NamedTuple):
+    """Each entry is a list or an array with one value for each row. Nothing is copied until a block is stacked."""
+
+    numbers: list[Any]
+    codes: list[Any]
+    row_count: int
+
+    def rows(self, chosen: slice | Ints) -> "Signals":
+        """By position, only for arrays."""
+        count = len(range(self.row_count)[chosen] if isinstance(chosen, slice) else chosen)
+        return Signals([each[chosen] for each in self.numbers], [each[chosen] for each in self.codes], count)
+
+    def stack(self) -> Stacked:
+        numbers, codes, count = self
+        return Stacked(
+            np.array(numbers, np.float64) if numbers else np.empty((0, count)),
+            np.array(codes, np.intp) if codes else np.empty((0, count), np.intp),
+        )
+
+
+class Encoder:
+    def __init__(self, encodings: Sequence[Encoding]) -> None:
+        self.encodings = list(encodings)
+        self.readers = {encoding.name: READERS[encoding.kind](encoding) for encoding in encodings}
+        self.columns = list(dict.fromkeys(name for reader in self.readers.values() for name in reader.columns))
+        ranges = {name: reader.usual_range for name, reader in self.readers.items() if reader.usual_range}
+        signals = [(name, signal) for name, reader in self.readers.items() for signal in reader.codes]
+
+        self.number_rows = {name: row for row, name in enumerate(ranges)}
+        self.code_rows: dict[tuple[str, Part], int] = {
+            (name, code.part): row for row, (name, code) in enumerate(signals)
+        }
+        self.code_sizes = [signal.size for _, signal in signals]
+
+        self._reads = [reader.read for reader in self.readers.values()]
+        self._gaps = {encoding.name for encoding in encodings if encoding.gaps}
+        self._code_signals = signals
+        self._lows, self._highs = np.array(list(ranges.values())).reshape(-1, 2).T[:, :, None]
+        starts = np.cumsum([0, *(size + 1 for size in self.code_sizes)])  # one more for the code of a fault
+        self._code_starts = starts[:-1, None]
+        self._remarkable = np.zeros(starts[-1], bool)
+        for start, (_, signal) in zip(starts, signals, strict=False):
+            self._remarkable[start + np.array(list(signal.remarks), np.intp)] = True
+
+    def __reduce__(self) -> tuple[type["Encoder"], tuple[list[Encoding]]]:
+        return Encoder, (self.encodings,)
+
+    def read(self, intake: Intake) -> Signals:
+        numbers: list[Any] = []
+        codes: list[Any] = []
+        for read in self._reads:
+            read(intake, numbers, codes)
+        return Signals(numbers, codes, intake.table.row_count)
+
+    def review(self, block: Stacked) -> list[tuple[str, str, Ints]]:
+        """The rows that earn a notice or a refusal, as (remark, feature, rows). It disarms the refused values."""
+        numbers, codes = block
+        found = []
+        usual = (numbers >= self._lows) & (numbers <= self._highs)
+        if np.count_nonzero(usual) < usual.size:
+            names = list(self.number_rows)
+            for signal in np.flatnonzero(~usual.all(axis=1)):
+                name, rows = names[signal], np.flatnonzero(~usual[signal])
+                size = np.abs(numbers[signal, rows])
+                found += [("out_of_range", name, rows[size <= LARGEST]), ("huge", name, rows[size > LARGEST])]
+                found += [] if name in self._gaps else [("missing_value", name, rows[np.isnan(size)])]
+                numbers[signal, rows[size > LARGEST]] = np.nan
+        remarkable = self._remarkable.take(codes + self._code_starts)
+        if np.count_nonzero(remarkable):
+            for signal in np.flatnonzero(remarkable.any(axis=1)):
+                name, code_signal = self._code_signals[signal]
+                for code, remark in code_signal.remarks.items():
+                    found.append((remark, name, np.flatnonzero(codes[signal] == code)))
+                codes[signal, codes[signal] == code_signal.size] = 0
+        return [each for each in found if len(each[2])] if found else found
+
+
+def record_review(intake: Intake, reviews: list[tuple[int, list[tuple[str, str, Ints]]]]) -> None:
+    """Adds what `Encoder.review` found in each block, given with the block's first row, to the intake."""
+    joined: dict[tuple[str, str], list[Ints]] = {}
+    for first, review in reviews:
+        for remark, name, rows in review:
+            joined.setdefault((remark, name), []).append(rows + first)
+    for (remark, name), pieces in joined.items():
+        rows = np.concatenate(pieces)
+        if remark in ("invalid", "huge"):
+            intake.refuse(name, rows, NESTED_FAULT if remark == "invalid" else TOO_LARGE)
+        else:
+            intake.findings.append(Finding(cast(Remark, remark), name, rows))

@@ -1,0 +1,142 @@
+"""Taking a model's columns from a table, and keeping track of the rows that are at fault or deserve a notice."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from oddsmith.cells import Column, Reading
+from oddsmith.cells.text import excerpt
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.errors import Fault, InvalidValue, MissingColumn, OddsmithError
+from oddsmith.schemas.base import Notice
+from oddsmith.schemas.options import ReadingOptions
+from oddsmith.tables import Table
+
+RowList = Sequence[int] | Ints
+Remark = Literal["missing_value", "unseen_level", "unreadable_value", "out_of_range"]
+
+REMARKS: dict[Remark, str] = {
+    "missing_value": "{column} has no value in {rows}. Training always had one, so its average effect was used.",
+    "unseen_level": "{column} has a value that training never saw in {rows}{example}. Its average effect was used.",
+    "unreadable_value": "{column} holds text in {rows}{example}. As in training, that counts as a missing value.",
+    "out_of_range": "{column} is far outside its training range in {rows}{example}. Check the unit.",
+}
+
+
+class Finding(NamedTuple):
+    code: Remark
+    column: str
+    rows: RowList
+
+
+class Refusal(NamedTuple):
+    error: type[OddsmithError]
+    column: str
+    rows: RowList
+    reason: str
+    """Follows the cell: "is infinite"."""
+
+
+def count_of_rows(count: float) -> str:
+    return "1 row" if count == 1 else f"{count:,.10g} rows"
+
+
+class Intake:
+    __slots__ = ("findings", "inputs", "options", "refusals", "table")
+
+    def __init__(self, table: Table, options: ReadingOptions, inputs: Collection[str] = ()) -> None:
+        """`inputs` are all the columns that the model reads: none of them is a misspelling of another."""
+        self.table = table
+        self.options = options
+        self.inputs = inputs
+        self.findings: list[Finding] = []
+        self.refusals: list[Refusal] = []
+
+    def column(self, name: str, gaps: bool) -> Column:
+        """An absent JSON key is null, if training had `gaps` and no key sent looks like a misspelling of it."""
+        table = self.table
+        column = table.get(name)
+        if column is None:
+            if table.row_count and not (table.keyed and gaps and table.nearest(name, self.inputs) is None):
+                lacking = [each for each in self.inputs if each != name and not table.keyed and not table.find(each)]
+                raise table.missing([name, *lacking], self.inputs)
+            return Column(name, [None] * table.row_count)
+        if len(column.absent):
+            self._check_absent(name, column, gaps)
+        return column
+
+    def values(self, name: str, reading: Reading, words: bool, kind: str) -> Sequence[float] | Floats:
+        """Text among numbers or dates is missing if training had such `words`, and a fault if not."""
+        if len(reading.words):
+            if words:
+                self.findings.append(Finding("unreadable_value", name, reading.words))
+            else:
+                self.refuse(name, reading.words, f"is not a {kind}")
+        if reading.invalid:
+            by_reason: dict[str, list[int]] = {}
+            for row, reason in reading.invalid:
+                by_reason.setdefault(reason, []).append(row)
+            for reason, rows in by_reason.items():
+                self.refuse(name, rows, reason)
+        return reading.values
+
+    def refuse(self, column: str, rows: RowList, reason: str) -> None:
+        self.refusals.append(Refusal(InvalidValue, column, rows, reason))
+
+    def refused_rows(self) -> Ints:
+        return np.unique(np.concatenate([np.asarray(each.rows, np.intp) for each in self.refusals]))
+
+    def faults(self) -> Iterator[Fault]:
+        """In row order."""
+        rows = np.concatenate([np.asarray(each.rows, np.intp) for each in self.refusals])
+        sources = np.repeat(np.arange(len(self.refusals)), [len(each.rows) for each in self.refusals])
+        for index in rows.argsort(kind="stable"):
+            row, refusal = int(rows[index]), self.refusals[sources[index]]
+            column = self.table.get(refusal.column)
+            value = None if column is None else column.value(row)
+            cell = "The value" if value is None else excerpt(value)
+            yield Fault(
+                detail=f"{cell} {refusal.reason}.",
+                column=refusal.column,
+                row_index=row,
+                line=self.table.line(row),
+                value=value[:200] if isinstance(value, str) else value,
+            )
+
+    def raise_refusals(self, remedy: str) -> None:
+        if not self.refusals:
+            return
+        first = next(self.faults())
+        place = f"line {first['line']}" if first["line"] else f"row {first['row_index']}"
+        count = len(self.refused_rows())
+        others = f" In all, {count_of_rows(count)} cannot be read." if count > 1 else ""
+        error = next(each.error for each in self.refusals if each.column == first["column"])
+        raise error(f"Column {excerpt(first['column'])}, {place}: {first['detail']}{others} {remedy}", self.faults())
+
+    def accepted_findings(self) -> list[Finding]:
+        """The findings about rows that were not refused."""
+        if not self.refusals:
+            return self.findings
+        refused = self.refused_rows()
+        kept = (each._replace(rows=np.setdiff1d(each.rows, refused)) for each in self.findings)
+        return [each for each in kept if len(each.rows)]
+
+    def notices(self) -> list[Notice]:
+        notices = []
+        for code, name, rows in self.accepted_findings():
+            column = self.table.get(name)
+            example = "" if column is None else f", such as {excerpt(column.value(int(rows[0])))}"
+            message = REMARKS[code].format(column=excerpt(name), rows=count_of_rows(len(rows)), example=example)
+            notices.append(Notice.about_rows(code, message, name, len(rows), rows))
+        return notices
+
+    def _check_absent(self, name: str, column: Column, gaps: bool) -> None:
+        rows: RowList = column.absent
+        near = self.table.nearest(name, self.inputs)
+        if gaps:
+            lookalike = None if near is None else self.table.get(near)
+            rows = () if lookalike is None else np.setdiff1d(rows, lookalike.absent)
+        if len(rows):
+            hint = "" if near is None else f"; the nearest key sent is {excerpt(near)}"
+            self.refusals.append(Refusal(MissingColumn, name, rows, f"is absent: the row has no such key{hint}"))

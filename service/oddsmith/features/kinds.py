@@ -1,0 +1,133 @@
+"""What every kind of column does. It learns by summarise, merge and settle, and then reads cells for ever."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.core.products import sum_by
+from oddsmith.core.statistics import Moments
+from oddsmith.features.intake import Intake
+from oddsmith.schemas.base import Notice
+from oddsmith.schemas.model import Bin, Kind
+from oddsmith.schemas.scoring import Axis, Baseline, Encoding, Part, Slope
+from oddsmith.tables import Table
+
+MISSING = "(missing)"
+LARGEST = 1e100
+"""Numbers beyond this are refused, so that their squares and products stay finite."""
+
+Summary = TypeVar("Summary")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Part of the training table, with its outcomes."""
+
+    table: Table
+    outcome: Flags
+    weights: Floats | None
+    classes: tuple[Ints, Ints]
+    """The positive rows and the negative rows. A row that is left out is in neither."""
+    distributed: bool
+
+    @property
+    def used(self) -> Ints | slice:
+        """The rows of both classes, in order."""
+        return (
+            slice(None) if sum(map(len, self.classes)) == len(self.outcome) else np.sort(np.concatenate(self.classes))
+        )
+
+    def weights_of(self, rows: Ints) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def tally(self, codes: Ints, size: int) -> Floats:
+        """(2, size): the positives and the negatives that have each code."""
+        return np.array([sum_by(codes.take(rows), self.weights_of(rows), size) for rows in self.classes])
+
+
+@dataclass(frozen=True)
+class CodeStudy:
+    """A signal that becomes a lookup."""
+
+    axis: Axis
+    labels: list[str]
+    counts: Floats
+    """(2, positions): positives and negatives."""
+    reference: int
+    """The position that the others are compared with."""
+
+
+@dataclass(frozen=True)
+class NumberStudy:
+    """A signal that becomes a slope."""
+
+    slope: Slope
+    scale: float
+    """The standard deviation, with missing values filled. 0 if only the gaps tell rows apart."""
+    minimum: float
+    maximum: float
+    moments: tuple[Moments, Moments]
+    """Of the positives and the negatives that have a value."""
+    quantiles: Floats
+    """Distinct values that span the distribution, rising; `rows_below` has the weight under each."""
+    rows_below: Floats
+    bins: list[Bin]
+    baseline: Baseline
+    cut_errors: float
+    """How many rows with a value the best single cut gets wrong."""
+    separates: bool
+    """Whether the classes' ranges meet in one point at most."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What training found out about one feature."""
+
+    encoding: Encoding
+    missing: Floats
+    """The positives and the negatives without a value."""
+    number: NumberStudy | None = None
+    codes: list[CodeStudy] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.encoding.name
+
+
+class Learner(Protocol[Summary]):
+    """Summaries are joined by `oddsmith.core.parts.add`."""
+
+    def summarise(self, sample: Sample) -> Summary: ...
+
+    def settle(self, summary: Summary) -> Learned | None:
+        """None if the rows to fit all have the same value."""
+
+
+class CodeSignal(NamedTuple):
+    part: Part
+    size: int
+    remarks: dict[int, str]
+    """The codes that earn a notice, with its code; "invalid" is a fault."""
+
+
+class Reader(Protocol):
+    """Turns one feature's cells into signals."""
+
+    kind: ClassVar[Kind]
+
+    @property
+    def columns(self) -> list[str]: ...
+
+    @property
+    def usual_range(self) -> tuple[float, float] | None:
+        """For a feature that gives a number: outside this, the number earns a notice."""
+
+    @property
+    def codes(self) -> Sequence[CodeSignal]: ...
+
+    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
+        """Appends its number, if it has one, and its codes: each a list or an array with an entry for every row."""

@@ -1,0 +1,58 @@
+"""The days from one date column to another."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oddsmith.features.dates import DAY, DateLearner, seconds_of
+from oddsmith.features.distribution import ByClass, learn_number
+from oddsmith.features.intake import Intake
+from oddsmith.features.kinds import Learned, Sample
+from oddsmith.features.numeric import usual_range
+from oddsmith.schemas.model import Kind
+from oddsmith.schemas.scoring import DateColumn, LeadTimeEncoding
+
+Flaws = tuple[int, int]
+"""A date column's cells without a date, and those of them that hold text."""
+
+
+@dataclass(frozen=True)
+class LeadTimeLearner:
+    start: DateLearner
+    end: DateLearner
+
+    @property
+    def name(self) -> str:
+        return f"days from {self.start.name} to {self.end.name}"
+
+    def summarise(self, sample: Sample) -> tuple[ByClass, tuple[Flaws, ...]]:
+        read = [date.values(Intake(sample.table, date.options)) for date in (self.start, self.end)]
+        flaws = tuple((int(np.isnan(seconds).sum()), words.count) for seconds, words in read)
+        return ByClass.of((read[1][0] - read[0][0]) / DAY, sample), flaws
+
+    def settle(self, summary: tuple[ByClass, tuple[Flaws, ...]]) -> Learned | None:
+        found, flaws = summary
+        start, end = (
+            DateColumn(name=date.name, format=date.format, gaps=bool(gaps), words=bool(words))
+            for date, (gaps, words) in zip((self.start, self.end), flaws, strict=True)
+        )
+        minimum, maximum = found.extremes
+        encoding = LeadTimeEncoding(
+            name=self.name, gaps=bool(found.missing.any()), start=start, end=end, minimum=minimum, maximum=maximum
+        )
+        return learn_number(encoding, found, [])
+
+
+class LeadTimeReader:
+    kind: ClassVar[Kind] = "numeric"
+    codes = ()
+
+    def __init__(self, encoding: LeadTimeEncoding) -> None:
+        self._encoding = encoding
+        self.columns = [encoding.start.name, encoding.end.name]
+        self.usual_range = usual_range(encoding)
+
+    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
+        start, end = seconds_of(intake, self._encoding.start), seconds_of(intake, self._encoding.end)
+        numbers.append(np.subtract(end, start) / DAY)

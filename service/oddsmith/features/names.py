@@ -1,0 +1,38 @@
+"""What a column's name says about it. A name is only ever a hint, which the cells must bear out."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+|#")
+
+KEYS = frozenset({"id", "ids", "key", "uuid", "guid", "sku", "pk", "fk"})
+SERIALS = frozenset(
+    {"#", "code", "idx", "index", "no", "nr", "num", "number", "phone", "ref", "row", "serial", "ticket"}
+)
+POSTAL = frozenset({"cep", "pincode", "plz", "postal", "postalcode", "postcode", "zip", "zipcode"})
+_RUN_TOGETHER = re.compile(
+    r"(account|client|cust|customer|emp|employee|invoice|item|loan|member|order|passenger|patient|product|record|row"
+    r"|shipment|store|ticket|transaction|user|vendor)(?P<ending>id|key|no|number)"
+)
+
+
+def _words(name: str) -> list[str]:
+    """ "customerID", "customer_id" and "CUSTOMERID" all end in "id"."""
+    words = [word.lower() for word in _WORD.findall(name)] or [""]
+    joined = _RUN_TOGETHER.fullmatch(words[-1])
+    return [*words, joined["ending"]] if joined else words
+
+
+def names_a_key(name: str) -> bool:
+    words = _words(name)
+    return words[-1] in KEYS or words[0] == "id"
+
+
+def may_name_a_serial(name: str) -> bool:
+    """Such as "EmployeeNumber", "Order #" or a data frame's index, which has no name."""
+    words = _words(name)
+    return words[-1] in SERIALS or words in ([""], ["unnamed"])
+
+
+def names_a_postal_code(name: str) -> bool:
+    words = _words(name)
+    return words[-1] in POSTAL or (words[-1] == "code" and not POSTAL.isdisjoint(words))

@@ -1,0 +1,54 @@
+"""Drift: how far a table's features and scores have moved from the training rows."""
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats
+from oddsmith.core.products import sum_by
+from oddsmith.core.statistics import Stability, stability
+from oddsmith.errors import InvalidValue
+from oddsmith.features.encoder import Stacked
+from oddsmith.features.intake import count_of_rows
+from oddsmith.features.terms import Slots
+from oddsmith.models.predictor import Predictor
+from oddsmith.schemas.base import Notice
+from oddsmith.schemas.evaluation import Drift, FeatureDrift, ScoreDrift
+from oddsmith.schemas.options import DriftOptions
+from oddsmith.tables import Table
+
+FALSE_ALARM_RATE = 0.01
+"""The chance, at most, that unchanged data has anything marked as drifted."""
+SMALL_SAMPLE = 200
+
+
+def drift(predictor: Predictor, table: Table, options: DriftOptions) -> Drift:
+    if not table.row_count:
+        raise InvalidValue("The table has no rows to compare with the training rows.")
+    scoring, intake = predictor.file.scoring, predictor.intake(table, options)
+    slots = Slots(predictor.encoder, [[baseline.axis] for baseline in scoring.baselines])
+    edges = np.array(scoring.score_edges)
+
+    def tally(block: Stacked) -> Floats:
+        scores = edges.searchsorted(predictor.probabilities_of(block), "right")
+        return np.append(sum_by(slots(block).ravel(), None, slots.starts[-1]), sum_by(scores, None, len(edges) + 1))
+
+    *by_baseline, by_score = np.split(np.sum(predictor.run(intake, tally), axis=0), slots.starts[1:])
+    intake.raise_refusals("Correct or remove such rows.")
+
+    rate = FALSE_ALARM_RATE / (len(scoring.baselines) + 1)
+    found: dict[str, list[Stability]] = {feature.name: [] for feature in predictor.file.model.features}
+    for baseline, counts in zip(scoring.baselines, by_baseline, strict=True):
+        found[baseline.axis.feature].append(stability(np.array(baseline.counts), counts, rate))
+    notices = [*table.notices, *intake.notices()]
+    if table.row_count < SMALL_SAMPLE:
+        message = f"With {count_of_rows(table.row_count)}, chance alone raises the index. drifted allows for that."
+        notices.append(Notice(code="small_sample", message=message, count=table.row_count))
+    return Drift(
+        model=predictor.id,
+        row_count=table.row_count,
+        score=ScoreDrift(**stability(np.array(scoring.score_counts), by_score, rate)._asdict()),
+        features=[
+            FeatureDrift(name=name, psi=max(each.psi for each in parts), drifted=any(each.drifted for each in parts))
+            for name, parts in found.items()
+        ],
+        notices=notices,
+    )

@@ -1,0 +1,90 @@
+"""The linear model's design: a slope for each number and a lookup for each code, with a name for each coefficient."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.cells.text import excerpt
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.likelihood import gram_matrix
+from oddsmith.errors import Fault, TooLarge
+from oddsmith.features import names
+from oddsmith.features.kinds import CodeStudy, Learned
+from oddsmith.models.figures import in_words
+from oddsmith.models.layout import Layout
+from oddsmith.models.trained import Prepared
+from oddsmith.schemas.limits import Limits
+
+
+class Name(NamedTuple):
+    feature: str | None
+    level: str | None
+
+    @property
+    def term(self) -> str:
+        return "intercept" if self.feature is None else self.feature + ("" if self.level is None else f"[{self.level}]")
+
+
+def coefficient_count(feature: Learned) -> int:
+    levels = sum(int(np.count_nonzero(study.counts.any(axis=0))) - 1 for study in feature.codes)
+    return levels + bool(feature.number and feature.number.scale)
+
+
+def in_fitting_order(features: Sequence[Learned], limits: Limits) -> list[Learned]:
+    """The simplest first, and a name before an id, so that those are kept where features repeat each other."""
+    counts = {feature.name: coefficient_count(feature) for feature in features}
+    if sum(counts.values()) > limits.max_coefficients:
+        largest = sorted(counts, key=counts.__getitem__, reverse=True)
+        raise TooLarge(
+            f"The model would have {sum(counts.values()):,} coefficients, and the limit is "
+            f"{limits.max_coefficients:,} (ODDSMITH_MAX_COEFFICIENTS). Exclude or regroup the columns with the most: "
+            f"{in_words([f'{excerpt(name)} has {counts[name]:,}' for name in largest[:3]])}.",
+            (Fault(detail=f"{counts[name]:,} coefficients.", column=name, option="exclude") for name in largest),
+        )
+    return sorted(features, key=lambda each: (counts[each.name], names.names_a_key(each.name), each.name))
+
+
+class LinearDesign:
+    def __init__(self, prepared: Prepared) -> None:
+        numbers = [each.number for each in prepared.features if each.number and each.number.scale]
+        self.studies: list[CodeStudy] = [study for each in prepared.features for study in each.codes]
+        self.layout = Layout(
+            prepared.encoder,
+            [number.slope for number in numbers],
+            [number.scale for number in numbers],
+            [[study.axis] for study in self.studies],
+            [study.counts.any(axis=0) for study in self.studies],
+        )
+        design = self.layout.design
+        self.rows = self.layout.rows(prepared.blocks, prepared.stored_rows)
+        self.gram = gram_matrix(self.rows, np.arange(design.size))
+        """XᵀWX over every coefficient."""
+        self.counts = np.hstack([np.ones((2, design.dense)), *(study.counts for study in self.studies)])
+        """For each slot, its positives and negatives."""
+
+        self.names = [Name(None, None), *(Name(number.slope.feature, None) for number in numbers)]
+        self.names += [Name(study.axis.feature, label) for study in self.studies for label in study.labels]
+        self.references = {
+            int(start) + study.reference for start, study in zip(design.starts, self.studies, strict=False)
+        }
+        self.presences = {
+            int(start) for start, study in zip(design.starts, self.studies, strict=False) if study.axis.part == "number"
+        }
+        """The slots for "the number is there", which never get a coefficient."""
+        self.by_feature: dict[str, list[int]] = {each.name: [] for each in prepared.features}
+        """The coefficients that have rows."""
+        for index in np.flatnonzero(self.counts.any(axis=0))[1:].tolist():
+            self.by_feature[self.names[index].feature or ""].append(index)
+
+    def coefficients(self, *, every_level: bool, without: Collection[str] = ()) -> Ints:
+        """The intercept, then each feature's coefficients in fitting order."""
+        fixed = self.presences if every_level else self.references
+        owned = (indices for feature, indices in self.by_feature.items() if feature not in without)
+        return np.array([0, *(index for indices in owned for index in indices if index not in fixed)])
+
+    def gram_of(self, chosen: Ints) -> Floats:
+        return self.gram.take(chosen, 0).take(chosen, 1)
+
+    def features_of(self, indices: Sequence[int] | Ints) -> list[str]:
+        return list(dict.fromkeys(feature for index in indices if (feature := self.names[index].feature)))

@@ -1,0 +1,149 @@
+"""The target's two labels, and each row's outcome and weight."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from oddsmith.cells import Levels, Mark, level_key, read_levels, read_numbers, settle_numbers, survey
+from oddsmith.cells.text import excerpt, is_number_key
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.parts import Parts
+from oddsmith.core.products import sum_by
+from oddsmith.errors import Fault, InvalidInput, PositiveRequired, TargetNotBinary
+from oddsmith.features.categorical import LevelCounts
+from oddsmith.features.intake import Intake, count_of_rows
+from oddsmith.features.kinds import Sample
+from oddsmith.models.figures import bad_option, quoted
+from oddsmith.schemas.base import Label, Notice
+from oddsmith.schemas.options import ReadingOptions
+from oddsmith.tables import Table
+
+YES, NO = frozenset({"1", "true", "yes", "y"}), frozenset({"0", "false", "no", "n"})
+LIGHTEST, HEAVIEST = 1e-30, 1e15
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    positive: Label
+    negative: Label
+    weight: str | None
+    options: ReadingOptions
+
+    def sample(self, distributed: bool, table: Table) -> Sample:
+        """Rows without an outcome or without weight are in neither class. Any other label is refused."""
+        intake = Intake(table, self.options)
+        levels, weights = target_levels(table, self.name, self.options), read_weights(intake, self.weight)
+        known = {level_key(self.positive): 1, level_key(self.negative): 0}
+        outcome = np.array([*(known.get(key, 2) for key in levels.keys), -1], np.int8).take(levels.codes)
+        if weights is not None:
+            outcome[weights == 0] = -1
+        if len(strays := np.flatnonzero(outcome == 2)):
+            intake.refuse(self.name, strays, f"is neither {excerpt(self.positive)} nor {excerpt(self.negative)}")
+            intake.raise_refusals("If this table spells the classes otherwise, name them in positive and negative.")
+        positive = outcome == 1
+        return Sample(table, positive, weights, (np.flatnonzero(positive), np.flatnonzero(outcome == 0)), distributed)
+
+
+def target_levels(table: Table, name: str, options: ReadingOptions) -> Levels:
+    """With a decimal comma, "1,0" and "0,0" are the numbers 1 and 0."""
+    column = table.column(name)
+    levels = read_levels(column, options)
+    mark: Mark = ","
+    numeric = any("," in key for key in levels.keys) and len(levels.keys) < 10
+    numeric = numeric and all(
+        is_number_key(level_key(key, mark)) and len(key.partition(",")[2]) != 3 for key in levels.keys
+    )
+    return read_levels(column, options, mark) if numeric else levels
+
+
+def read_weights(intake: Intake, name: str | None) -> Floats | None:
+    if name is None:
+        return None
+    column = intake.table.column(name)
+    format = settle_numbers(name, survey(column, intake.options), intake.options, intake.table.decimal_hint)
+    weights = np.asarray(read_numbers(column, format, intake.options).values, float)
+    if len(bad := np.flatnonzero(~((weights == 0) | ((weights >= LIGHTEST) & (weights <= HEAVIEST))))):
+        intake.refuse(name, bad, f"is not a weight: a number from 0 to {HEAVIEST:g}")
+        intake.raise_refusals("Give every row a weight; 0 leaves a row out.")
+    return weights
+
+
+def as_labels(spellings: Sequence[str]) -> list[Label]:
+    """Numbers if all are numbers, booleans if all are true or false, and otherwise text."""
+    keys = [level_key(spelling) for spelling in spellings]
+    if all(is_number_key(key) and len(key) < 16 for key in keys):
+        return [float(key) if "." in key else int(key) for key in keys]
+    if set(keys) <= {"true", "false"}:
+        return [key == "true" for key in keys]
+    return list(spellings)
+
+
+def default_positive(labels: Sequence[Label]) -> Label | None:
+    for one, other in (labels, labels[::-1]):
+        if level_key(one) in YES and level_key(other) in NO:
+            return one
+    return None
+
+
+def settle_target(
+    tables: Parts[Table], name: str, positive: Label | None, weight: str | None, options: ReadingOptions
+) -> Target:
+    found = tables.total(partial(_count_labels, name, weight, options))
+    counts = {spelling: rows for spelling, rows in zip(found.spellings.values(), found.counts[0], strict=True) if rows}
+    if len(counts) != 2:
+        raise _not_binary(name, counts)
+    labels = as_labels(list(counts))
+    faults = [Fault(detail="One of the two classes.", column=name, value=each, option="positive") for each in labels]
+    if positive is None:
+        chosen = default_positive(labels)
+        if chosen is None:
+            raise PositiveRequired(
+                f"{excerpt(name)} holds {quoted(labels)}. Say which to predict, as in positive={labels[1]}.", faults
+            )
+    else:
+        chosen = next((label for label in labels if level_key(label) == level_key(positive)), None)
+        if chosen is None:
+            error = bad_option(
+                "positive", f"positive is {excerpt(positive)}, but {excerpt(name)} holds {quoted(labels)}."
+            )
+            raise type(error)(error.detail, faults)
+    return Target(name, chosen, labels[1 - labels.index(chosen)], weight, options)
+
+
+def _unlabelled_rows(sample: Sample) -> list[Ints]:
+    """Rows of weight 0 do not count: the caller left those out."""
+    left_out = np.ones(len(sample.outcome), bool) if sample.weights is None else sample.weights > 0
+    for rows in sample.classes:
+        left_out[rows] = False
+    return [np.flatnonzero(left_out)]
+
+
+def dropped_rows_notices(target: Target, samples: Parts[Sample]) -> list[Notice]:
+    pieces = samples.total(_unlabelled_rows)
+    if not (count := sum(map(len, pieces))):
+        return []
+    message = f"Left out {count_of_rows(count)} where {excerpt(target.name)} is empty."
+    return [Notice.about_rows("rows_dropped", message, target.name, count, pieces[0] if len(pieces) == 1 else ())]
+
+
+def _count_labels(name: str, weight: str | None, options: ReadingOptions, table: Table) -> LevelCounts:
+    levels, weights = target_levels(table, name, options), read_weights(Intake(table, options), weight)
+    rows = sum_by(levels.codes + 1, None if weights is None else np.sign(weights), len(levels.keys) + 1)[1:]
+    return LevelCounts(dict(zip(levels.keys, levels.spellings, strict=True)), np.array([rows, rows]))
+
+
+def _not_binary(name: str, counts: dict[str, float]) -> InvalidInput:
+    commonest = sorted(counts, key=counts.__getitem__, reverse=True)
+    if len(counts) > 2:
+        problem = f"{len(counts):,} values: {quoted(commonest)}"
+        remedy = "Recode it to two. If some mean that the outcome is unknown, name them in missing."
+    else:
+        problem = f"only the value {quoted(commonest)}" if counts else "no values"
+        remedy = "Send rows of both outcomes."
+    return TargetNotBinary(
+        f"The target must have two values, and {excerpt(name)} has {problem}. {remedy}",
+        (Fault(detail=f"In {count_of_rows(counts[each])}.", column=name, value=each[:200]) for each in commonest),
+    )

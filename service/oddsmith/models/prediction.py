@@ -1,0 +1,157 @@
+"""Predict: probabilities and labels for a table's rows, as JSON or as CSV."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+from scipy.special import expit
+
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.features.encoder import Stacked
+from oddsmith.features.intake import Intake
+from oddsmith.models.predictor import Predictor
+from oddsmith.models.reasons import Strongest
+from oddsmith.schemas.base import ErrorItem, Notice
+from oddsmith.schemas.options import PredictOptions
+from oddsmith.tables import Table, write_csv
+
+NO_INTERVALS = Notice(
+    code="no_intervals",
+    message="A penalised or flexible model has no valid intervals. For those, train with method=mle or method=firth.",
+)
+
+
+class Predicted:
+    """The fields are those of `schemas.prediction.Prediction`, written straight from arrays."""
+
+    __slots__ = (
+        "intake",
+        "intervals",
+        "notices",
+        "options",
+        "predictor",
+        "probabilities",
+        "skipped",
+        "strongest",
+        "threshold",
+    )
+
+    def __init__(self, predictor: Predictor, intake: Intake, options: PredictOptions, threshold: float) -> None:
+        self.predictor, self.intake, self.options, self.threshold = predictor, intake, options, threshold
+        self.strongest: Strongest | None = None
+        self.intervals: Floats | None = None
+        self.skipped: Ints | None = None
+        if options.explain or options.intervals:
+            self._score_in_detail()
+        else:
+            self.probabilities = predictor.probabilities(intake)
+
+        self.notices = intake.table.notices + intake.notices() if intake.findings else intake.table.notices
+        if options.intervals and self.intervals is None:
+            self.notices = [*self.notices, NO_INTERVALS]
+        if intake.refusals:
+            if options.on_error == "reject":
+                intake.raise_refusals("Correct such rows, or send on_error=skip to score the others.")
+            self.skipped = intake.refused_rows()
+            self.probabilities[self.skipped] = np.nan
+
+    def to_json(self) -> bytes:
+        model, options = self.predictor.file.model, self.options
+        flagged = (self.probabilities >= self.threshold).tolist()
+        positive, negative = model.positive, model.negative
+        reply: dict[str, Any] = {
+            "model": model.id,
+            "positive": positive,
+            "threshold": self.threshold,
+            "probabilities": self.probabilities,
+            "labels": [positive if flag else negative for flag in flagged],
+            "flagged": flagged,
+            "notices": self.notices and [notice.model_dump() for notice in self.notices],
+        }
+        if options.keep:
+            reply["kept"] = {name: self.intake.table.column(name).values() for name in options.keep}
+        if self.strongest:
+            reply["reasons"] = self.predictor.reasons.listed(self.intake.table, self.strongest)
+            reply["base_log_odds"] = self.predictor.terms.base_log_odds
+            reply["other_contributions"] = self.strongest.others.tolist()
+        if options.intervals:
+            reply["probability_intervals"] = None if self.intervals is None else self.intervals.tolist()
+        if options.on_error == "skip":
+            faults = () if self.skipped is None else self.intake.faults()
+            reply["errors"] = [dict.fromkeys(ErrorItem.model_fields) | fault for fault in faults]
+            for field in ("labels", "flagged", "reasons", "other_contributions", "probability_intervals"):
+                if self.skipped is not None and reply.get(field):
+                    for row in self.skipped.tolist():
+                        reply[field][row] = None
+        return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def to_csv(self) -> bytes:
+        model, table, skipped = self.predictor.file.model, self.intake.table, np.isnan(self.probabilities)
+        columns: list[tuple[str, Any]] = [(name, table.column(name).cells) for name in self.options.keep or ()]
+        labels = [
+            str(each).lower() if isinstance(each, bool) else str(each) for each in (model.negative, model.positive)
+        ]
+        flagged = (self.probabilities >= self.threshold).view(np.int8)
+        columns += [("probability", self.probabilities), ("label", _coded(flagged, labels, skipped))]
+        if self.intervals is not None:
+            low, high = np.where(skipped, np.nan, self.intervals.T)
+            columns += [("probability_low", low), ("probability_high", high)]
+        if self.strongest:
+            for rank, (features, parts) in enumerate(
+                zip(self.strongest.features.T, self.strongest.contributions.T, strict=True), 1
+            ):
+                columns.append((f"reason_{rank}", _coded(features, self.predictor.reasons.names, skipped)))
+                columns.append((f"contribution_{rank}", np.where(skipped, np.nan, parts)))
+        return write_csv([*columns, ("notices", self._row_notices())])
+
+    def _score_in_detail(self) -> None:
+        pieces = self.predictor.run(self.intake, partial(_detail, self.predictor, self.options))
+        probabilities, strongest, intervals = zip(*pieces, strict=True)
+        self.probabilities = np.concatenate(probabilities)
+        if strongest[0] is not None:
+            self.strongest = Strongest(*map(np.concatenate, zip(*strongest, strict=True)))
+        if intervals[0] is not None:
+            self.intervals = np.concatenate(intervals)
+
+    def _row_notices(self) -> pa.ChunkedArray:
+        """Such as "unseen_level: carrier; out_of_range: weight". Rows with the same notices share one text."""
+        remarks = [(f"{each.error.code}: {each.column}", each.rows) for each in self.intake.refusals]
+        remarks += [(f"{each.code}: {each.column}", each.rows) for each in self.intake.accepted_findings()]
+        texts, codes = [""], np.zeros(len(self.probabilities), np.int32)
+        for remark, rows in remarks:
+            before, position = np.unique(codes[np.asarray(rows)], return_inverse=True)
+            codes[np.asarray(rows)] = len(texts) + position
+            texts += [f"{texts[code]}; {remark}" if code else remark for code in before.tolist()]
+        return _coded(codes, texts, None)
+
+
+def predict(
+    predictor: Predictor, table: Table, options: PredictOptions, default_threshold: float | None = None
+) -> Predicted:
+    threshold = default_threshold if options.threshold is None else options.threshold
+    for name in options.keep or ():
+        table.column(name)
+    if threshold is None:
+        threshold = predictor.file.model.threshold
+    return Predicted(predictor, predictor.intake(table, options), options, threshold)
+
+
+def _detail(
+    predictor: Predictor, options: PredictOptions, block: Stacked
+) -> tuple[Floats, Strongest | None, Floats | None]:
+    parts = predictor.terms.parts(block)
+    log_odds = predictor.terms.log_odds(parts)
+    intervals = predictor.intervals if options.intervals else None
+    return (
+        expit(log_odds),
+        predictor.reasons.strongest(block, parts, options.explain) if options.explain else None,
+        None if intervals is None else intervals(block, log_odds),
+    )
+
+
+def _coded(codes: Ints, texts: list[str], blank: Any) -> pa.ChunkedArray:
+    return pa.chunked_array(
+        [pa.DictionaryArray.from_arrays(pa.array(np.ascontiguousarray(codes), mask=blank), pa.array(texts))]
+    )

@@ -1,0 +1,115 @@
+"""Checks the train options against the table's columns, and says what each column is for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from oddsmith.cells.text import excerpt
+from oddsmith.models.figures import bad_option
+from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
+from oddsmith.tables import Table
+
+SINGLE_COLUMNS = ("target", "sample_weight", "group", "order_by")
+COLUMN_LISTS = ("features", "exclude", "allow", "categorical", "numeric")
+DEFAULT_HOLDOUT = 0.2
+
+
+@dataclass(frozen=True)
+class Roles:
+    options: TrainOptions
+    """As resolved: with defaults filled in, and every column spelled as the table spells it."""
+    target: str
+    candidates: list[str]
+    """The columns that may become features, in the table's order."""
+    unwanted: list[str]
+    lead_times: list[tuple[str, str]]
+    references: dict[str, list[str]]
+
+
+def check_options(options: TrainOptions) -> None:
+    """What can be refused before any data is read."""
+    if options.target is None:
+        raise bad_option("target", "Name the column to predict in target, as in /train?target=late.")
+    penalties = [value for value in (options.l1, options.l2) if value is not None]
+    if penalties and options.method in ("mle", "firth"):
+        raise bad_option("method", f"l1 and l2 belong to method=penalized, not to method={options.method}.")
+    if penalties and not any(penalties):
+        raise bad_option("l2", "A penalty must be above 0. For a fit without one, use method=mle.")
+    if options.terms == "flexible" and (penalties or options.method in ("mle", "firth")):
+        raise bad_option("terms", "terms=flexible chooses its own penalties: leave out method, l1 and l2.")
+    if options.folds == 1:
+        raise bad_option("folds", "folds must be 2 or more, or 0 for no validation.")
+    if options.repeats > 1 and (options.holdout is None or options.order_by):
+        raise bad_option("repeats", "repeats counts random holdouts: give holdout too, and no order_by.")
+
+
+def assign_roles(table: Table, options: TrainOptions) -> Roles:
+    options = _resolved(table, options)
+    target = options.target
+    assert target is not None
+    for option in SINGLE_COLUMNS[1:]:
+        if getattr(options, option) == target:
+            raise bad_option(option, f"The target {excerpt(target)} cannot also be {option}.", target)
+    for name in set(options.categorical or ()) & set(options.numeric or ()):
+        raise bad_option("numeric", f"{excerpt(name)} is named in both numeric and categorical.", name)
+    if target in (options.features or ()):
+        raise bad_option("features", f"The target {excerpt(target)} cannot also be a feature.", target)
+
+    others = [name for name in table.names if name != target]
+    helpers = {options.sample_weight, options.group, options.order_by}
+    wanted = set(others) - helpers if options.features is None else set(options.features)
+    wanted -= set(options.exclude or ())
+    lead_times = [_lead_time(table, text) for text in options.days_between or ()]
+    references: dict[str, list[str]] = {}
+    for text in options.reference_level or ():
+        column, level = next(_splits(table, text, "reference_level", "column:level"))
+        references.setdefault(column, []).append(level)
+    return Roles(
+        options,
+        target,
+        candidates=[name for name in others if name in wanted],
+        unwanted=[name for name in others if name not in wanted],
+        lead_times=list(dict.fromkeys(lead_times)),
+        references=references,
+    )
+
+
+def _resolved(table: Table, options: TrainOptions) -> TrainOptions:
+    named = [name for option in SINGLE_COLUMNS if (name := getattr(options, option)) is not None]
+    named += [name for option in COLUMN_LISTS for name in getattr(options, option) or ()]
+    if lacking := [name for name in dict.fromkeys(named) if table.find(name) is None]:
+        raise table.missing(lacking)
+
+    update: dict[str, object] = {}
+    for option in SINGLE_COLUMNS:
+        if (name := getattr(options, option)) is not None:
+            update[option] = table.find(name)
+    for option in COLUMN_LISTS:
+        if (names := getattr(options, option)) is not None:
+            update[option] = list(dict.fromkeys(map(table.find, names)))
+    if options.l1 is not None or options.l2 is not None:
+        update["method"] = "penalized"
+    if all(getattr(options, option) is None for option in RULE_OPTIONS):
+        update["threshold"] = 0.5
+    if options.order_by and options.holdout is None and options.folds:
+        update["holdout"] = DEFAULT_HOLDOUT
+    return options.model_copy(update=update)
+
+
+def _lead_time(table: Table, text: str) -> tuple[str, str]:
+    ends = []
+    for start, rest in _splits(table, text, "days_between", "start:end"):
+        if (end := table.find(rest)) is not None:
+            return start, end
+        ends.append(rest)
+    raise table.missing(ends[:1])
+
+
+def _splits(table: Table, text: str, option: str, form: str) -> Iterator[tuple[str, str]]:
+    """Each way to read `column:rest`, since a name may itself hold a colon."""
+    pieces = text.split(":", 20)
+    if len(pieces) < 2:
+        raise bad_option(option, f"{option} takes the form {form}, and {excerpt(text)} has no colon.")
+    found = [(table.find(":".join(pieces[:cut])), ":".join(pieces[cut:])) for cut in range(1, len(pieces))]
+    if not any(column for column, _ in found):
+        raise table.missing(pieces[:1])
+    return ((column, rest) for column, rest in reversed(found) if column)

@@ -1,0 +1,105 @@
+"""How the training rows are split for validation."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from oddsmith.cells import read_levels
+from oddsmith.cells.text import excerpt
+from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.core.splits import Split, grouped_positions, latest_rows, stratified_positions
+from oddsmith.features.dates import DateLearner
+from oddsmith.features.intake import Intake, count_of_rows
+from oddsmith.features.numeric import NumericLearner
+from oddsmith.schemas.base import Notice
+from oddsmith.schemas.options import TrainOptions
+from oddsmith.tables import Table
+
+TUNING_FOLDS = 5
+"""For choosing a threshold where the reported validation is off."""
+
+
+@dataclass(frozen=True)
+class Scheme:
+    options: TrainOptions
+    folds: int
+    """0 with a holdout, or without validation."""
+    clock: NumericLearner | DateLearner | None
+
+    @property
+    def reported(self) -> bool:
+        return bool(self.options.folds or self.options.holdout)
+
+    @property
+    def basis(self) -> Literal["holdout", "cross_validation"]:
+        return "holdout" if self.options.holdout else "cross_validation"
+
+    @property
+    def splits(self) -> list[Split]:
+        if self.options.holdout:
+            return [Split(repeat, 0) for repeat in range(self.options.repeats)]
+        return [Split(0, fold) for fold in range(self.folds)]
+
+    @property
+    def description(self) -> str:
+        options = self.options
+        grouped = f", keeping each {excerpt(options.group)} on one side" if options.group else ""
+        if not options.holdout:
+            return f"Every row, scored by a model that was fitted without it ({self.folds} folds{grouped})."
+        share = f"{options.holdout * 100:.3g}%"
+        rows = (
+            f"The latest {share} of the rows by {excerpt(options.order_by)}"
+            if self.clock
+            else f"A random {share} of the rows"
+        )
+        repeated = f" The counts are averages over {options.repeats} splits." if options.repeats > 1 else ""
+        return f"{rows}{grouped}, scored by a model that was fitted on the others.{repeated}"
+
+    def assign(self, table: Table, used: Ints | slice, outcome: Flags) -> Ints:
+        """(repeats, used rows): each row's fold. A holdout is fold 0."""
+        options = self.options
+        if not self.splits:
+            return np.zeros((0, len(outcome)), np.uint8)
+        groups = None if options.group is None else self._groups(table, options.group)[used]
+        if self.clock and options.holdout:
+            times = self.clock.values(Intake(table, options))[0][used]
+            return (~latest_rows(_group_ends(times, groups), options.holdout)).astype(np.uint8)[None]
+        random = np.random.default_rng(options.seed)
+        folds = np.empty((options.repeats, len(outcome)), np.uint8)
+        for repeat in folds:
+            places = (
+                stratified_positions(outcome, random) if groups is None else grouped_positions(groups, outcome, random)
+            )
+            repeat[:] = (
+                places >= options.holdout if options.holdout else np.minimum(places * self.folds, self.folds - 1)
+            )
+        return folds
+
+    def _groups(self, table: Table, name: str) -> Ints:
+        """A row without a group is a group of its own."""
+        levels = read_levels(table.column(name), self.options)
+        return np.where(levels.codes < 0, len(levels.keys) + np.cumsum(levels.codes < 0), levels.codes)
+
+
+def choose_scheme(
+    options: TrainOptions, clock: NumericLearner | DateLearner | None, rarer_rows: int
+) -> tuple[Scheme, list[Notice]]:
+    """`rarer_rows` counts the stored rows of the rarer class, whatever their weights."""
+    wanted = 0 if options.holdout else options.folds or TUNING_FOLDS * (options.threshold is None)
+    folds = min(wanted, rarer_rows) if rarer_rows > 1 else 0
+    scheme = Scheme(options, folds, clock)
+    if folds == wanted or not scheme.reported:
+        return scheme, []
+    outcome = f"validation uses {folds} folds, not {wanted}" if folds else "the model was not validated"
+    message = f"The rarer class has only {count_of_rows(rarer_rows)}, so {outcome}."
+    return scheme, [Notice(code="few_folds" if folds else "not_validated", message=message)]
+
+
+def _group_ends(times: Floats, groups: Ints | None) -> Floats:
+    """Gives each row the latest time in its group."""
+    if groups is None:
+        return times
+    ends = np.full(groups.max() + 1, np.nan)
+    np.fmax.at(ends, groups, times)
+    return ends[groups]

@@ -62,7 +62,7 @@ def test_a_date_with_one_reading(text, iso):
 @pytest.mark.parametrize(
     "text",
     ["2023-02-29", "2024-13-01", "13/13/2024", "2024-01-01 25:00", "1.2.10", "May", "May 2024", "2 Foo 2024",
-     "14:25", "45000", 45000, True]
+     "14:25", "4500", 4500, True]
 )  # fmt: skip
 def test_what_is_no_date_is_a_word(text):
     for column in forms([text, "2024-01-01", "NA"]):
@@ -121,6 +121,18 @@ def test_numbers_are_dates_only_if_all_spell_one():
             assert (survey(column, PLAIN).numbers, train(column).values[0]) == (0, seconds("2024-03-04"))
     for column in forms(["20240304", "20241231", "20241232"]):
         assert survey(column, PLAIN).dates == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "dated"),
+    [("ordered_at", True), ("Ship Date", True), ("dueDate", True), ("pay", False), ("pay_to_date", False)],
+)
+def test_serial_numbers_are_dates_where_the_name_says_so(name, dated):
+    for cells in ([45355.8784722222, 45356], ["45355,8784722222", "45356"], ["45355.8784722222", "45356"]):
+        for column in forms(cells, name):
+            assert survey(column, PLAIN).dates == len(column) * dated
+            assert listed(train(column).values, 2) == [seconds("2024-03-04T21:05"), seconds("2024-03-05")]
+    assert survey(Column(name, ["45355", "2024-03-05"]), PLAIN).dates == 2
 
 
 def test_typed_dates_keep_the_clock_of_their_zone():

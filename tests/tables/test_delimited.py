@@ -32,6 +32,14 @@ def test_the_only_accent_may_be_at_the_end(encoding, tmp_path):
     assert read(path, "city").column("city").value(300_000) == "Bogotá"
 
 
+@pytest.mark.parametrize("cell", ["x", '"two\nlines"'])
+def test_a_file_on_disk_reads_as_its_bytes_do(cell, tmp_path):
+    path = tmp_path / "file"
+    path.write_text("Title\nn,note\n" + "".join(f"{n},{cell}\n" for n in range(150_000)))
+    tables = read(path, "n"), read(path.read_bytes(), "n")
+    assert records(tables[0]) == records(tables[1]) == [[str(n), cell.strip('"')] for n in range(150_000)]
+
+
 def test_a_declared_charset_is_obeyed():
     assert records(read("city\nŁódź\n".encode("cp1250"), "city", charset="windows-1250")) == [["Łódź"]]
     for charset in ("no-such", "hex", "punycode"):

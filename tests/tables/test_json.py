@@ -97,6 +97,12 @@ def test_json_lines_know_their_lines(tmp_path):
         assert refusal.value.errors[0]["line"] == 3
 
 
+@pytest.mark.parametrize("line", ["```json", "// rows"])
+def test_json_under_a_fence_or_comment_is_not_taken_for_csv(line):
+    with pytest.raises(UnreadableTable, match="JSON is not valid on line 1"):
+        read(line + '\n{"a": 1, "b": 2}\n', "a")
+
+
 def test_options_inside_a_file_are_not_ignored():
     with pytest.raises(UnreadableTable, match="threshold"):
         read('{"rows": [{"a": 1}], "threshold": 0.1}', "a")

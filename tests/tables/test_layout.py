@@ -37,6 +37,7 @@ LAYOUTS = {
     "second header": lambda rows: [HEADER, ["Auftrag", "Spediteur", "Gewicht", "Stück", "spät"], *rows],
     "units": lambda rows: [HEADER, ["", "", "(kg)", "", ""], *rows],
     "ruler": lambda rows: [HEADER, ["-----"] * 5, *rows],
+    "no units": lambda rows: [HEADER, ["-"] * 5, *rows],
     "blank rows": lambda rows: [HEADER, [], *rows[:5], [""] * 5, [" "], *rows[5:]],
     "repeated header": lambda rows: [HEADER, *rows[:5], HEADER, *rows[5:]],
     "total": lambda rows: [HEADER, *rows, total(rows, "Grand Total")],

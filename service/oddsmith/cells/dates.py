@@ -14,7 +14,7 @@ from oddsmith.cells import arrow
 from oddsmith.cells.batches import Batch, Reading, Slots, any_of, batches_of, where
 from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, Column, floats
 from oddsmith.cells.conventions import ambiguity, convention
-from oddsmith.cells.numbers import means_no_number
+from oddsmith.cells.numbers import means_no_number, number_shape, values_of
 from oddsmith.cells.text import LONGEST_VALUE, fold
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.options import ReadingOptions
@@ -56,11 +56,14 @@ _LAYOUTS = [
         rf"{_LONG_YEAR} {_GAP} {_NAME} {_GAP} {_DAY} {_TIME}",
         rf"{_NAME} \s++ {_DAY} \s {_CLOCK} {_ZONE} \s {_LONG_YEAR}",
         rf"{_LONG_YEAR} 年 (?P<month>11?) 月 (?P<day>11?) 日 {_TIME}",
-        rf"{_LONG_YEAR} (?P<month>11) (?P<day>11) (?: [t\s] (?P<hour>11):?(?P<minute>11):?(?P<second>11)? {_ZONE} )?",
+        rf"{_LONG_YEAR} (?P<month>11) (?P<day>11) [t\s] (?P<hour>11):?(?P<minute>11):?(?P<second>11)? {_ZONE}",
     )
 ]
 _FIELDS = ("year", "month", "day", "hour", "minute", "second")
 _FIRST_SECOND, _LAST_SECOND = -62135596800, 253402300799
+_SERIAL_OF_1970 = 25569
+_SERIALS = (29221, 73051)
+"""The years 1980 to 2099."""
 _FIRST_SHORT_YEAR = 69
 """As in POSIX, 69 is 1969 and 68 is 2068."""
 
@@ -174,10 +177,16 @@ def _dates_of(batch: Batch, shape: DateShape) -> Dates:
 
 def compact_dates(numbers: Any) -> Any:
     """The seconds of numbers such as 20240403; NaN for any others."""
-    plausible = (numbers >= 19000101) & (numbers <= 21991231)
-    whole = where(plausible, numbers, 0)
+    whole = where((numbers >= 19000101) & (numbers <= 21991231), numbers, 0)
     whole = whole.astype(np.int32) if isinstance(whole, np.ndarray) else int(whole)
     return where(whole == numbers, _days(whole // 10000, whole // 100 % 100, whole % 100) * 86400, math.nan)
+
+
+def numbered_dates(numbers: Any) -> Any:
+    """The same, and of a spreadsheet's serial numbers, which count days: 45385.5 is noon on the same date."""
+    serial = (numbers >= _SERIALS[0]) & (numbers < _SERIALS[1])
+    seconds = ((where(serial, numbers, 0) - _SERIAL_OF_1970) * 86400 + 0.5) // 1
+    return where(serial, seconds, compact_dates(numbers))
 
 
 def order_proofs(batch: Batch, dates: Dates) -> dict[bool, str]:
@@ -194,7 +203,7 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> R
         seconds[beyond] = np.nan
         return Reading(seconds, (), [(row, "is not in the years 1 to 9999") for row in beyond.tolist()])
     if len(column) > FEW and (numbers := column.derive(floats)) is not None:
-        seconds = compact_dates(numbers)
+        seconds = numbered_dates(numbers)
         return Reading(seconds, np.flatnonzero(np.isnan(seconds) & ~np.isnan(numbers)).tolist(), ())
 
     found = batches_of(column)
@@ -204,25 +213,26 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> R
     undecided: list[tuple[Batch, Dates]] = []
     proofs: dict[bool, str] = {}
     for batch in found.batches:
-        if batch.shape is not None:
-            shape = date_shape(batch.shape)
-            if shape is None:
-                if not means_no_number(fold(batch.shape)):
-                    words.append(batch.slots)
+        if batch.shape is None:
+            if isinstance(batch.cells, NESTED_TYPES):
+                invalid.setdefault(NESTED_FAULT, []).append(batch.slots)
                 continue
+            if batch.cells is None or batch.cells != batch.cells:
+                continue
+            seconds = numbered_dates(batch.cells)
+        elif shape := date_shape(batch.shape):
             dates = dates_of(column, batch, shape)
             seconds = dates.seconds(True)
             if shape.two_way:
                 proofs |= order_proofs(batch, dates)
                 if any_of(dates.two_way()):
                     undecided.append((batch, dates))
-        elif isinstance(batch.cells, NESTED_TYPES):
-            invalid.setdefault(NESTED_FAULT, []).append(batch.slots)
-            continue
-        elif batch.cells is None or batch.cells != batch.cells:
-            continue
+        elif (number := number_shape(batch.shape)) and not (number.unit or number.two_way):
+            seconds = numbered_dates(values_of(batch, number, number.proves or "."))
         else:
-            seconds = compact_dates(batch.cells)
+            if not means_no_number(fold(batch.shape)):
+                words.append(batch.slots)
+            continue
         values[batch.slots] = seconds
         if any_of(impossible := seconds != seconds):
             words.append(batch.only(impossible))

@@ -96,7 +96,7 @@ def _marks(digits: str, scientific: bool) -> tuple[Mark | None, Mark | None] | N
     return fitting[0] if len(fitting) == 1 else None, None
 
 
-def _values(batch: Batch, shape: NumberShape, mark: Mark) -> Any:
+def values_of(batch: Batch, shape: NumberShape, mark: Mark) -> Any:
     """The batch's numbers. Python and Arrow both round digits to the nearest double, so the two agree to the bit."""
     to_plain = _TO_PLAIN[mark]
     if isinstance(batch.slots, int):
@@ -185,9 +185,9 @@ def _read_batches(column: Column, found: Batches, format: NumberFormat, options:
             else:
                 words.append(batch.slots)
         elif shape.two_way is None:
-            store(batch, _values(batch, shape, shape.proves or "."))
+            store(batch, values_of(batch, shape, shape.proves or "."))
         elif mark or hint == shape.two_way:
-            store(batch, _values(batch, shape, mark or shape.two_way))
+            store(batch, values_of(batch, shape, mark or shape.two_way))
         else:
             row = found.rows([batch.slots])[0]
             raise ambiguity("decimal", column.name, str(column.value(row)), row, format.decimal, proofs)

@@ -1,5 +1,6 @@
 """What a column's cells are, counted so that blocks add up, and the format that follows from the counts."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -11,7 +12,7 @@ from oddsmith.cells import arrow
 from oddsmith.cells.batches import Batch, Slots, any_of, batches_of
 from oddsmith.cells.column import FEW, NESTED_TYPES, Column, floats
 from oddsmith.cells.conventions import ambiguity, convention
-from oddsmith.cells.dates import compact_dates, date_shape, dates_of, order_proofs
+from oddsmith.cells.dates import compact_dates, date_shape, dates_of, numbered_dates, order_proofs
 from oddsmith.cells.numbers import is_fraction, number_shape, plain_proofs, read_numbers
 from oddsmith.cells.text import BLANKS, INFINITIES, SOFT_BLANKS, Mark, excerpt, fold, level_key
 from oddsmith.cells.units import KNOWN_UNITS
@@ -20,6 +21,9 @@ from oddsmith.schemas.formats import DateFormat, NumberFormat
 from oddsmith.schemas.options import ReadingOptions
 
 MOST_WORDS = 1000
+
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_NAMES_A_DATE = re.compile(r"(?<!to )\b(?:date|datetime|timestamp|fecha)\b|datum\b|ed (?:at|on)$")
 
 
 @dataclass
@@ -86,7 +90,7 @@ def survey(column: Column, options: ReadingOptions) -> Survey:
         found = Survey(blanks=blanks, numerals=len(column) - blanks, padded=_padded(column), mark_proofs=dict(proofs))
     else:
         found = _survey_batches(column)
-    if found.numerals > 2 and not found.units and _all_compact_dates(column):
+    if _numbers_are_dates(column, found):
         found.dates, found.numerals = found.dates + found.numerals, 0
     return found
 
@@ -101,13 +105,21 @@ def _padded(column: Column) -> int:
     return count
 
 
-def _all_compact_dates(column: Column) -> bool:
-    """Whether every number is a date such as 20240403. The first few cells rule out most columns."""
-    for part in (Column(column.name, column.cells[:FEW]), column):
+def _numbers_are_dates(column: Column, found: Survey) -> bool:
+    """Whether every number is a date such as 20240403 or, where the name or other cells suggest it, such as 45385."""
+    if found.units or not found.numerals:
+        return False
+    dated = (
+        10 * found.dates >= found.numerals
+        or _NAMES_A_DATE.search(_WORD_BREAK.sub(" ", column.name).lower()) is not None
+    )
+    if not dated and found.numerals < 3:
+        return False
+    for part in (Column(column.name, column.cells[:FEW]), column):  # the first few cells rule out most columns
         numbers = np.asarray(read_numbers(part, NumberFormat(), ReadingOptions(decimal=".")).values, np.float64)
-        if (np.isnan(compact_dates(numbers)) & ~np.isnan(numbers)).any():
+        if (np.isnan((numbered_dates if dated else compact_dates)(numbers)) & ~np.isnan(numbers)).any():
             return False
-    return not np.isnan(numbers).all()
+    return not found.two_way_numbers and not np.isnan(numbers).all()
 
 
 def _survey_batches(column: Column) -> Survey:

@@ -1,5 +1,6 @@
 """What a reader is given: the file, and the columns that the caller is after."""
 
+import io
 import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,5 +37,28 @@ class Wanted:
     """If given, no other column need be loaded."""
 
 
-def blocks(content: Content, size: int = BLOCK) -> Iterator[bytes]:
-    return (content[start : start + size] for start in range(0, len(content), size))
+def blocks(content: Content, start: int = 0, end: int | None = None, size: int = BLOCK) -> Iterator[bytes]:
+    """The bytes in pieces. A mapped file's pages are given back once read, so the file never counts as memory."""
+    end = len(content) if end is None else end
+    for at in range(start, end, size):
+        block = content[at : min(at + size, end)]
+        if isinstance(content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            content.madvise(mmap.MADV_DONTNEED, at - at % mmap.PAGESIZE, size)
+        yield block
+
+
+class Stream(io.RawIOBase):
+    """Part of the content as a file, read in such pieces."""
+
+    name = ""
+
+    def __init__(self, content: Content, start: int, end: int) -> None:
+        self._content, self._at, self._end = content, start, end
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1, /) -> bytes:
+        block = next(blocks(self._content, self._at, self._end, size if size > 0 else self._end + 1), b"")
+        self._at += len(block)
+        return block

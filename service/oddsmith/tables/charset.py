@@ -39,7 +39,7 @@ def _evidence(content: Content) -> bytes:
     start = 0
     for block in blocks(content):
         if not block.isascii():
-            start += _PAGE * next(index for index, page in enumerate(blocks(block, _PAGE)) if not page.isascii())
+            start += _PAGE * next(index for index, page in enumerate(blocks(block, size=_PAGE)) if not page.isascii())
             break
         start += len(block)
     start = max(start, _PAGE)

@@ -3,8 +3,9 @@
 import io
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from oddsmith.errors import Fault, UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import charset
-from oddsmith.tables.body import BLOCK, Content, Wanted
+from oddsmith.tables.body import BLOCK, Content, Stream, Wanted, blocks
 from oddsmith.tables.budget import check_memory
 from oddsmith.tables.dialect import Opening, read_opening
 from oddsmith.tables.furniture import FOOTER_ROWS
@@ -29,28 +30,33 @@ _CELLS_A_PIECE = 1 << 18
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
+class _Span(NamedTuple):
+    content: Content
+    start: int
+    end: int
+
+
 def read_delimited(content: Content, options: ReadingOptions, wanted: Wanted, limits: Limits) -> Table:
     """Reads UTF-8 text."""
     if content.find(b"\r\r\n", 0, BLOCK) >= 0:  # what Windows makes of \r\n written in text mode
         check_memory(2 * len(content), limits)
         content = content[:].replace(b"\r\r\n", b"\n")
-    opening = read_opening(content, options, wanted, limits)
-    end = _end_of_rows(content, opening.offset)
-    body = memoryview(content)[opening.offset : end]
-    breaks = _count_breaks(body)
-    cells = opening.width * (breaks + 1)
+    breaks, quoted = _scan(blocks(content))
+    opening = read_opening(content, quoted, options, wanted, limits)
+    body = _Span(content, opening.offset, _end_of_rows(content, opening.offset))
+    size, cells = body.end - body.start, opening.width * (breaks + 1)
 
     grid = None
     # Arrow pads every short or blank line to the full width, so it gets only text that is mostly full lines.
-    if len(body) > _SMALL_FILE and not opening.dialect.spaced and cells <= 2 * len(body):
-        check_memory(len(body) + 4 * cells, limits)
-        grid = _arrow_grid(body, opening, quoted=content.find(b'"', opening.offset) >= 0)
+    if size > _SMALL_FILE and not opening.dialect.spaced and cells <= 2 * size:
+        check_memory(size + 4 * cells, limits)
+        grid = _arrow_grid(body, opening, quoted)
     if grid is None:
-        check_memory(len(body) + 8 * min(cells, len(body)) + 50 * breaks, limits)
+        check_memory(size + 8 * min(cells, size) + 50 * breaks, limits)
         grid = _python_grid(body, opening, limits)
     if opening.width == 1:  # these may have been missing values, so their loss is told
         after = int(grid.lines[-1]) + 1 if len(grid.lines) else opening.line
-        grid = replace(grid, blank_lines=range(after, after + _count_breaks(content[end:][:BLOCK]) - bool(body)))
+        grid = replace(grid, blank_lines=range(after, after + _scan([content[body.end :][:BLOCK]])[0] - bool(size)))
     return build_table(opening.header, grid, wanted, options, opening.decimal_hint)
 
 
@@ -66,21 +72,26 @@ def _end_of_rows(content: Content, start: int) -> int:
     return end
 
 
-def _count_breaks(text: memoryview | bytes) -> int:
-    """The line ends in the text, if they are all of one kind; at least half of them if not."""
-    data = np.frombuffer(text, np.uint8)
-    pieces = [data[start : start + BLOCK] for start in range(0, len(data), BLOCK)]
-    return max(sum(int(np.count_nonzero(piece == end)) for piece in pieces) for end in b"\n\r")
+def _scan(pieces: Iterable[bytes]) -> tuple[int, bool]:
+    """How many line ends the text has (at least half of them, if they are of several kinds), and whether any quote."""
+    breaks, quoted = 0, False
+    for piece in pieces:
+        data = np.frombuffer(piece, np.uint8)
+        breaks += max((int(np.count_nonzero(data == end)) for end in b"\n\r" if end in piece), default=0)
+        quoted = quoted or b'"' in piece
+    return breaks, quoted
 
 
-def _arrow_grid(body: memoryview, opening: Opening, quoted: bool) -> Grid | None:
+def _arrow_grid(body: _Span, opening: Opening, quoted: bool) -> Grid | None:
     """None where Arrow gives up, as on a row that is too long."""
     names = list(map(str, range(opening.width)))
+    content, start, end = body
+    source = pa.BufferReader(pa.py_buffer(content)[start:end]) if isinstance(content, bytes) else Stream(*body)
     block_size = max(BLOCK, min(opening.width << 15, 16 * BLOCK))
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=len(body) > block_size, block_size=block_size),
+            source,
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=end - start > block_size, block_size=block_size),
             pyarrow.csv.ParseOptions(
                 delimiter=opening.dialect.delimiter,
                 newlines_in_values=quoted,
@@ -92,7 +103,7 @@ def _arrow_grid(body: memoryview, opening: Opening, quoted: bool) -> Grid | None
     except pa.ArrowInvalid:
         return None
     lines: range | np.ndarray = range(opening.line, opening.line + table.num_rows)
-    if quoted and any(holds_byte(cells, end) for cells in table.columns for end in "\n\r"):
+    if quoted and any(holds_byte(cells, byte) for cells in table.columns for byte in "\n\r"):
         lines = np.fromiter((row.line for row in _rows(body, opening)), np.intp)
         if len(lines) != table.num_rows:
             return None
@@ -105,12 +116,12 @@ def _arrow_grid(body: memoryview, opening: Opening, quoted: bool) -> Grid | None
     return Grid([Column("", cells) for cells in table.columns], lines, uneven)
 
 
-def _rows(body: memoryview, opening: Opening) -> Iterator[Row]:
+def _rows(body: _Span, opening: Opening) -> Iterator[Row]:
     """Every row, with its quotes and its bytes checked."""
     pending: list[str] = []
 
     def lines() -> Iterator[str]:
-        for text in io.TextIOWrapper(pa.BufferReader(pa.py_buffer(body)), "utf-8", "surrogateescape", newline=""):
+        for text in io.TextIOWrapper(Stream(*body), "utf-8", "surrogateescape", newline=""):
             if not text.isascii() and _UNDECODED.search(text):
                 problem = f"Line {line + len(pending)} has bytes that are not UTF-8 text."
                 raise UnreadableTable(f"{problem} {charset.REMEDY}", [Fault(detail=problem, line=line + len(pending))])
@@ -126,7 +137,7 @@ def _rows(body: memoryview, opening: Opening) -> Iterator[Row]:
         yield row
 
 
-def _python_grid(body: memoryview, opening: Opening, limits: Limits) -> Grid:
+def _python_grid(body: _Span, opening: Opening, limits: Limits) -> Grid:
     width, named = opening.width, extent(opening.header.names)
     pieces: list[list[pa.Array]] = [[] for _ in range(width)]
     piece: list[list[str]] = []
@@ -146,7 +157,7 @@ def _python_grid(body: memoryview, opening: Opening, limits: Limits) -> Grid:
         if len(uneven) > 10 * FOOTER_ROWS:  # more than footers can explain, so the table will be refused
             break
         if len(piece) * width >= _CELLS_A_PIECE:
-            check_memory(len(body) + 8 * width * len(lines), limits)
+            check_memory(body.end - body.start + 8 * width * len(lines), limits)
             for column, texts in zip(pieces, zip(*piece, strict=True), strict=True):
                 column.append(pa.array(texts, pa.large_string()))
             piece = []

@@ -64,7 +64,7 @@ class Opening(NamedTuple):
     """The line and the byte at which the rows under the header start."""
 
 
-def read_opening(content: Content, options: ReadingOptions, wanted: Wanted, limits: Limits) -> Opening:
+def read_opening(content: Content, quoted: bool, options: ReadingOptions, wanted: Wanted, limits: Limits) -> Opening:
     """The delimiter is the one under which the header names the most wanted columns, and the rows are most even."""
     start = len(codecs.BOM_UTF8) * (content[:3] == codecs.BOM_UTF8)
     sample = io.BytesIO(content[start : start + _HEAD_BYTES])
@@ -76,7 +76,7 @@ def read_opening(content: Content, options: ReadingOptions, wanted: Wanted, limi
         shown[0] = "\n"
 
     choices, refusal = [], None
-    for dialect in _dialects("".join(shown), given, quoted=content.find(b'"') >= 0):
+    for dialect in _dialects("".join(shown), given, quoted):
         head = _head(dialect.rows(shown), limits)
         try:
             if head:

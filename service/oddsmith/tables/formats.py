@@ -23,7 +23,8 @@ XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 MEDIA_TYPES = DELIMITED | {PARQUET, JSON_LINES, XLSX}
 """The file types that a request may declare."""
 
-_JSON = re.compile(rb'\s*+(?:\{\s*+["}]|\[\s*+[{\]])')
+# Under a code fence or a comment it is still JSON, and is refused as such.
+_JSON = re.compile(rb'\s*+(?:(?:```|//).*+\s*+)?(?:\{\s*+["}]|\[\s*+[{\]])')
 _MARKUP = re.compile(rb"\s*+<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 _OTHER_FORMATS = {
     b"\x1f\x8b": "gzip data. Unpack it, or send it as the body with Content-Encoding: gzip",

@@ -36,7 +36,7 @@ _NOTE = re.compile(
     r"|end of |page \d|confidential|copyright|(?:applied|no) filters|completion time"
 )
 _ROW_COUNT = re.compile(r"\(\d+ rows?(?: affected)?\)")
-_RULER = re.compile(r"\s*+[-=]{3}[-=+\s]*+")
+_RULER = re.compile(r"\s*+[-=][-=+\s]*+")
 _DATE_PATTERN = re.compile(r"[ymdhs]{2,4}(?:[-/.: ][ymdhs]{2,4})+")
 
 
@@ -107,7 +107,7 @@ def _describes(cells: list[Any], below: list[list[Any]]) -> bool:
     if any(map(is_quantity, cells)):
         return False
     if all(_RULER.fullmatch(str(cell)) for cell in cells):
-        return True
+        return not any(cells[0] in other for other in below)  # unless dashes are how this file says no value
     over_quantities, over_levels, unlabelled = set(), 0, 0
     for cell, column in zip(cells, zip(*below, strict=True), strict=True):
         if not has_value(cell):

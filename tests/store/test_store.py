@@ -8,7 +8,6 @@ import time
 
 import joblib
 import pytest
-from oddsmith.models.training import train
 
 from oddsmith.errors import (
     AliasMoved,
@@ -21,6 +20,7 @@ from oddsmith.errors import (
     OddsmithError,
     Unavailable,
 )
+from oddsmith.models.training import train
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.service import AliasUpdate, Problem

@@ -91,10 +91,11 @@ class StallWatch:
 
 
 class Call:
-    __slots__ = ("_receive", "_watch", "code", "headers", "id", "query", "status")
+    __slots__ = ("_receive", "_watch", "code", "headers", "id", "path", "query", "status")
 
     def __init__(self, scope: Scope, receive: Receive, watch: StallWatch, request_id: bytes) -> None:
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self.path: str = scope["path"]
         self.query: bytes = scope["query_string"]
         self.id = request_id
         self.status = 0

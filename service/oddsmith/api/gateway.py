@@ -43,11 +43,11 @@ class Gateway:
         call = Call(scope, receive, service.stalls, self._id_pattern % next(self._numbers))
         if (given_id := call.headers.get(b"x-request-id")) and _REQUEST_ID(given_id):
             call.id = given_id
-        predicting = _PREDICT(scope["path"]) if scope["method"] == "POST" else None
+        predicting = _PREDICT(call.path) if scope["method"] == "POST" else None
 
         reply = None
         try:
-            self._access.check(call.headers, scope["path"], predicting is not None)
+            self._access.check(call.headers, call.path, predicting is not None)
             if predicting:
                 reply = await service.scorer.predict(call, predicting[1])
             else:
@@ -91,7 +91,7 @@ def _log(call: Call, scope: Scope, seconds: float) -> None:
         logging.WARNING if call.status >= 500 else logging.INFO,
         request_id=call.id.decode(),
         method=scope["method"],
-        path=scope["path"][:200],
+        path=call.path[:200],
         status=call.status,
         code=call.code,
         milliseconds=round(1000 * seconds, 2),

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from oddsmith.cells import level_key
 from oddsmith.errors import MAX_LISTED, Fault, InvalidOption
+from oddsmith.schemas.options import Dialect
 from oddsmith.store.ids import ID_PATTERN
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -38,7 +39,7 @@ class DetailOptions(NoOptions):
 class ExportOptions(NoOptions):
     format: Literal["json", "sql"] = "json"
     """`json` is the whole model, for POST /models. `sql` is a query that scores a table named `input`."""
-    dialect: Literal["postgres", "duckdb", "sqlite", "bigquery", "snowflake"] = "postgres"
+    dialect: Dialect = "postgres"
     """The database that `format=sql` is for."""
 
 

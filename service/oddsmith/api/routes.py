@@ -21,6 +21,7 @@ from oddsmith.api.training import CUT_OFF
 from oddsmith.api.uploads import FORM, JSON, Accepts, content_type, unsupported
 from oddsmith.errors import InvalidModel, InvalidOption
 from oddsmith.models.lineage import brief, incompatibilities
+from oddsmith.schemas.columns import Columns, ColumnsOptions
 from oddsmith.schemas.evaluation import Drift, Evaluation
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
@@ -32,8 +33,8 @@ from oddsmith.web import STATIC, page_policy, report_policy
 VERSION = version("oddsmith")
 ALIAS_BODY_BYTES = 16 * 1024
 HTML = b"text/html; charset=utf-8"
-ALIAS_BODY = Accepts(frozenset({JSON}), """/aliases/NAME -X PUT --json '{"model": "ID"}'""")
-MODEL_BODY = Accepts(frozenset({JSON, FORM}), "/models -F file=@model.json", json_is_file=True)
+ALIAS_BODY = Accepts(frozenset({JSON}), """-X PUT --json '{"model": "ID"}'""")
+MODEL_BODY = Accepts(frozenset({JSON, FORM}), "-F file=@model.json", json_is_file=True)
 
 
 class Answer(Response):
@@ -78,22 +79,30 @@ async def train(service: Serving, call: Calling) -> Response:
     return Answer(await service.trainer.train(call))
 
 
-@router.post("/models/{id}/predict", **spec.scoring(Prediction, PredictOptions, also="text/csv"))
+@router.post("/columns", **spec.on_table("Training", Columns, ColumnsOptions))
+async def list_columns(service: Serving, call: Calling) -> Response:
+    """Shows how a table's columns are read, to help in choosing the target. Nothing is stored."""
+    return Answer(Reply(await service.scorer.in_pool(call, ColumnsOptions, tasks.list_columns)))
+
+
+@router.post("/models/{id}/predict", **spec.on_table("Scoring", Prediction, PredictOptions, 404, 409, also="text/csv"))
 async def predict(service: Serving, call: Calling, reference: Reference) -> Response:
     """Gives each row's probability and label. With `Accept: text/csv`, the answer is CSV."""
     return Answer(await service.scorer.predict(call, reference))  # The gateway makes this call ahead of the router.
 
 
-@router.post("/models/{id}/evaluate", **spec.scoring(Evaluation, EvaluateOptions))
+@router.post("/models/{id}/evaluate", **spec.on_table("Scoring", Evaluation, EvaluateOptions, 404, 409))
 async def evaluate(service: Serving, call: Calling, reference: Reference) -> Response:
     """Compares the model's predictions with the outcomes in the table."""
-    return Answer(await service.scorer.measure(call, reference, "evaluate", EvaluateOptions, tasks.evaluate))
+    subject = subject_of(await service.catalog.find(reference))
+    return Answer(Reply(await service.scorer.in_pool(call, EvaluateOptions, tasks.evaluate, subject)))
 
 
-@router.post("/models/{id}/drift", **spec.scoring(Drift, DriftOptions))
+@router.post("/models/{id}/drift", **spec.on_table("Scoring", Drift, DriftOptions, 404, 409))
 async def drift(service: Serving, call: Calling, reference: Reference) -> Response:
     """Measures how far a table, which needs no target, has moved from the training rows."""
-    return Answer(await service.scorer.measure(call, reference, "drift", DriftOptions, tasks.measure_drift))
+    subject = subject_of(await service.catalog.find(reference))
+    return Answer(Reply(await service.scorer.in_pool(call, DriftOptions, tasks.measure_drift, subject)))
 
 
 @router.get("/models", **spec.operation("Models", ModelPage, options=PageOptions))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from oddsmith.api import tasks
 from oddsmith.api.calls import JSON as JSON_TYPE
@@ -19,6 +19,7 @@ from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import PredictOptions, ReadingOptions
 from oddsmith.tables import Body, read_table, split_json
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 CSV = b"text/csv; charset=utf-8"
@@ -83,7 +84,7 @@ class Scorer:
 
         cells = table.row_count * model.width
         if table.row_count > 1 and cells * (DETAIL_COST if options.explain or options.intervals else 1) > LOOP_CELLS:
-            return await self._predict_in_pool(call, found, as_csv, Upload(Body(content, media_type, charset), [], ""))
+            return await self._predict_in_pool(call, found, as_csv, Body(content, media_type, charset))
 
         predicted = predict(predictor, table, options, alias.threshold if alias else None)
         reply = Reply(predicted.to_csv(), 200, CSV) if as_csv else Reply(predicted.to_json())
@@ -93,33 +94,31 @@ class Scorer:
             self._metrics.count_notices(label, predicted.notices)
         return reply
 
-    async def measure(
-        self, call: Call, reference: str, verb: str, kind: type[ReadingOptions], task: Callable[..., bytes]
-    ) -> Reply:
-        found = await self._catalog.find(reference)
-        return Reply(await self._in_pool(call, found, verb, kind, None, task))
+    async def in_pool(
+        self,
+        call: Call,
+        kind: type[ReadingOptions],
+        task: Callable[Concatenate[tasks.Context, bytes, Upload, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """Receives the table, and runs a task on it."""
+        typed(kind, query_pairs(call.query))  # A misspelt option is refused before the upload.
+        with self._pool.place(), ExitStack() as held:
+            upload = await self._uploads.receive(call, Accepts(TABLE_TYPES, "-F file=@orders.csv"), held)
+            return await call.unless_hung_up(self._pool.run(task, call.query, upload, *args, **kwargs))
 
-    async def _predict_in_pool(self, call: Call, found: Found, as_csv: bool, upload: Upload | None) -> Reply:
-        scored = await self._in_pool(call, found, "predict", PredictOptions, upload, tasks.predict, as_csv)
+    async def _predict_in_pool(self, call: Call, found: Found, as_csv: bool, body: Body | None) -> Reply:
+        """`body` is given where it has been read already."""
+        subject = subject_of(found)
+        if body is None:
+            scored = await self.in_pool(call, PredictOptions, tasks.predict, subject, as_csv)
+        else:
+            with self._pool.place():
+                work = self._pool.run(tasks.predict, call.query, Upload(body, [], ""), subject, as_csv)
+                scored = await call.unless_hung_up(work)
         label = found[1].name if found[1] else ""
         self._metrics.count_scores(label, scored.scores)
         self._metrics.count_notices(label, scored.notices)
         return Reply(scored.reply, 200, CSV if as_csv else JSON_TYPE)
-
-    async def _in_pool(
-        self,
-        call: Call,
-        found: Found,
-        verb: str,
-        kind: type[ReadingOptions],
-        upload: Upload | None,
-        task: Callable[..., T],
-        *args: Any,
-    ) -> T:
-        subject = subject_of(found)
-        typed(kind, query_pairs(call.query))  # A misspelt option is refused before the upload.
-        with self._pool.place(), ExitStack() as held:
-            if upload is None:
-                accepts = Accepts(TABLE_TYPES, f"/models/{subject.id}/{verb} -F file=@orders.csv")
-                upload = await self._uploads.receive(call, accepts, held)
-            return await call.unless_hung_up(self._pool.run(task, subject, call.query, upload, *args))

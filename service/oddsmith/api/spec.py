@@ -15,6 +15,7 @@ from oddsmith.api.problems import status_of
 from oddsmith.api.uploads import FORM, JSON
 from oddsmith.errors import error_types
 from oddsmith.schemas import service
+from oddsmith.schemas.columns import ColumnsOptions
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
 from oddsmith.tables import MEDIA_TYPES
 
@@ -26,6 +27,7 @@ POOLED = (404, 409, 413, 429)
 """The errors of work on a model in a pool."""
 REQUESTS: dict[type[BaseModel], type[BaseModel]] = {
     TrainOptions: service.TrainRequest,
+    ColumnsOptions: service.ColumnsRequest,
     PredictOptions: service.PredictRequest,
     EvaluateOptions: service.EvaluateRequest,
     DriftOptions: service.DriftRequest,
@@ -71,8 +73,8 @@ def operation(
     return arguments | {"response_class": Response}
 
 
-def scoring(reply: type[BaseModel], options: type[BaseModel], also: str | None = None) -> Json:
-    return operation("Scoring", reply, *POOLED, 507, options=options, body=_table(options), also=also)
+def on_table(tag: str, reply: type[BaseModel], options: type[BaseModel], *errors: int, also: str | None = None) -> Json:
+    return operation(tag, reply, *errors, 429, 507, options=options, body=_table(options), also=also)
 
 
 def importing(reply: type[BaseModel]) -> Json:

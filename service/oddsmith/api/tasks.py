@@ -8,11 +8,12 @@ from oddsmith.api.metrics import SCORE_BOUNDS, Floats, histogram
 from oddsmith.api.planning import plan
 from oddsmith.api.settings import Settings
 from oddsmith.api.uploads import Upload
-from oddsmith.models import drift, evaluation, importing, prediction, sql, training
+from oddsmith.models import columns, drift, evaluation, importing, prediction, sql, training
 from oddsmith.models.lineage import brief
 from oddsmith.models.predictor import Predictor
 from oddsmith.schemas.base import Notice
-from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
+from oddsmith.schemas.columns import ColumnsOptions
+from oddsmith.schemas.options import Dialect, DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.store import Store, open_blobs
 from oddsmith.store.ids import new_id
@@ -72,13 +73,19 @@ def train(context: Context, query: bytes, upload: Upload, model_id: str) -> Stor
     return Stored(model_id, brief(file.model).model_dump_json().encode(), sent.options.alias)
 
 
+def list_columns(context: Context, query: bytes, upload: Upload) -> bytes:
+    sent = open_upload(ColumnsOptions, query, upload, context.limits)
+    table = sent.table(sent.options, columns.wanted_for_columns, context.limits)
+    return columns.list_columns(table, sent.options).model_dump_json().encode()
+
+
 def import_model(context: Context, body: Body) -> Stored:
     file = importing.import_model(content_of(body), new_id(), context.limits)
     context.store.models.save(file)
     return Stored(file.model.id, brief(file.model).model_dump_json().encode())
 
 
-def predict(context: Context, subject: Subject, query: bytes, upload: Upload, as_csv: bool) -> Scored:
+def predict(context: Context, query: bytes, upload: Upload, subject: Subject, as_csv: bool) -> Scored:
     predictor = context.predictor(subject)
     sent = open_upload(PredictOptions, query, upload, context.limits)
     table = sent.table(sent.options, predictor.wanted, context.limits)
@@ -87,14 +94,14 @@ def predict(context: Context, subject: Subject, query: bytes, upload: Upload, as
     return Scored(reply, histogram(predicted.probabilities, SCORE_BOUNDS), predicted.notices)
 
 
-def evaluate(context: Context, subject: Subject, query: bytes, upload: Upload) -> bytes:
+def evaluate(context: Context, query: bytes, upload: Upload, subject: Subject) -> bytes:
     predictor = context.predictor(subject)
     sent = open_upload(EvaluateOptions, query, upload, context.limits)
     table = sent.table(sent.options, predictor.wanted, context.limits)
     return evaluation.evaluate(predictor, table, sent.options, subject.threshold).model_dump_json().encode()
 
 
-def measure_drift(context: Context, subject: Subject, query: bytes, upload: Upload) -> bytes:
+def measure_drift(context: Context, query: bytes, upload: Upload, subject: Subject) -> bytes:
     predictor = context.predictor(subject)
     sent = open_upload(DriftOptions, query, upload, context.limits)
     table = sent.table(sent.options, predictor.wanted, context.limits)
@@ -105,7 +112,7 @@ def report(context: Context, subject: Subject) -> bytes:
     return render_report(context.predictor(subject).file.model).encode()
 
 
-def export_sql(context: Context, subject: Subject, dialect: sql.Dialect) -> bytes:
+def export_sql(context: Context, subject: Subject, dialect: Dialect) -> bytes:
     file = context.predictor(subject).file
     if subject.threshold is not None:  # The query labels rows as predict does through the same alias.
         file = file.model_copy(update={"model": file.model.model_copy(update={"threshold": subject.threshold})})

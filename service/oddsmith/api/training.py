@@ -25,7 +25,7 @@ from oddsmith.store import Store
 from oddsmith.store.ids import new_id
 from oddsmith.store.jobs import JobRecord
 
-ACCEPTS = Accepts(TABLE_TYPES, "/train -F file=@orders.csv -F target=late")
+ACCEPTS = Accepts(TABLE_TYPES, "-F file=@orders.csv -F target=late")
 MAX_KEY_LENGTH = 255
 BEAT_SECONDS = 0.25
 """How often a job records its progress and looks for a cancellation."""

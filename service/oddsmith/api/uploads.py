@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+from urllib.parse import quote
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
@@ -59,7 +60,7 @@ class Accepts(NamedTuple):
 
     media_types: frozenset[str]
     example: str
-    """The rest of a curl command that works, after the URL's root."""
+    """What follows the URL in a curl command that works."""
     json_is_file: bool = False
 
 
@@ -70,7 +71,7 @@ def unsupported(call: Call, accepts: Accepts) -> UnsupportedMediaType:
     if not host.replace(".", "").replace(":", "").replace("-", "").isalnum():
         host = "localhost:8000"
     return UnsupportedMediaType(
-        f"{cause} This works: curl {host}{accepts.example}  (the types are {', '.join(sorted(accepts.media_types))})."
+        f"{cause} This works: curl {host}{quote(call.path)} {accepts.example} (the types are {', '.join(sorted(accepts.media_types))})."
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from oddsmith.schemas.base import Cell, Count, ErrorItem, Label, Probability, Schema
+from oddsmith.schemas.columns import ColumnsOptions
 from oddsmith.schemas.model import Method
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
 
@@ -109,6 +110,10 @@ class JsonTable(BaseModel):
 
 class TrainRequest(TrainOptions, JsonTable):
     """The table to learn from, and the options."""
+
+
+class ColumnsRequest(ColumnsOptions, JsonTable):
+    """The table to describe, and the options."""
 
 
 class PredictRequest(PredictOptions, JsonTable):

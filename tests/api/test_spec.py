@@ -1,0 +1,61 @@
+"""openapi.json is current and true. SOAK_EXAMPLES sets how many requests schemathesis makes up for each route."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema_rs
+
+from tests.api.calls import answer
+from tests.api.record_spec import ALIAS, HISTORY, SPEC
+from tests.serving import start_server
+
+EXAMPLES = os.environ.get("SOAK_EXAMPLES", "4")
+
+
+def contents(spec):
+    holders = dict(spec["components"]["responses"])
+    for path, operations in spec["paths"].items():
+        for method, operation in operations.items():
+            places = {"request": operation.get("requestBody", {}), **operation["responses"]}
+            holders |= {f"{method} {path} {place}": holder for place, holder in places.items()}
+    return {f"{name} {kind}": found for name in holders for kind, found in holders[name].get("content", {}).items()}
+
+
+def test_the_file_is_what_the_service_serves(http):
+    assert json.loads(SPEC.read_text()) == answer(http.get("/openapi.json")), "run scripts/openapi"
+
+
+def test_everything_is_typed_and_has_an_example_that_fits():
+    spec = json.loads(SPEC.read_text())
+    found = contents(spec)
+    assert len(found) > 50
+    for name, content in found.items():
+        assert content["schema"], name
+        if "application/vnd." not in name:  # Binary files have no example in JSON.
+            validator = jsonschema_rs.Draft202012Validator(content["schema"] | {"components": spec["components"]})
+            assert [error.message for error in validator.iter_errors(content["example"])] == [], name
+
+
+def test_made_up_requests_get_no_500_and_no_reply_outside_the_spec(tmp_path):
+    with start_server(tmp_path / "store", "--max-queue", 10_000) as server, server.client() as http:
+        answer(http.post("/train", json={"rows": HISTORY, "target": "late", "alias": ALIAS}), 201)
+        # Most calls go to a real model. Deleting its alias would leave the rest nothing to try.
+        (tmp_path / "schemathesis.toml").write_text(
+            f'[[operations]]\ninclude-path-regex = "^/models/.id./"\nparameters = {{ "path.id" = "{ALIAS}" }}\n'
+            '[[operations]]\ninclude-name = "DELETE /aliases/{name}"\nparameters = { "path.name" = "a" }\n'
+        )
+        checks = ["status_code", "content_type", "response_headers", "response_schema"]
+        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
+        command += ["--checks", ",".join(["not_a_server_error", *(f"{check}_conformance" for check in checks)])]
+        command += ["--max-examples", EXAMPLES, "--seed", "0", "--request-timeout", "60", "--no-color"]
+        command += ["--phases", "examples,coverage,fuzzing" if "SOAK_EXAMPLES" in os.environ else "examples,fuzzing"]
+        command += ["--suppress-health-check", "all"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert [event for event in server.events() if event["level"] == "error"] == []
+        assert any(
+            event.get("path") == f"/models/{ALIAS}/evaluate" and event["status"] == 200 for event in server.events()
+        )

@@ -30,6 +30,8 @@ CONNECT_SECONDS = 5.0
 JOB_BYTES = 8 << 20
 """A larger table is trained as a job, which no proxy's time limit can cut short."""
 FIRST_POLL, SLOWEST_POLL = 0.02, 0.25
+EVERY_POLL = {"miniters": 0, "mininterval": 0, "bar_format": "{l_bar}{bar}| {elapsed}"}
+"""The training bar's style: its clock runs even while the share done stands still."""
 
 
 class AliasKeywords(TypedDict, total=False):
@@ -237,7 +239,7 @@ class Calls:
 
     def _follow(self, job: Job) -> Steps[TrainedModel]:
         pause = FIRST_POLL
-        with progress_bar("Training", 1, self._progress, bar_format="{l_bar}{bar}| {elapsed}", miniters=0) as bar:
+        with progress_bar("Training", 1, self._progress, **EVERY_POLL) as bar:
             while job.status in ("queued", "running"):
                 yield pause
                 job = parse((yield from self._get(_path("jobs", job.id))), Job)

@@ -4,9 +4,9 @@ A call is a generator. It yields steps (a request to send, seconds to pause, wor
 back, and returns the reply. `Blocking` and `Awaiting` are the only code that knows how to carry a step out.
 """
 
-import time
 from collections.abc import Callable, Coroutine, Generator
 from functools import wraps
+from time import sleep
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
@@ -40,7 +40,10 @@ class Blocking:
     def _take(self, step: Step) -> object:
         if isinstance(step, httpx.Request):
             return self._http.send(step)
-        return step() if callable(step) else time.sleep(step)  # type: ignore[func-returns-value]
+        if callable(step):
+            return step()
+        sleep(step)
+        return None
 
     def close(self) -> None:
         self._http.close()

@@ -116,8 +116,9 @@ class Writer:
 
     def text(self, value: str) -> exp.Expr:
         """Backslashes and invisible characters go by code point, which no server setting or editor reads otherwise."""
+        by_code_point = "CHAR" if self.dialect == "sqlite" else "CHR"
         pieces: list[exp.Expr] = [
-            exp.Chr(expressions=[exp.Literal.number(ord(piece))])
+            exp.Anonymous(this=by_code_point, expressions=[exp.Literal.number(ord(piece))])
             if _UNPRINTABLE.fullmatch(piece)
             else exp.Literal.string(piece)
             for piece in _UNPRINTABLE.split(value)
@@ -130,6 +131,10 @@ class Writer:
         digits = repr(float(value))
         digits = digits + "e0" if self.dialect == "duckdb" and "e" not in digits else digits.removesuffix(".0")
         return exp.Literal(this=digits, is_string=False)
+
+    def inline(self, expression: exp.Expr) -> str:
+        """On one line. That is safe to indent, since `text` leaves no line end in a literal."""
+        return expression.sql(self.dialect, copy=False)
 
     def render(self, expression: exp.Expr) -> str:
         return expression.sql(self.dialect, pretty=True, max_text_width=100, copy=False)

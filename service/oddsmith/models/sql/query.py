@@ -24,7 +24,7 @@ def export_sql(file: ModelFile, dialect: Dialect) -> str:
     writer, scoring, model = Writer(dialect), file.scoring, file.model
     signals = read_signals(scoring.encodings, model.options.missing or (), writer)
     terms = [
-        exp.cast(writer.number(scoring.intercept), "double"),
+        writer.inline(exp.cast(writer.number(scoring.intercept), "double")),
         *(slope_term(slope, signals, writer) for slope in scoring.slopes),
         *(lookup_term(lookup, signals, writer) for lookup in scoring.lookups),
     ]
@@ -53,9 +53,8 @@ def _scored(probability: exp.Expr, name: str, signals: list[exp.Expr], writer: W
     return exp.Select(expressions=[exp.alias_(probability, name), inputs]).from_(rows.subquery("signals"), copy=False)
 
 
-def _sigmoid(terms: list[exp.Expr], writer: Writer) -> exp.Expr:
+def _sigmoid(summands: list[str], writer: Writer) -> exp.Expr:
     """sqlglot would print the whole sum on one line, so its terms are laid out here, one under the other."""
-    summands = [writer.render(term) for term in terms]
     while True:
         runs = (summands[start : start + LONGEST_SUM] for start in range(0, len(summands), LONGEST_SUM))
         summands = ["(\n" + indent("\n+ ".join(run), "  ") + "\n)" for run in runs]

@@ -1,7 +1,8 @@
-"""Slopes and lookups as SQL: each is one summand of the log-odds."""
+"""Slopes and lookups as SQL: each is one summand of the log-odds, laid out with a branch to a line."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from textwrap import indent
 from typing import TypeVar
 
 from sqlglot import exp
@@ -14,34 +15,38 @@ Signals = Mapping[tuple[str, Part], Signal]
 Outcome = TypeVar("Outcome", bound=Hashable)
 
 
-def slope_term(slope: Slope, signals: Signals, writer: Writer) -> exp.Expr:
+def slope_term(slope: Slope, signals: Signals, writer: Writer) -> str:
     number = signals[slope.feature, "number"].value
     # Not LEAST and GREATEST, which in some databases turn a null into the bound.
     bounds = [
-        (beyond(this=number.copy(), expression=writer.number(bound)), writer.number(bound))
+        exp.If(this=beyond(this=number.copy(), expression=writer.number(bound)), true=writer.number(bound))
         for beyond, bound in ((exp.LT, slope.low), (exp.GT, slope.high))
         if bound is not None
     ]
-    centred = exp.Sub(this=_case(bounds, number), expression=writer.number(slope.centre))
+    held = exp.Case(ifs=bounds, default=number) if bounds else number
+    centred = exp.Sub(this=held, expression=writer.number(slope.centre))
     filled = exp.Coalesce(this=centred, expressions=[writer.number(slope.fill)])
-    return exp.Mul(this=writer.number(slope.slope), expression=filled)
+    return writer.inline(exp.Mul(this=writer.number(slope.slope), expression=filled))
 
 
-def lookup_term(lookup: Lookup, signals: Signals, writer: Writer) -> exp.Expr:
-    def choose(axis: Axis, outcomes: Sequence[Outcome], write: Callable[[Outcome], exp.Expr]) -> exp.Expr:
+def lookup_term(lookup: Lookup, signals: Signals, writer: Writer) -> str:
+    def effect(value: float) -> str:
+        return writer.inline(writer.number(value))
+
+    def choose(axis: Axis, outcomes: Sequence[Outcome], write: Callable[[Outcome], str]) -> str:
         signal = signals[axis.feature, axis.part]
         branches = _ranges(axis, signal, outcomes, writer) if signal.test is None else _codes(axis, signal, outcomes)
         *tested, (_, otherwise) = branches
-        return _case([(test, write(outcome)) for test, outcome in tested if test], write(otherwise))
+        return _case([(writer.inline(test), write(outcome)) for test, outcome in tested if test], write(otherwise))
 
     if len(lookup.axes) == 1:
-        return choose(lookup.axes[0], lookup.effects, writer.number)
+        return choose(lookup.axes[0], lookup.effects, effect)
     first, second = lookup.axes
     rows = [tuple(lookup.effects[row * second.size : (row + 1) * second.size]) for row in range(first.size)]
     # The inner tests are repeated in every outer branch, so the axis with more to list goes outside.
     if signals[second.feature, second.part].last_code > signals[first.feature, first.part].last_code:
         first, second, rows = second, first, list(zip(*rows, strict=True))
-    return choose(first, rows, lambda row: choose(second, row, writer.number))
+    return choose(first, rows, lambda row: choose(second, row, effect))
 
 
 def _ranges(
@@ -69,7 +74,8 @@ def _codes(axis: Axis, signal: Signal, outcomes: Sequence[Outcome]) -> Iterator[
     yield None, otherwise
 
 
-def _case(branches: Sequence[tuple[exp.Expr, exp.Expr]], otherwise: exp.Expr) -> exp.Expr:
+def _case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
     if not branches:
         return otherwise
-    return exp.Case(ifs=[exp.If(this=test, true=result) for test, result in branches], default=otherwise)
+    lines = [*(f"WHEN {test} THEN {result}" for test, result in branches), f"ELSE {otherwise}"]
+    return "CASE\n" + indent("\n".join(lines), "  ") + "\nEND"

@@ -34,8 +34,13 @@ class Reasons:
         self._shares = csr_array((weights, (features.astype(int), columns.astype(int))), (len(position), terms.count))
         self._number_rows = np.array([encoder.number_rows.get(name, -1) for name in self.names])
 
+    def contributions(self, parts: Floats) -> Floats:
+        """(features, rows)"""
+        contributions: Floats = self._shares @ (parts - self._terms.means[:, None])
+        return contributions
+
     def strongest(self, block: Stacked, parts: Floats, count: int) -> Strongest:
-        contributions = (self._shares @ (parts - self._terms.means[:, None])).T
+        contributions = self.contributions(parts).T
         order = (-np.abs(contributions)).argsort(axis=1, kind="stable")
         ranked = np.take_along_axis(contributions, order, axis=1)
         numbers = np.vstack([block.numbers, np.full(len(order), np.nan)]).T

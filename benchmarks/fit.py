@@ -25,7 +25,7 @@ newton-cholesky and lbfgs are scikit-learn's. Oddsmith starts from raw numbers a
 def prepare(mode: Mode) -> None:
     for table in shapes(mode).values():
         table.optimum()
-        if not mode.ours and not last_race(table):
+        if not mode.ours:
             race(table, runs=1)
 
 

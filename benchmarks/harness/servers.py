@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from http.client import HTTPConnection
@@ -39,6 +39,8 @@ class Server:
     port: int
     process: psutil.Process
     headers: Mapping[str, str] = field(default_factory=dict)
+    start_seconds: float = 0
+    """Until it first answered."""
 
     @property
     def url(self) -> str:
@@ -50,6 +52,7 @@ class Server:
         path: str,
         body: bytes | Path = b"",
         headers: Mapping[str, str] | None = None,
+        /,
         **query: object,
     ) -> bytes:
         """The body of a 2xx reply. Bytes go as JSON. A file goes by sendfile, which costs the caller little."""
@@ -70,15 +73,26 @@ class Server:
         require(200 <= response.status < 300, f"{method} {url} answered {response.status}: {content[:1000]!r}")
         return content
 
-    def post(self, path: str, body: bytes | Path = b"", **query: object) -> Any:
+    def post(self, path: str, body: bytes | Path = b"", /, **query: object) -> Any:
         return json.loads(self.send("POST", path, body, **query))
 
     def memory(self) -> int:
         """The resident bytes of the server and of every process under it."""
-        total = 0
+        return int(self._total(lambda process: process.memory_info().rss))
+
+    def settle(self) -> None:
+        """Waits until its processes have stopped working, as they do for a while after a start."""
+        before, deadline = -1.0, time.monotonic() + START_SECONDS
+        while (now := self._total(lambda process: sum(process.cpu_times()[:2]))) - before > 0.015:
+            require(time.monotonic() < deadline, "The server keeps working with nothing to do")
+            before = now
+            time.sleep(0.25)
+
+    def _total(self, measure: Callable[[psutil.Process], float]) -> float:
+        total = 0.0
         for process in (self.process, *self.process.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
-                total += process.memory_info().rss
+                total += measure(process)
         return total
 
 
@@ -96,18 +110,19 @@ def pinned(core: int | None) -> list[str]:
 def serve(
     command: Sequence[object], port: int, ready: str, variables: Mapping[str, str], core: int | None = None
 ) -> Iterator[Server]:
-    """Runs the command, which listens on `port`, from when the path `ready` answers."""
+    """Runs the command, which listens on `port`, from when the path `ready` answers and the server is idle."""
     with tempfile.TemporaryFile() as log:
         arguments = [*pinned(core), *map(str, command)]
         process = subprocess.Popen(arguments, env=variables, stdout=log, stderr=log, start_new_session=True)
         try:
-            server = Server(port, psutil.Process(process.pid))
-            deadline = time.monotonic() + START_SECONDS
+            server, start = Server(port, psutil.Process(process.pid)), time.monotonic()
             while not _answers(server, ready):
-                if process.poll() is not None or time.monotonic() > deadline:
+                if process.poll() is not None or time.monotonic() - start > START_SECONDS:
                     log.seek(0)
                     raise RuntimeError(f"{arguments} did not start:\n{log.read()[-3000:].decode(errors='replace')}")
                 time.sleep(0.01)
+            server = replace(server, start_seconds=time.monotonic() - start)
+            server.settle()
             yield server
         finally:
             _stop(process)

@@ -61,6 +61,15 @@ class Table:
     def options(self) -> dict[str, Any]:
         return {"target": TARGET, "categorical": self.categories}
 
+    @property
+    def row_count(self) -> int:
+        return int(pq.read_metadata(self.parquet).num_rows)
+
+    def typed_bytes(self) -> int:
+        """As Arrow holds it by default: 8 bytes a number, and for a text its bytes and a 4-byte offset."""
+        columns = self.arrow().columns
+        return sum((each.cast(pa.string()) if each.type == pa.large_string() else each).nbytes for each in columns)
+
     def arrow(self) -> pa.Table:
         return pq.read_table(self.parquet)
 

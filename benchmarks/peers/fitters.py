@@ -5,8 +5,9 @@ import signal
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -29,9 +30,13 @@ SHORTEST_LIMIT, LONGEST_LIMIT = 2.0, 30.0
 Probabilities = Callable[[], np.ndarray]
 
 
-def standardised(frame: pd.DataFrame) -> np.ndarray:
-    numbers = frame.drop(columns=TARGET).select_dtypes("number").to_numpy(float, copy=True)
-    numbers -= numbers.mean(axis=0)
+def raw(frame: pd.DataFrame) -> np.ndarray:
+    return frame.drop(columns=TARGET).select_dtypes("number").to_numpy(float)
+
+
+def standardised(frame: pd.DataFrame, order: Literal["C", "F"] = "F") -> np.ndarray:
+    numbers = raw(frame)
+    numbers = np.subtract(numbers, numbers.mean(axis=0), order=order)
     numbers /= np.sqrt(np.einsum("ij,ij->j", numbers, numbers) / len(numbers))
     return numbers
 
@@ -48,16 +53,17 @@ def as_sparse(frame: pd.DataFrame) -> sparse.csr_array:
 
 
 def as_dense(frame: pd.DataFrame) -> np.ndarray:
-    return as_sparse(frame).toarray() if _level_count(frame) else standardised(frame)
+    """By rows, or scikit-learn would copy it."""
+    return as_sparse(frame).toarray() if _level_count(frame) else standardised(frame, "C")
 
 
 def as_dense_with_ones(frame: pd.DataFrame) -> np.ndarray:
-    return np.column_stack([np.ones(len(frame)), as_dense(frame)])
+    return np.column_stack([np.ones(len(frame)), as_dense(frame) if _level_count(frame) else standardised(frame)])
 
 
-def as_tabmat(frame: pd.DataFrame) -> tabmat.MatrixBase:
+def as_tabmat(frame: pd.DataFrame, numbers: Callable[[pd.DataFrame], np.ndarray] = standardised) -> tabmat.MatrixBase:
     """glum's own matrix, in which categories stay codes."""
-    dense = tabmat.DenseMatrix(standardised(frame))
+    dense = tabmat.DenseMatrix(numbers(frame))
     coded = [tabmat.CategoricalMatrix(column, drop_first=True) for _, column in frame.select_dtypes("category").items()]
     return tabmat.SplitMatrix([dense, *coded]) if coded else dense
 
@@ -94,11 +100,12 @@ class Solver:
         levels = _level_count(frame)
         if self.form is as_sparse:
             return levels > 0
-        return self.form is as_tabmat or 8 * len(frame) * (levels + frame.shape[1]) < MOST_DENSE_BYTES
+        return self.peer == "glum" or 8 * len(frame) * (levels + frame.shape[1]) < MOST_DENSE_BYTES
 
 
 SOLVERS = {
     "glum": Solver("glum", as_tabmat, _glum),
+    "glum, unscaled": Solver("glum", partial(as_tabmat, numbers=raw), _glum),
     "newton-cholesky, sparse": Solver("newton-cholesky", as_sparse, _scikit_learn("newton-cholesky")),
     "newton-cholesky, dense": Solver("newton-cholesky", as_dense, _scikit_learn("newton-cholesky")),
     "lbfgs, sparse": Solver("lbfgs", as_sparse, _scikit_learn("lbfgs")),

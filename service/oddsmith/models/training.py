@@ -15,6 +15,7 @@ from oddsmith.features.kinds import Learned, Sample
 from oddsmith.models import leaks
 from oddsmith.models.correlations import strongest_correlations
 from oddsmith.models.decisions import few_flagged_notices
+from oddsmith.models.flexible import learn_flexible
 from oddsmith.models.linear import learn_linear
 from oddsmith.models.linear_design import LinearDesign, in_fitting_order
 from oddsmith.models.observed import observe
@@ -74,7 +75,7 @@ def train_in_parts(
 
     prepared = Prepared(ordered, encoder, blocks, int(sum(stored)), positives, negatives, roles, limits)
     design = LinearDesign(prepared)
-    trained = learn_linear(prepared, design)
+    trained = learn_flexible(prepared) if options.terms == "flexible" else learn_linear(prepared, design)
     progress(0.5)
     assessment = assess(blocks, trained, scheme, model_id, target.positive, lambda done: progress(0.5 + 0.45 * done))
 

@@ -1,0 +1,80 @@
+"""Numbers cut into bins, without a look at the outcome."""
+
+from dataclasses import dataclass
+from math import floor, log10
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.products import sum_by
+
+EVEN_SHARE = 0.2
+"""The share of the cuts that is spread evenly over the range, so that thin tails are resolved too."""
+
+
+@dataclass(frozen=True)
+class Bins:
+    edges: Floats
+    means: Floats
+    counts: Floats
+    purities: Floats
+    """The share of each bin's rows that has its commonest value: 1 for a spike."""
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A signal as codes. A number's last code, after its bins, means missing."""
+
+    codes: Ints
+    size: int
+    bins: Bins | None = None
+
+
+def cut_number(numbers: Floats, weights: Floats | None, most: int) -> Coded:
+    """About `most` bins at most. A value with a bin's worth of rows gets a bin to itself."""
+    values, places = np.unique(numbers, return_inverse=True)
+    known = int(values.searchsorted(np.nan))
+    if not known:
+        return Coded(np.ones(len(numbers), np.intp), 2, Bins(np.zeros(0), np.zeros(1), np.ones(1), np.ones(1)))
+    values, counts = values[:known], sum_by(places, weights, known)[:known]
+    starts = np.arange(known) if known <= most else _starts(values, counts, most)
+    totals = np.add.reduceat(counts, starts)
+    bins = Bins(
+        edges=np.array([roundest(float(values[start - 1]), float(values[start])) for start in starts[1:]]),
+        means=np.add.reduceat(counts * values, starts) / totals,
+        counts=totals,
+        purities=np.maximum.reduceat(counts, starts) / totals,
+    )
+    return Coded(
+        np.append(starts, known).searchsorted(np.arange(known + 1), "right").take(places) - 1, len(starts) + 1, bins
+    )
+
+
+def roundest(below: float, above: float) -> float:
+    """An edge that parts two neighbouring values: the shortest decimal in the middle half of their gap."""
+    middle, reach = below / 2 + above / 2, above / 4 - below / 4
+    if reach > 0:
+        coarsest = -floor(log10(reach)) - 1
+        for digits in range(coarsest, coarsest + 3):
+            if abs((edge := round(middle, digits)) - middle) <= reach and below < edge <= above:
+                return edge + 0.0
+    return above
+
+
+def even_groups(sizes: Floats, count: int) -> Ints:
+    """Joins neighbours into at most `count` groups of about one size, and gives each group's first member."""
+    middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    return np.flatnonzero(np.diff(np.floor(middles * count + 1e-7), prepend=-1))
+
+
+def _starts(values: Floats, counts: Floats, most: int) -> Ints:
+    """The first value of each bin."""
+    by_rank = max(int(most * (1 - EVEN_SHARE)), 2)
+    # Spikes count as one bin's worth each, so that they leave the other bins to the remaining rows.
+    ceiling = counts.sum() / by_rank
+    for _ in range(8):
+        ceiling = np.minimum(counts, ceiling).sum() / by_rank
+    spikes = np.flatnonzero(counts >= ceiling * (1 - 1e-9))
+    even = values.searchsorted(np.linspace(values[0], values[-1], most - by_rank + 1)[1:-1])
+    starts = np.unique(np.concatenate([even_groups(np.minimum(counts, ceiling), by_rank), spikes, spikes + 1, even]))
+    return starts[starts < len(values)]

@@ -1,0 +1,107 @@
+"""The terms that the search found, fitted together on all rows under their priors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import inf, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats
+from oddsmith.core.cholesky import Factor
+from oddsmith.core.design import Rows
+from oddsmith.core.flexible.prior import Curvature
+from oddsmith.core.flexible.search import Found, Term
+from oddsmith.core.likelihood import Likelihood, Point
+from oddsmith.core.newton import Stopping, minimise
+
+TOLERANCE = 2e-3
+"""The root mean square change in log-odds at which the fit stops."""
+MOST_STEPS = 2000
+
+
+class JointFit(NamedTuple):
+    coefficients: Floats
+    """In the design's order."""
+    iterations: int
+
+
+class _Penalised:
+    """loss + ½‖z‖², where z holds every term's coefficients in units of their prior deviations."""
+
+    exact_curvature = False
+    curvature_cost = inf
+
+    def __init__(self, rows: Rows, terms: Sequence[Term], scale: float) -> None:
+        self._likelihood, self._scale = Likelihood(rows, np.arange(rows.design.size)), scale
+        self._terms = [(term.prior, np.sqrt(term.prior.variances)) for term in terms]
+        self.spans = [slice(*ends) for ends in pairwise(np.cumsum([1, *(len(term.coefficients) for term in terms)]))]
+
+    def effects(self, estimates: Floats) -> Floats:
+        terms = zip(self._terms, self.spans, strict=True)
+        return np.concatenate(
+            [estimates[:1], *(prior.effects(estimates[span] * unit) for (prior, unit), span in terms)]
+        )
+
+    def at(self, estimates: Floats) -> Point:
+        value, by_slot = self._likelihood.at(self.effects(estimates))
+        lookup = self._likelihood.rows.design.lookup
+        parts = (prior.by_coefficient(by_slot[lookup(index)]) * unit for index, (prior, unit) in enumerate(self._terms))
+        gradient = self._scale * np.concatenate([by_slot[:1], *parts])
+        gradient[1:] += estimates[1:]
+        return Point(self._scale * value + float(estimates[1:] @ estimates[1:]) / 2, gradient)
+
+    def curvature(self, estimates: Floats) -> Floats:
+        raise TypeError("The whole Hessian is never taken: its cost is infinite.")
+
+
+@dataclass(frozen=True)
+class _TermByTerm(Factor):
+    """Steers by each term's own Hessian, as if the terms shared only the intercept. `lower` is the intercept's."""
+
+    terms: Sequence[tuple[Curvature, slice]]
+
+    def solve(self, values: Floats) -> Floats:
+        if values.ndim == 2:
+            return np.column_stack([self.solve(column) for column in values.T])
+        solution = np.empty(len(values))
+        solution[0] = alone = float(super().solve(values[:1])[0])
+        for curvature, span in self.terms:
+            constant, solution[span] = curvature.solve(float(values[0]), values[span])
+            solution[0] += constant - alone
+        return solution
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SmallChange(Stopping):
+    """`gram` holds only the slots' shares of the rows, as if the terms were uncorrelated."""
+
+    objective: _Penalised
+
+    def size(self, step: Floats) -> float:
+        return sqrt(float(self.gram @ self.objective.effects(step) ** 2))
+
+
+def fit_jointly(rows: Rows, found: Found, scale: float, growth: float) -> JointFit:
+    """The design has a lookup for each term. There are `growth` rows to each one that was searched."""
+    objective = _Penalised(rows, found.terms, scale)
+    total = growth * float(found.terms[0].information.sum())
+    curvatures = [Curvature(term.prior, growth * term.information) for term in found.terms]
+    steering = _TermByTerm(np.sqrt([[total]]), list(zip(curvatures, objective.spans, strict=True)))
+    start = [term.coefficients / each.deviations for term, each in zip(found.terms, curvatures, strict=True)]
+    shares = np.concatenate([[1], *(term.information / term.information.sum() for term in found.terms)])
+    stopping = _SmallChange(shares, TOLERANCE, MOST_STEPS, certify=False, objective=objective)
+    optimum = minimise(objective, np.concatenate([[found.intercept], *start]), stopping, steering)
+    return JointFit(objective.effects(optimum.estimates), optimum.iterations)
+
+
+def margins_of(table: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """What to take from each row and each column of a pair's table to leave its weighted margins at about zero."""
+    rows, columns = np.zeros(len(table)), np.zeros(table.shape[1])
+    by_row, by_column = (np.maximum(counts.sum(axis=axis), 1e-300) for axis in (1, 0))
+    row_sums, column_sums = ((table * counts).sum(axis=axis) for axis in (1, 0))
+    for _ in range(50):
+        rows = (row_sums - counts @ columns) / by_row
+        columns = (column_sums - rows @ counts) / by_column
+    return rows, columns

@@ -1,0 +1,133 @@
+"""The shapes that a curve, a category and a pair may take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.flexible.bins import Bins, Coded
+from oddsmith.core.flexible.prior import FIRST_SIZES, Kind, Prior
+from oddsmith.core.products import sum_by
+
+WAVES = 8
+MOST_POSITIONS = 32
+"""Along one side of a pair."""
+NUMBER_POSITIONS = 16
+"""The same for a number with more values than that."""
+SURFACE_SHAPES = 64
+MANY_LEVELS = 32
+
+
+@dataclass(frozen=True)
+class Side:
+    """A signal as it enters pairs."""
+
+    groups: Ints
+    """The position of each code."""
+    shapes: Floats
+    """(positions, shapes): centred and uncorrelated over the rows, each scaled by how likely it is to matter."""
+    strengths: Floats
+    """Each shape's variance."""
+
+    @property
+    def size(self) -> int:
+        return len(self.shapes)
+
+
+def single_prior(signal: Coded, counts: Floats) -> Prior:
+    """`counts` has the rows of each code."""
+    if signal.bins is None:
+        kind = Kind.LEVEL if np.count_nonzero(counts) <= MANY_LEVELS else Kind.RARE
+        return _prior(np.zeros((signal.size, 0)), [(kind, np.ones(signal.size))])
+    bins = signal.bins
+    places, orders = _places(bins), np.arange(1.0, min(WAVES, len(bins.counts) - 2) + 1)
+    waves = np.cos(np.pi * places[:, None] * orders)
+    basis = np.column_stack([_trend(bins), waves, np.tri(len(places), len(places) - 1, -1)])
+    basis -= bins.counts @ basis / bins.counts.sum()
+    kinds: list[tuple[Kind, Floats]] = [
+        (Kind.TREND, np.ones(1)),
+        (Kind.WAVE, orders**-3.0),
+        (Kind.STEP, np.diff(places)),
+    ]
+    kinds += [(Kind.SPIKE, bins.purities), (Kind.LEVEL, np.ones(1))]
+    return _prior(np.vstack([basis, np.zeros(basis.shape[1])]), kinds)
+
+
+def pair_prior(first: Side, second: Side) -> Prior:
+    """The likeliest products of a shape from each side."""
+    sizes = np.outer(first.strengths, second.strengths)
+    chosen = np.argsort(-sizes.ravel().astype(np.float32), kind="stable")[:SURFACE_SHAPES]
+    rows, columns = np.unravel_index(chosen, sizes.shape)
+    basis = (first.shapes[:, None, rows] * second.shapes[None, :, columns]).reshape(first.size * second.size, -1)
+    return _prior(basis, [(Kind.SURFACE, np.ones(len(chosen))), (Kind.CELL, np.ones(len(basis)))])
+
+
+def side_of(signal: Coded, effects: Floats, information: Floats) -> Side:
+    """A pair is likeliest to change where the signal's own effects do, so they shape its positions and its prior."""
+    if signal.bins is None:
+        groups = _level_groups(information)
+        kernel = np.eye(groups.max() + 1)
+    else:
+        groups, kernel = _number_groups(signal.bins, effects[:-1])
+    weights = sum_by(groups, information, len(kernel))
+    own = sum_by(groups, information * effects, len(kernel)) / np.maximum(weights, 1e-300)
+    weights /= weights.sum()
+    centring = np.eye(len(kernel)) - weights
+    kernel, own = centring @ kernel @ centring.T, centring @ own
+    kernel /= max(float(weights @ kernel.diagonal()), 1e-12)
+    kernel += 0.5 * np.outer(own, own) / (weights @ own**2 + 0.01)
+    roots = np.sqrt(weights)
+    strengths, vectors = np.linalg.eigh(kernel * np.outer(roots, roots))
+    kept = strengths > 1e-6
+    return Side(groups, kernel @ (roots[:, None] * vectors[:, kept]) / np.sqrt(strengths[kept]), strengths[kept])
+
+
+def _prior(basis: Floats, kinds: list[tuple[Kind, Floats]]) -> Prior:
+    shares = np.concatenate([each for _, each in kinds])
+    by_coefficient = np.concatenate([np.full(len(each), kind) for kind, each in kinds])
+    return Prior(basis, by_coefficient, shares, np.ones(len(shares)), FIRST_SIZES)
+
+
+def _trend(bins: Bins) -> Floats:
+    """The number, standardised. Wild values are drawn in first, so that they do not flatten the rest."""
+    shares = np.cumsum(bins.counts) / bins.counts.sum()
+    low, high = bins.means[shares.searchsorted([0.0201, 0.9799])]
+    values = np.clip(bins.means, low - 2 * (high - low), high + 2 * (high - low)) if low < high else bins.means
+    values = (values - values[0]) / max(float(values[-1] - values[0]), 1e-300)
+    values -= np.average(values, weights=bins.counts)
+    trend: Floats = values / max(float(np.sqrt(np.average(values**2, weights=bins.counts))), 1e-6)
+    return trend
+
+
+def _places(bins: Bins) -> Floats:
+    """Each bin's place from 0 to 1: a blend of its rank among the rows and among the bins."""
+    ranks = (np.cumsum(bins.counts) - bins.counts / 2) / bins.counts.sum()
+    places: Floats = (ranks + (np.arange(len(ranks)) + 0.5) / len(ranks)) / 2
+    return places
+
+
+def _level_groups(information: Floats) -> Ints:
+    """The commonest levels, then one position for the rest, and a last one for levels without rows."""
+    order = np.argsort(-information.astype(np.float32), kind="stable")[: np.count_nonzero(information)]
+    groups = np.full(len(information), min(len(order), MOST_POSITIONS))
+    groups[order] = np.minimum(np.arange(len(order)), MOST_POSITIONS - 1)
+    return groups
+
+
+def _number_groups(bins: Bins, effects: Floats) -> tuple[Ints, Floats]:
+    """Each code's position, and the positions' covariance: a random walk that runs faster where the effects move."""
+    moves = np.abs(np.diff(effects, prepend=effects[0]))
+    places = _places(bins)
+    times = places + 1 * np.cumsum(moves) / (moves.sum() + 1)
+    if len(times) <= MOST_POSITIONS:
+        groups = np.arange(len(times))
+    else:
+        cuts = np.floor((times - times[0]) / (times[-1] - times[0]) * (NUMBER_POSITIONS - 1e-6))
+        groups = np.unique(cuts, return_inverse=True)[1]
+    times = sum_by(groups, times * bins.counts, 0) / sum_by(groups, bins.counts, 0)
+    kernel = np.eye(len(times) + 1) / 4
+    kernel[:-1, :-1] = np.exp(-np.abs(times[:, None] - times) / 4) * 4 / 2
+    middle = sum_by(groups, bins.counts, 0) / bins.counts.sum()
+    kernel[-1, :-1] = kernel[:-1, -1] = kernel[:-1, :-1] @ middle  # missing is the average, and a bump
+    kernel[-1, -1] += middle @ kernel[:-1, -1]
+    return np.append(groups, len(times)), kernel

@@ -1,0 +1,71 @@
+"""The rows on which a flexible model's terms are searched for: all of them, or of too many, a sample."""
+
+from functools import partial
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from oddsmith.core.arrays import Flags, Floats
+from oddsmith.core.splits import Split
+from oddsmith.features.encoder import Signals
+from oddsmith.models.observed import Observed
+from oddsmith.models.trained import Prepared
+
+MOST_ROWS = 250_000
+MOST_CELLS = 12_000_000
+
+
+class Drawn(NamedTuple):
+    rows: Observed
+    rates: tuple[float, float]
+    """The shares of the positives and of the negatives that were drawn."""
+
+    @property
+    def weights(self) -> Floats:
+        """Under which these rows stand for all."""
+        weights = 1 / np.where(self.rows.outcome, *self.rates)
+        return weights if self.rows.weights is None else weights * self.rows.weights
+
+
+def draw_rows(prepared: Prepared, split: Split | None) -> Drawn | None:
+    """Thins the commoner class first, which moves only the intercept. None if the training rows lack a class."""
+    sizes = prepared.blocks.total(partial(_class_sizes, split))
+    if not sizes.all():
+        return None
+    encoder = prepared.encoder
+    room = min(MOST_ROWS, MOST_CELLS // (len(encoder.number_rows) + len(encoder.code_rows)))
+    positives, negatives = np.minimum(max(room / 2, room - sizes.min()) / sizes, 1).tolist()
+    blocks = prepared.blocks.total(partial(_draw, split, (positives, negatives), prepared.roles.options.seed))
+    return Drawn(_joined(blocks), (positives, negatives))
+
+
+def _training(split: Split | None, block: Observed) -> Flags:
+    kept = np.ones(len(block.outcome), bool) if split is None else ~split.held_out(block.folds)
+    return kept if block.weights is None else kept & (block.weights > 0)
+
+
+def _class_sizes(split: Split | None, block: Observed) -> Floats:
+    return np.bincount(~block.outcome[_training(split, block)], minlength=2).astype(np.float64)
+
+
+def _draw(split: Split | None, rates: tuple[float, float], seed: int, block: Observed) -> list[Observed]:
+    rows = np.flatnonzero(_training(split, block))
+    if min(rates) < 1:
+        outcome = block.outcome[rows]
+        random = np.random.default_rng([seed, crc32(outcome.tobytes())])  # a stream for each block, wherever it is
+        rows = rows[random.random(len(rows)) < np.where(outcome, *rates)]
+    return [block.rows(rows)]
+
+
+def _joined(blocks: list[Observed]) -> Observed:
+    outcome = np.concatenate([block.outcome for block in blocks])
+    signals = Signals(
+        [np.concatenate(pieces) for pieces in zip(*(block.signals.numbers for block in blocks), strict=True)],
+        [np.concatenate(pieces) for pieces in zip(*(block.signals.codes for block in blocks), strict=True)],
+        len(outcome),
+    )
+    weights = [block.weights for block in blocks if block.weights is not None]
+    return Observed(
+        signals, outcome, np.concatenate(weights) if weights else None, np.zeros((0, len(outcome)), np.uint8)
+    )

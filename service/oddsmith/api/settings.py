@@ -74,6 +74,8 @@ class Settings(BaseSettings, Limits):
     """The locations under which `source` may read Parquet files."""
     dask_scheduler: str | None = None
     """The address of a Dask scheduler, on which a `source` is trained."""
+    dask_part_bytes: Size = 64 * MIB
+    """How much of a source a Dask worker takes on at a time, reckoned at 8 bytes a cell."""
 
     @field_validator("*", mode="before")
     @classmethod

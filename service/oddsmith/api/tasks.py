@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from oddsmith.api.inputs import content_of, open_upload
+from oddsmith.api.inputs import content_of, open_upload, parts_of
 from oddsmith.api.metrics import SCORE_BOUNDS, Floats, histogram
 from oddsmith.api.planning import plan
 from oddsmith.api.settings import Settings
 from oddsmith.api.uploads import Upload
-from oddsmith.models import columns, drift, evaluation, importing, prediction, sql, training
+from oddsmith.models import columns, drift, evaluation, importing, prediction, training
 from oddsmith.models.lineage import brief
 from oddsmith.models.predictor import Predictor
 from oddsmith.schemas.base import Notice
@@ -66,8 +66,8 @@ def train(context: Context, query: bytes, upload: Upload, model_id: str) -> Stor
     file = None
     if not models.exists(model_id):  # It does where this is the retry of an attempt that was cut off at the very end.
         options = plan(context.store, sent.options)
-        table = sent.table(options, training.wanted_for_training, context.limits)
-        file = training.train(table, options, model_id, context.limits, context.report)
+        with parts_of(sent, options, training.wanted_for_training, context.settings) as (parts, head):
+            file = training.train_in_parts(parts, head, options, model_id, context.limits, context.report)
     if file is None or not models.save(file):
         file = models.load(model_id).file
     return Stored(model_id, brief(file.model).model_dump_json().encode(), sent.options.alias)
@@ -97,8 +97,9 @@ def predict(context: Context, query: bytes, upload: Upload, subject: Subject, as
 def evaluate(context: Context, query: bytes, upload: Upload, subject: Subject) -> bytes:
     predictor = context.predictor(subject)
     sent = open_upload(EvaluateOptions, query, upload, context.limits)
-    table = sent.table(sent.options, predictor.wanted, context.limits)
-    return evaluation.evaluate(predictor, table, sent.options, subject.threshold).model_dump_json().encode()
+    with parts_of(sent, sent.options, predictor.wanted, context.settings) as (parts, head):
+        evaluated = evaluation.evaluate_in_parts(predictor, parts, head, sent.options, subject.threshold)
+    return evaluated.model_dump_json().encode()
 
 
 def measure_drift(context: Context, query: bytes, upload: Upload, subject: Subject) -> bytes:
@@ -113,6 +114,8 @@ def report(context: Context, subject: Subject) -> bytes:
 
 
 def export_sql(context: Context, subject: Subject, dialect: Dialect) -> bytes:
+    from oddsmith.models import sql  # sqlglot is slow to import, and the server has no use for it.
+
     file = context.predictor(subject).file
     if subject.threshold is not None:  # The query labels rows as predict does through the same alias.
         file = file.model_copy(update={"model": file.model.model_copy(update={"threshold": subject.threshold})})

@@ -21,17 +21,26 @@ class Levels(NamedTuple):
     """Each level's commonest spelling."""
     codes: np.ndarray
     """For each row, an index into the keys, or -1 for missing."""
+    tallies: list[dict[str, int]]
+    """For each level, the rows that have each of its spellings."""
 
 
-def _missing_keys(keys: Iterable[str]) -> frozenset[str]:
+def missing_keys(keys: Iterable[str]) -> frozenset[str]:
     """What is missing among these levels: NA is too, if the others are all numbers or booleans."""
     others = [key for key in keys if key not in BLANKS and key not in SOFT_BLANKS]
     coded = others and all(key.isdigit() or key in TRUTHS or is_number_key(key) for key in others)
     return BLANKS | SOFT_BLANKS if coded else BLANKS
 
 
-def read_levels(column: Column, options: ReadingOptions, decimal: Mark | None = None) -> Levels:
-    """The levels that the column has. Raises InvalidValue for a nested value."""
+def commonest(tally: dict[str, int]) -> str:
+    return max(sorted(tally), key=tally.__getitem__)
+
+
+def read_levels(column: Column, options: ReadingOptions, decimal: Mark | None = None, *, whole: bool = True) -> Levels:
+    """The levels that the column has. Raises InvalidValue for a nested value.
+
+    Only a `whole` column shows whether NA is missing, so in a part of one it stays a level.
+    """
     column = column.without(options.missing)
     found = column.derive(distinct)
     cells = found.values()
@@ -44,14 +53,16 @@ def read_levels(column: Column, options: ReadingOptions, decimal: Mark | None = 
         spelling = key if canonical else cell.strip()
         tally = tallies.setdefault(key, {})
         tally[spelling] = tally.get(spelling, 0) + count
-    keys = sorted(tallies.keys() - _missing_keys(tallies))
-    spellings = [max(sorted(tallies[key]), key=tallies[key].__getitem__) for key in keys]
+    keys = sorted(tallies.keys() - (missing_keys(tallies) if whole else BLANKS))
     position = {key: index for index, key in enumerate(keys)}
-    return Levels(keys, spellings, np.array([position.get(key, -1) for key in cell_keys], np.int32)[found.codes])
+    codes = np.array([position.get(key, -1) for key in cell_keys], np.int32)[found.codes]
+    return Levels(keys, [commonest(tallies[key]) for key in keys], codes, [tallies[key] for key in keys])
 
 
 def _nested(column: Column) -> InvalidValue:
-    rows = [row for row, cell in enumerate(column.listed()) if isinstance(cell, NESTED_TYPES)]
+    found = column.derive(distinct)
+    nested = np.array([isinstance(cell, NESTED_TYPES) for cell in found.values()])
+    rows = np.flatnonzero(nested[found.codes]).tolist()
     return InvalidValue(
         f"Column {excerpt(column.name)} holds lists or objects. Send one value a cell, or name the column in exclude.",
         (Fault(detail=f"The cell {NESTED_FAULT}.", column=column.name, row_index=row) for row in rows[:MAX_LISTED]),
@@ -85,7 +96,7 @@ class LevelReader:
     def __init__(
         self, codes: dict[str, int], missing: int, unseen: int, invalid: int, decimal: Mark | None = None
     ) -> None:
-        by_key = dict.fromkeys(_missing_keys(codes), missing) | codes
+        by_key = dict.fromkeys(missing_keys(codes), missing) | codes
         self._code = _Codes(by_key, unseen, decimal).__getitem__
         self._invalid = invalid
 

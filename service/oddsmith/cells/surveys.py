@@ -12,10 +12,10 @@ from oddsmith.cells import arrow
 from oddsmith.cells.batches import Batch, Slots, any_of, batches_of
 from oddsmith.cells.column import FEW, NESTED_TYPES, Column, floats
 from oddsmith.cells.conventions import ambiguity, convention
-from oddsmith.cells.dates import compact_dates, date_shape, dates_of, numbered_dates, order_proofs
+from oddsmith.cells.dates import compact_dates, date_shape, dates_of, fields_of, numbered_dates, order_proofs
 from oddsmith.cells.numbers import is_fraction, number_shape, plain_proofs, read_numbers
 from oddsmith.cells.text import BLANKS, INFINITIES, SOFT_BLANKS, Mark, excerpt, fold, level_key
-from oddsmith.cells.units import KNOWN_UNITS
+from oddsmith.cells.units import KNOWN_UNITS, fits_unlabelled
 from oddsmith.errors import Fault, InvalidValue
 from oddsmith.schemas.formats import DateFormat, NumberFormat
 from oddsmith.schemas.options import ReadingOptions
@@ -39,9 +39,17 @@ class Survey:
     """Lists and objects, which count as words too."""
     numerals: int = 0
     """Cells that start as numbers, whatever word follows."""
+    zeros: int = 0
+    """Numerals that are a bare 0, which is the same in any unit. They are counted only beside units."""
+    numbered_dates: int = field(default=0, compare=False)
+    undated: int = field(default=0, compare=False)
+    """Numerals that count as dates, and numerals among which one is no date. Any of the second undoes the first."""
     others: int = 0
     units: Counter[str] = field(default_factory=Counter)
     word_keys: set[str] = field(default_factory=set)
+    short_starts: set[int] = field(default_factory=set)
+    short_ends: set[int] = field(default_factory=set)
+    """The first and the last numbers of dates such as 24-03-04."""
     # A cell as an example of each unit, of each convention that is proved, and of each kind of two-way cell.
     # The unit "" stands for plain numbers under one.
     unit_cells: dict[str, str] = field(default_factory=dict)
@@ -55,7 +63,12 @@ class Survey:
         for name in (entry.name for entry in fields(self)):
             ours, theirs = getattr(self, name), getattr(other, name)
             merged[name] = ours + theirs if isinstance(ours, int | Counter) else theirs | ours
-        return Survey(**merged)
+        found = Survey(**merged)
+        found.word_keys = set(sorted(found.word_keys)[:MOST_WORDS])
+        if found.undated:
+            found.numerals += found.numbered_dates
+            found.dates, found.numbered_dates = found.dates - found.numbered_dates, 0
+        return found
 
     @property
     def numbers(self) -> int:
@@ -91,7 +104,9 @@ def survey(column: Column, options: ReadingOptions) -> Survey:
     else:
         found = _survey_batches(column)
     if _numbers_are_dates(column, found):
-        found.dates, found.numerals = found.dates + found.numerals, 0
+        found.dates, found.numbered_dates, found.numerals = found.dates + found.numerals, found.numerals, 0
+    elif found.numerals >= 3:
+        found.undated = found.numerals
     return found
 
 
@@ -139,6 +154,7 @@ def _survey_batches(column: Column) -> Survey:
         elif number := number_shape(batch.shape):
             found.numerals += count
             found.padded += count * number.padded
+            found.zeros += count * (batch.shape.strip() == "0")
             if number.unit:
                 found.units[number.unit] += count
                 found.unit_cells.setdefault(number.unit, batch.example())
@@ -154,6 +170,10 @@ def _survey_batches(column: Column) -> Survey:
                 _count_words(found, batch, count - real, exist ^ True)
             if shape.two_way:
                 found.order_proofs |= order_proofs(batch, dates)
+                if shape.short_year:
+                    end, _, start, *_ = fields_of(batch, shape)
+                    found.short_starts.update(np.unique(start).tolist())
+                    found.short_ends.update(np.unique(end).tolist())
                 if any_of(two_way := dates.two_way()):
                     found.two_way_dates.setdefault(None, batch.example(two_way))
         elif (key := fold(batch.shape)) in BLANKS:
@@ -179,6 +199,7 @@ def _count_value(found: Survey, cell: Any, count: int) -> None:
         found.word_keys.add(level_key(cell))
     else:
         found.numerals += count
+        found.zeros += count * (cell == 0)
 
 
 def _count_words(found: Survey, batch: Batch, count: int, which: Any = None) -> None:
@@ -214,11 +235,20 @@ def settle_numbers(name: str, survey: Survey, options: ReadingOptions, hint: Mar
         if unsettled:
             raise ambiguity("decimal", name, unsettled[0], None, None, survey.mark_proofs)
         mark = hint
-    return NumberFormat(decimal=mark, unit=units[0] if units else None)
+    unit = units[0] if units else None
+    if unit and 2 * survey.units[unit] < survey.numbers - survey.zeros and not fits_unlabelled(unit, name):
+        unit = None  # a few "5 lb" among plain numbers are the exceptions, and reading refuses them
+    return NumberFormat(decimal=mark, unit=unit)
 
 
 def settle_dates(name: str, survey: Survey, options: ReadingOptions) -> DateFormat:
-    """The format of a column of dates. Raises AmbiguousFormat."""
+    """The format of a column of dates. Raises AmbiguousFormat, or InvalidValue for a short year that comes first."""
+    if len(survey.short_starts) <= 8 and len(survey.short_ends) >= 25 and survey.short_ends <= set(range(1, 32)):
+        problem = f"Column {excerpt(name)} seems to have dates with a two-digit year first, such as 24-03-31."
+        raise InvalidValue(
+            f"{problem} Write the year with four digits, or name the column in exclude.",
+            [Fault(detail=problem, column=name, option="exclude")],
+        )
     day_first = convention(options.day_first, None, survey.order_proofs)
     if day_first is None and survey.two_way_dates:
         raise ambiguity("day_first", name, survey.two_way_dates[None], None, None, survey.order_proofs)

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.core.products import sum_by
 
 
 class Scored(NamedTuple):
@@ -35,6 +36,8 @@ class ScoreCounts:
     """Distinct, rising."""
     positives: Floats
     negatives: Floats
+    spans: tuple[Floats, Floats] | None = None
+    """Where each score stands for several close ones: the lowest and the highest of those."""
 
     @classmethod
     def of(cls, pieces: Sequence[Scored]) -> Self:
@@ -58,7 +61,7 @@ class ScoreCounts:
         if changes.all():
             return cls(scores, positives, negatives)
         group = np.concatenate([[0], np.cumsum(changes)])
-        return cls(scores[np.r_[True, changes]], np.bincount(group, positives), np.bincount(group, negatives))
+        return cls(scores[np.r_[True, changes]], sum_by(group, positives, 0), sum_by(group, negatives, 0))
 
     @cached_property
     def positives_below(self) -> Floats:
@@ -90,11 +93,6 @@ class ScoreCounts:
     def confusion(self, cuts: Ints | slice) -> Confusion:
         missed, cleared = self.positives_below[cuts], self.negatives_below[cuts]
         return Confusion(self.total_positives - missed, self.total_negatives - cleared, missed, cleared)
-
-    def as_rows(self) -> Scored:
-        """At most two weighted rows for each distinct score, which count the same."""
-        outcome = np.repeat([True, False], len(self.scores))
-        return Scored(np.tile(self.scores, 2), outcome, np.concatenate([self.positives, self.negatives]))
 
 
 def _running_total(counts: Floats) -> Floats:

@@ -20,8 +20,9 @@ class FloorOutOfReach(Exception):
 def thresholds_at(counts: ScoreCounts, cuts: Ints) -> Floats:
     """Midway between the scores on either side, taking 0 and 1 as the ends."""
     size = len(counts.scores)
-    below = np.where(cuts > 0, counts.scores[np.maximum(cuts - 1, 0)], 0)
-    above = np.where(cuts < size, counts.scores[np.minimum(cuts, size - 1)], 1)
+    lows, highs = counts.spans or (counts.scores, counts.scores)
+    below = np.where(cuts > 0, highs[np.maximum(cuts - 1, 0)], 0)
+    above = np.where(cuts < size, lows[np.minimum(cuts, size - 1)], 1)
     middle = (below + above) / 2
     return np.where(middle > below, middle, above)  # between neighbouring doubles there is no middle
 
@@ -68,7 +69,7 @@ def cut_with_precision(counts: ScoreCounts, floor: float) -> int:
 
 def _last_cut(counts: ScoreCounts) -> int:
     """No threshold leaves a probability of 1 unflagged."""
-    return len(counts.scores) - int(counts.scores[-1] == 1)
+    return len(counts.scores) - int((counts.spans[1] if counts.spans else counts.scores)[-1] == 1)
 
 
 def _all_cuts(counts: ScoreCounts) -> Confusion:

@@ -6,8 +6,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from oddsmith.cells import LevelReader, Mark, level_key, read_levels
+from oddsmith.cells.levels import commonest, missing_keys
 from oddsmith.cells.text import excerpt
 from oddsmith.core.arrays import Floats
+from oddsmith.core.parts import add
+from oddsmith.errors import Fault, TooLarge
 from oddsmith.features.intake import Intake
 from oddsmith.features.kinds import MISSING, CodeSignal, CodeStudy, Learned, Sample
 from oddsmith.schemas.base import Notice
@@ -18,24 +21,39 @@ from oddsmith.schemas.scoring import Axis, CategoryEncoding
 MANY_LEVELS = 20
 RARE = 10
 """In a column of over MANY_LEVELS levels, those with fewer rows than this are pooled."""
+MOST_MERGED = 200_000
+"""The levels that are counted over the parts of a table."""
 
 POOLED, UNSEEN = "(other)", "(unseen)"
 
 
 @dataclass(frozen=True)
 class LevelCounts:
-    spellings: dict[str, str]
-    """By level key, in the order of `counts`."""
+    column: str
+    tallies: dict[str, dict[str, int]]
+    """By level key, in the order of `counts`: the rows that have each spelling."""
     counts: Floats
     """(2, levels): positives and negatives."""
 
     def __add__(self, other: "LevelCounts") -> "LevelCounts":
-        spellings = dict(sorted((other.spellings | self.spellings).items()))
-        position = {key: index for index, key in enumerate(spellings)}
-        counts = np.zeros((2, len(spellings)))
+        tallies = dict(sorted(add(self.tallies, other.tallies).items()))
+        if len(tallies) > MOST_MERGED:
+            problem = (
+                f"{excerpt(self.column)} has over {MOST_MERGED:,} distinct values, the most that a cluster counts."
+            )
+            raise TooLarge(f"{problem} Regroup it or leave it out.", [Fault(detail=problem, column=self.column)])
+        position = {key: index for index, key in enumerate(tallies)}
+        counts = np.zeros((2, len(tallies)))
         for each in (self, other):
-            counts[:, [position[key] for key in each.spellings]] += each.counts
-        return LevelCounts(spellings, counts)
+            counts[:, [position[key] for key in each.tallies]] += each.counts
+        return LevelCounts(self.column, tallies, counts)
+
+    def settled(self) -> tuple[list[str], Floats, Floats]:
+        """The levels' spellings and counts, and the counts of what the whole column shows to mean no value."""
+        missing = missing_keys(self.tallies)
+        real = np.array([key not in missing for key in self.tallies], bool)
+        spellings = [commonest(tally) for key, tally in self.tallies.items() if key not in missing]
+        return spellings, self.counts[:, real], self.counts[:, ~real].sum(axis=1)
 
 
 class CategorySummary(NamedTuple):
@@ -50,25 +68,26 @@ class CategoryLearner:
     options: ReadingOptions
 
     def summarise(self, sample: Sample) -> CategorySummary:
-        levels = read_levels(sample.table.column(self.name), self.options, self.decimal)
+        levels = read_levels(sample.table.column(self.name), self.options, self.decimal, whole=sample.table.whole)
         counts = sample.tally(levels.codes + 1, len(levels.keys) + 1)
-        spellings = dict(zip(levels.keys, levels.spellings, strict=True))
-        return CategorySummary(LevelCounts(spellings, counts[:, 1:]), counts[:, 0])
+        tallies = dict(zip(levels.keys, levels.tallies, strict=True))
+        return CategorySummary(LevelCounts(self.name, tallies, counts[:, 1:]), counts[:, 0])
 
     def settle(self, summary: CategorySummary) -> Learned | None:
-        spellings, counts = list(summary.levels.spellings.values()), summary.levels.counts
+        spellings, counts, unknown = summary.levels.settled()
+        missing = summary.missing + unknown
         totals = counts.sum(axis=0)
         # Rounded, so that levels tie whatever order their weights were added in.
         order = (-totals).astype(np.float32).argsort(kind="stable")[: np.count_nonzero(totals)]
         rare = (totals[order] < RARE - 1e-9) & (len(order) > MANY_LEVELS)
         kept, pooled = order[~rare], order[rare]
-        counts = np.column_stack([counts[:, kept], counts[:, pooled].sum(axis=1), summary.missing, [0, 0]])
+        counts = np.column_stack([counts[:, kept], counts[:, pooled].sum(axis=1), missing, [0, 0]])
         if np.count_nonzero(counts.any(axis=0)) < 2:
             return None
 
         encoding = CategoryEncoding(
             name=self.name,
-            gaps=bool(summary.missing.any()),
+            gaps=bool(missing.any()),
             levels=[spellings[level] for level in kept],
             pooled=[spellings[level] for level in pooled],
             decimal=self.decimal,
@@ -76,7 +95,7 @@ class CategoryLearner:
         axis = Axis(feature=self.name, part="level", size=len(kept) + 3)
         study = CodeStudy(axis, [*encoding.levels, POOLED, MISSING, UNSEEN], counts, 0 if len(kept) else 1)
         notices = [self._pooling(len(pooled), len(order))] if len(pooled) else []
-        return Learned(encoding, summary.missing, codes=[study], notices=notices)
+        return Learned(encoding, missing, codes=[study], notices=notices)
 
     def _pooling(self, pooled: int, levels: int) -> Notice:
         message = (

@@ -1,7 +1,6 @@
 """Which kind a column is, or why it is no feature. Settled once, at training, from all its cells."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
 from oddsmith.cells import Mark, Survey, settle_dates, settle_numbers
@@ -47,7 +46,7 @@ class Candidate:
         return CategoryLearner(self.name, decimal, self.options)
 
     def variety(self) -> Variety:
-        return self.samples.total(partial(variety, self.name, self.options))
+        return variety(self.name, self.options, self.samples)
 
 
 def detect(column: Candidate) -> Learner[Any] | ExclusionReason:
@@ -99,14 +98,14 @@ def _holds_codes(column: Candidate) -> bool:
     named = key or names.names_a_postal_code(column.name)
     if not (named or column.survey.padded) or column.survey.units:
         return False
-    return not column.samples.total(partial(counting, column.numeric())).fractions
+    return not counting(column.numeric(), column.samples).fractions
 
 
 def _numbers_the_rows(column: Candidate, learner: NumericLearner) -> bool:
     """Distinct whole numbers are a measurement, unless the name says otherwise or they count up with few gaps."""
     if learner.format.unit:
         return False
-    found = column.samples.total(partial(counting, learner))
+    found = counting(learner, column.samples)
     if found.fractions or found.rows <= MANY_LEVELS or found.distinct_whole < 0.9 * found.rows:
         return False
     first, last = min(found.extremes), max(found.extremes)

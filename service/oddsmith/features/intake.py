@@ -1,14 +1,15 @@
 """Taking a model's columns from a table, and keeping track of the rows that are at fault or deserve a notice."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from oddsmith.cells import Column, Reading
 from oddsmith.cells.text import excerpt
 from oddsmith.core.arrays import Floats, Ints
-from oddsmith.errors import Fault, InvalidValue, MissingColumn, OddsmithError
+from oddsmith.errors import MAX_LISTED, Fault, InvalidValue, MissingColumn, OddsmithError
 from oddsmith.schemas.base import Notice
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import Table
@@ -40,6 +41,40 @@ class Refusal(NamedTuple):
 
 def count_of_rows(count: float) -> str:
     return "1 row" if count == 1 else f"{count:,.10g} rows"
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Rows that deserve a notice, in a form that adds up over the parts of a table."""
+
+    count: int = 0
+    rows: tuple[int, ...] = ()
+    """The first few, by their place in the whole table."""
+    example: str = ""
+
+    @classmethod
+    def of(cls, table: Table, name: str | None, rows: RowList) -> Self:
+        """The example is from the named column."""
+        column = table.get(name) if name is not None and len(rows) else None
+        example = "" if column is None else excerpt(column.value(int(rows[0])))
+        return cls(len(rows), tuple(table.first_row + int(row) for row in rows[:MAX_LISTED]), example)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.count + other.count, (self.rows + other.rows)[:MAX_LISTED], self.example or other.example
+        )
+
+
+Sightings = dict[tuple[Remark, str], Sighting]
+
+
+def notices_of(sightings: Sightings) -> list[Notice]:
+    notices = []
+    for (code, name), seen in sightings.items():
+        example = seen.example and f", such as {seen.example}"
+        message = REMARKS[code].format(column=excerpt(name), rows=count_of_rows(seen.count), example=example)
+        notices.append(Notice.about_rows(code, message, name, seen.count, seen.rows))
+    return notices
 
 
 class Intake:
@@ -108,9 +143,13 @@ class Intake:
         if not self.refusals:
             return
         first = next(self.faults())
-        place = f"line {first['line']}" if first["line"] else f"row {first['row_index']}"
+        place = f"line {first['line']}" if first["line"] else f"row {self.table.first_row + (first['row_index'] or 0)}"
         count = len(self.refused_rows())
-        others = f" In all, {count_of_rows(count)} cannot be read." if count > 1 else ""
+        others = (
+            f" {'In all,' if self.table.whole else 'At least'} {count_of_rows(count)} cannot be read."
+            if count > 1
+            else ""
+        )
         error = next(each.error for each in self.refusals if each.column == first["column"])
         raise error(f"Column {excerpt(first['column'])}, {place}: {first['detail']}{others} {remedy}", self.faults())
 
@@ -122,14 +161,11 @@ class Intake:
         kept = (each._replace(rows=np.setdiff1d(each.rows, refused)) for each in self.findings)
         return [each for each in kept if len(each.rows)]
 
+    def sightings(self) -> Sightings:
+        return {(code, name): Sighting.of(self.table, name, rows) for code, name, rows in self.accepted_findings()}
+
     def notices(self) -> list[Notice]:
-        notices = []
-        for code, name, rows in self.accepted_findings():
-            column = self.table.get(name)
-            example = "" if column is None else f", such as {excerpt(column.value(int(rows[0])))}"
-            message = REMARKS[code].format(column=excerpt(name), rows=count_of_rows(len(rows)), example=example)
-            notices.append(Notice.about_rows(code, message, name, len(rows), rows))
-        return notices
+        return notices_of(self.sightings()) if self.findings else []
 
     def _check_absent(self, name: str, column: Column, gaps: bool) -> None:
         rows: RowList = column.absent

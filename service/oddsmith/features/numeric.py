@@ -8,9 +8,8 @@ import numpy as np
 from oddsmith.cells import Reading, read_numbers
 from oddsmith.cells.text import excerpt
 from oddsmith.core.arrays import Floats
-from oddsmith.errors import MAX_LISTED
 from oddsmith.features.distribution import ByClass, learn_number
-from oddsmith.features.intake import Intake, count_of_rows
+from oddsmith.features.intake import Intake, Sighting, count_of_rows
 from oddsmith.features.kinds import LARGEST, Learned, Sample
 from oddsmith.schemas.base import Notice
 from oddsmith.schemas.formats import NumberFormat
@@ -21,16 +20,8 @@ from oddsmith.schemas.scoring import LeadTimeEncoding, NumericEncoding
 TOO_LARGE = f"is beyond ±{LARGEST:g}"
 
 
-@dataclass(frozen=True)
-class Words:
+class Words(Sighting):
     """The cells of text in a column of numbers or dates."""
-
-    count: int = 0
-    rows: tuple[int, ...] = ()
-    example: str = ""
-
-    def __add__(self, other: "Words") -> "Words":
-        return Words(self.count + other.count, (), self.example or other.example)
 
     def notices(self, name: str) -> list[Notice]:
         if not self.count:
@@ -48,10 +39,7 @@ def training_values(intake: Intake, name: str, reading: Reading, kind: str) -> t
     if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > LARGEST:
         intake.refuse(name, np.flatnonzero(np.abs(values) > LARGEST), TOO_LARGE)
     intake.raise_refusals("Correct or clear such cells, or name the column in exclude.")
-    if not len(reading.words):
-        return values, Words()
-    rows = tuple(map(int, reading.words[:MAX_LISTED]))
-    return values, Words(len(reading.words), rows, excerpt(intake.table.column(name).value(rows[0])))
+    return values, Words.of(intake.table, name, reading.words)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 """The training rows once they are read: blocks of signals with their outcomes."""
 
-from functools import partial
+from collections.abc import Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from oddsmith.core.arrays import Flags, Floats, Ints
-from oddsmith.core.parts import Parts, block_slices
-from oddsmith.core.scores import Scored
+from oddsmith.core.parts import Parts, add, block_slices
+from oddsmith.core.score_grid import Tally, counted, tally
+from oddsmith.core.scores import ScoreCounts, Scored
 from oddsmith.core.splits import Split
 from oddsmith.features.encoder import Encoder, Signals
 from oddsmith.features.intake import Intake
@@ -43,12 +45,19 @@ def observe(encoder: Encoder, scheme: Scheme, sample: Sample) -> list[Observed]:
     return [whole.rows(rows) for rows in block_slices(len(outcome), len(numbers))]
 
 
-def score(blocks: Parts[Observed], terms: Terms, split: Split | None = None) -> list[Scored]:
-    """Scores every row, or those that the split holds out, exactly as predict would."""
-    return blocks.total(partial(_score_block, terms, split))
+Fits = Sequence[tuple[Terms, Split | None]]
 
 
-def _score_block(terms: Terms, split: Split | None, block: Observed) -> list[Scored]:
+def score(blocks: Parts[Observed], fits: Fits, threshold: float | None) -> ScoreCounts:
+    """Pools what each fit gives every row, or the rows that its split holds out, exactly as predict would."""
+    return counted(blocks.total(partial(_tally_block, fits, blocks.distributed, threshold)))
+
+
+def _tally_block(fits: Fits, bounded: bool, threshold: float | None, block: Observed) -> Tally:
+    return reduce(add, (tally(_score_block(*fit, block), bounded, threshold) for fit in fits))
+
+
+def _score_block(terms: Terms, split: Split | None, block: Observed) -> Scored:
     if split is not None:
         block = block.rows(np.flatnonzero(split.held_out(block.folds)))
-    return [Scored(expit(terms.log_odds(terms.parts(block.signals.stack()))), block.outcome, block.weights)]
+    return Scored(expit(terms.log_odds(terms.parts(block.signals.stack()))), block.outcome, block.weights)

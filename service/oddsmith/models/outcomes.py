@@ -3,25 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.cells import Levels, Mark, level_key, read_levels, read_numbers, settle_numbers, survey
+from oddsmith.cells import Levels, Mark, Survey, level_key, read_levels, read_numbers, settle_numbers, survey
+from oddsmith.cells.levels import missing_keys
 from oddsmith.cells.text import excerpt, is_number_key
-from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import Parts
 from oddsmith.core.products import sum_by
 from oddsmith.errors import Fault, InvalidInput, PositiveRequired, TargetNotBinary
 from oddsmith.features.categorical import LevelCounts
-from oddsmith.features.intake import Intake, count_of_rows
+from oddsmith.features.intake import Intake, Sighting, count_of_rows
 from oddsmith.features.kinds import Sample
 from oddsmith.models.figures import bad_option, quoted
 from oddsmith.schemas.base import Label, Notice
+from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import Table
 
 YES, NO = frozenset({"1", "true", "yes", "y"}), frozenset({"0", "false", "no", "n"})
 LIGHTEST, HEAVIEST = 1e-30, 1e15
+MOST_LABELS = 1000
+"""A part of a table with more is refused at once, so that they need not be sent on and counted."""
+
+
+class Weight(NamedTuple):
+    """The column of weights."""
+
+    name: str
+    format: NumberFormat
 
 
 @dataclass(frozen=True)
@@ -29,7 +41,7 @@ class Target:
     name: str
     positive: Label
     negative: Label
-    weight: str | None
+    weight: Weight | None
     options: ReadingOptions
 
     def sample(self, distributed: bool, table: Table) -> Sample:
@@ -37,6 +49,7 @@ class Target:
         intake = Intake(table, self.options)
         levels, weights = target_levels(table, self.name, self.options), read_weights(intake, self.weight)
         known = {level_key(self.positive): 1, level_key(self.negative): 0}
+        known = dict.fromkeys(missing_keys(known), -1) | known
         outcome = np.array([*(known.get(key, 2) for key in levels.keys), -1], np.int8).take(levels.codes)
         if weights is not None:
             outcome[weights == 0] = -1
@@ -59,12 +72,21 @@ def target_levels(table: Table, name: str, options: ReadingOptions) -> Levels:
     return read_levels(column, options, mark) if numeric else levels
 
 
-def read_weights(intake: Intake, name: str | None) -> Floats | None:
+def settle_weight(tables: Parts[Table], head: Table, name: str | None, options: ReadingOptions) -> Weight | None:
     if name is None:
         return None
-    column = intake.table.column(name)
-    format = settle_numbers(name, survey(column, intake.options), intake.options, intake.table.decimal_hint)
-    weights = np.asarray(read_numbers(column, format, intake.options).values, float)
+    return Weight(name, settle_numbers(name, tables.total(partial(_survey, name, options)), options, head.decimal_hint))
+
+
+def _survey(name: str, options: ReadingOptions, table: Table) -> Survey:
+    return survey(table.column(name), options)
+
+
+def read_weights(intake: Intake, weight: Weight | None) -> Floats | None:
+    if weight is None:
+        return None
+    name, format = weight
+    weights = np.asarray(read_numbers(intake.table.column(name), format, intake.options).values, float)
     if len(bad := np.flatnonzero(~((weights == 0) | ((weights >= LIGHTEST) & (weights <= HEAVIEST))))):
         intake.refuse(name, bad, f"is not a weight: a number from 0 to {HEAVIEST:g}")
         intake.raise_refusals("Give every row a weight; 0 leaves a row out.")
@@ -89,10 +111,10 @@ def default_positive(labels: Sequence[Label]) -> Label | None:
 
 
 def settle_target(
-    tables: Parts[Table], name: str, positive: Label | None, weight: str | None, options: ReadingOptions
+    tables: Parts[Table], name: str, positive: Label | None, weight: Weight | None, options: ReadingOptions
 ) -> Target:
-    found = tables.total(partial(_count_labels, name, weight, options))
-    counts = {spelling: rows for spelling, rows in zip(found.spellings.values(), found.counts[0], strict=True) if rows}
+    spellings, found, _ = tables.total(partial(_count_labels, name, weight, options)).settled()
+    counts = {spelling: rows for spelling, rows in zip(spellings, found[0], strict=True) if rows}
     if len(counts) != 2:
         raise _not_binary(name, counts)
     labels = as_labels(list(counts))
@@ -113,26 +135,28 @@ def settle_target(
     return Target(name, chosen, labels[1 - labels.index(chosen)], weight, options)
 
 
-def _unlabelled_rows(sample: Sample) -> list[Ints]:
+def _unlabelled_rows(sample: Sample) -> Sighting:
     """Rows of weight 0 do not count: the caller left those out."""
     left_out = np.ones(len(sample.outcome), bool) if sample.weights is None else sample.weights > 0
     for rows in sample.classes:
         left_out[rows] = False
-    return [np.flatnonzero(left_out)]
+    return Sighting.of(sample.table, None, np.flatnonzero(left_out))
 
 
 def dropped_rows_notices(target: Target, samples: Parts[Sample]) -> list[Notice]:
-    pieces = samples.total(_unlabelled_rows)
-    if not (count := sum(map(len, pieces))):
+    dropped = samples.total(_unlabelled_rows)
+    if not dropped.count:
         return []
-    message = f"Left out {count_of_rows(count)} where {excerpt(target.name)} is empty."
-    return [Notice.about_rows("rows_dropped", message, target.name, count, pieces[0] if len(pieces) == 1 else ())]
+    message = f"Left out {count_of_rows(dropped.count)} where {excerpt(target.name)} is empty."
+    return [Notice.about_rows("rows_dropped", message, target.name, dropped.count, dropped.rows)]
 
 
-def _count_labels(name: str, weight: str | None, options: ReadingOptions, table: Table) -> LevelCounts:
+def _count_labels(name: str, weight: Weight | None, options: ReadingOptions, table: Table) -> LevelCounts:
     levels, weights = target_levels(table, name, options), read_weights(Intake(table, options), weight)
     rows = sum_by(levels.codes + 1, None if weights is None else np.sign(weights), len(levels.keys) + 1)[1:]
-    return LevelCounts(dict(zip(levels.keys, levels.spellings, strict=True)), np.array([rows, rows]))
+    if not table.whole and np.count_nonzero(rows) > MOST_LABELS:
+        raise TargetNotBinary(f"The target must have two values, and {excerpt(name)} has over {MOST_LABELS:,}.")
+    return LevelCounts(name, dict(zip(levels.keys, levels.tallies, strict=True)), np.array([rows, rows]))
 
 
 def _not_binary(name: str, counts: dict[str, float]) -> InvalidInput:

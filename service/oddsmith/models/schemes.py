@@ -1,6 +1,7 @@
 """How the training rows are split for validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -8,10 +9,15 @@ import numpy as np
 from oddsmith.cells import read_levels
 from oddsmith.cells.text import excerpt
 from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.core.parts import Parts
 from oddsmith.core.splits import Split, grouped_positions, latest_rows, stratified_positions
+from oddsmith.features.census import hashes_of
 from oddsmith.features.dates import DateLearner
+from oddsmith.features.distribution import Distribution
 from oddsmith.features.intake import Intake, count_of_rows
+from oddsmith.features.kinds import Sample
 from oddsmith.features.numeric import NumericLearner
+from oddsmith.models.figures import bad_option
 from oddsmith.schemas.base import Notice
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.tables import Table
@@ -26,6 +32,8 @@ class Scheme:
     folds: int
     """0 with a holdout, or without validation."""
     clock: NumericLearner | DateLearner | None
+    latest_after: float = np.inf
+    """For a table in parts: the time after which rows are held out."""
 
     @property
     def reported(self) -> bool:
@@ -61,6 +69,8 @@ class Scheme:
         options = self.options
         if not self.splits:
             return np.zeros((0, len(outcome)), np.uint8)
+        if not table.whole:
+            return self._assign_part(table, used, outcome)
         groups = None if options.group is None else self._groups(table, options.group)[used]
         if self.clock and options.holdout:
             times = self.clock.values(Intake(table, options))[0][used]
@@ -71,10 +81,43 @@ class Scheme:
             places = (
                 stratified_positions(outcome, random) if groups is None else grouped_positions(groups, outcome, random)
             )
-            repeat[:] = (
-                places >= options.holdout if options.holdout else np.minimum(places * self.folds, self.folds - 1)
-            )
+            repeat[:] = self._folds_at(places)
         return folds
+
+    def across(self, samples: Parts[Sample]) -> "Scheme":
+        """Settles what the parts of a table must agree on."""
+        if not (samples.distributed and self.clock and self.options.holdout):
+            return self
+        if self.options.group:
+            raise bad_option("group", "On a cluster, group and order_by cannot be used together. Leave one out.")
+        times = samples.total(partial(_times, self.clock))
+        share = 1 - self.options.holdout * (1 + times.missing / max(times.moments.count, 1))
+        if not len(times.values):
+            return self
+        first = times.quantiles(np.array([share]))[0]  # as in `latest_rows`, the earliest time is never held out
+        return replace(self, latest_after=max(np.nextafter(first, -np.inf), times.values[0]))
+
+    def _assign_part(self, table: Table, used: Ints | slice, outcome: Flags) -> Ints:
+        """Needs no other part: a group's position is a hash of its name."""
+        options = self.options
+        if self.clock and options.holdout:
+            return (~(self.clock.values(Intake(table, options))[0][used] > self.latest_after)).astype(np.uint8)[None]
+        random = np.random.default_rng([options.seed, table.first_row])
+        levels = None if options.group is None else read_levels(table.column(options.group), options)
+        folds = np.empty((options.repeats, len(outcome)), np.uint8)
+        for number, repeat in enumerate(folds):
+            # Without the turn, a class with one row in each part would fall in one fold.
+            places = (stratified_positions(outcome, random) + random.random()) % 1
+            if levels is not None:
+                names = np.array([f"{options.seed} {number} {key}" for key in [*levels.keys, ""]], object)
+                codes = levels.codes[used]
+                places = np.where(codes < 0, places, hashes_of(names)[codes] / 2.0**64)
+            repeat[:] = self._folds_at(places)
+        return folds
+
+    def _folds_at(self, places: Floats) -> Flags | Floats:
+        holdout = self.options.holdout
+        return places >= holdout if holdout else np.minimum(places * self.folds, self.folds - 1)
 
     def _groups(self, table: Table, name: str) -> Ints:
         """A row without a group is a group of its own."""
@@ -94,6 +137,11 @@ def choose_scheme(
     outcome = f"validation uses {folds} folds, not {wanted}" if folds else "the model was not validated"
     message = f"The rarer class has only {count_of_rows(rarer_rows)}, so {outcome}."
     return scheme, [Notice(code="few_folds" if folds else "not_validated", message=message)]
+
+
+def _times(clock: NumericLearner | DateLearner, sample: Sample) -> Distribution:
+    times = np.array(clock.values(Intake(sample.table, clock.options))[0][sample.used])
+    return Distribution.of(times, None).sketch()
 
 
 def _group_ends(times: Floats, groups: Ints | None) -> Floats:

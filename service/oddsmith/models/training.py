@@ -9,17 +9,18 @@ import numpy as np
 from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import LocalParts, Parts
 from oddsmith.core.scores import ScoreCounts
+from oddsmith.core.thresholds import thresholds_at
 from oddsmith.features.distribution import as_count
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.kinds import Learned, Sample
-from oddsmith.models import leaks
+from oddsmith.models import approximations, leaks
 from oddsmith.models.correlations import strongest_correlations
 from oddsmith.models.decisions import few_flagged_notices
 from oddsmith.models.flexible import learn_flexible
 from oddsmith.models.linear import learn_linear
 from oddsmith.models.linear_design import LinearDesign, in_fitting_order
 from oddsmith.models.observed import observe
-from oddsmith.models.outcomes import dropped_rows_notices, settle_target
+from oddsmith.models.outcomes import dropped_rows_notices, settle_target, settle_weight
 from oddsmith.models.profiles import baseline_of, describe_features
 from oddsmith.models.roles import assign_roles, check_options
 from oddsmith.models.schemes import choose_scheme
@@ -56,8 +57,9 @@ def train_in_parts(
     check_options(options)
     roles = assign_roles(head, options)
     options = roles.options
-    target = settle_target(tables, roles.target, options.positive, options.sample_weight, options)
-    samples = tables.map(partial(target.sample, tables.distributed))
+    weight = settle_weight(tables, head, options.sample_weight, options)
+    target = settle_target(tables, roles.target, options.positive, weight, options)
+    samples = tables.map(partial(target.sample, tables.distributed)).keep()
     stored, (positives, negatives) = samples.total(_class_sizes).tolist()
     notices = [*head.notices, *dropped_rows_notices(target, samples)]
     progress(0.1)
@@ -67,6 +69,7 @@ def train_in_parts(
     ordered = in_fitting_order(study.features, limits)
     encoder = Encoder([feature.encoding for feature in ordered])
     scheme, scheme_notices = choose_scheme(options, study.clock, int(min(stored)))
+    scheme = scheme.across(samples)
     blocks = samples.split(partial(observe, encoder, scheme)).keep()
     for name in head.names:
         head.release(name)
@@ -87,6 +90,7 @@ def train_in_parts(
     notices += [*trained.notices, *scheme_notices, *assessment.notices]
     notices += leaks.too_good_notices(assessment.validation, features)
     notices += few_flagged_notices(assessment.validation or assessment.training)
+    notices += approximations.of_training(kept, scheme) if tables.distributed else []
     model = Model(
         id=model_id,
         created_at=datetime.now(UTC).replace(microsecond=0),
@@ -137,6 +141,6 @@ def _scoring(features: list[Learned], trained: Trained, scores: ScoreCounts) -> 
         lookups=trained.terms.lookups,
         covariance=trained.covariance,
         baselines=[baseline for feature in kept for baseline in baseline_of(feature)],
-        score_edges=((scores.scores[cuts - 1] + scores.scores[cuts]) / 2).tolist(),
+        score_edges=thresholds_at(scores, cuts).tolist(),
         score_counts=np.diff(scores.rows_below[[0, *cuts, -1]]).tolist(),
     )

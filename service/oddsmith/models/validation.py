@@ -1,12 +1,10 @@
 """How good a trained model is, on its own rows and on rows held out, and the threshold that follows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from oddsmith.core.parts import Parts
-from oddsmith.core.scores import ScoreCounts, Scored
+from oddsmith.core.scores import ScoreCounts
 from oddsmith.models.decisions import choose_threshold, cutoff_of
 from oddsmith.models.observed import Observed, score
 from oddsmith.models.schemes import Scheme
@@ -36,16 +34,17 @@ def assess(
     progress: Callable[[float], None],
 ) -> Assessment:
     options = scheme.options
-    fitted = ScoreCounts.of(score(blocks, trained.terms))
     held_out, notices = _held_out_scores(blocks, trained, scheme, progress)
     threshold = options.threshold
     if threshold is None:
         usable = held_out is not None and held_out.total_positives and held_out.total_negatives
-        threshold = choose_threshold(held_out if held_out and usable else fitted, options)
+        basis = held_out if held_out and usable else score(blocks, [(trained.terms, None)], None)
+        threshold = choose_threshold(basis, options)
         if not usable:
             message = "Too few rows could be held out, so the threshold was chosen on the training rows."
             notices.append(Notice(code="threshold_tuned", message=message))
 
+    fitted = score(blocks, [(trained.terms, None)], threshold)
     card = Scorecard(model_id, positive, threshold, cutoff_of(trained.terms, threshold), options, options.confidence)
     validation = None
     if held_out is not None and scheme.reported:
@@ -58,20 +57,19 @@ def _held_out_scores(
 ) -> tuple[ScoreCounts | None, list[Notice]]:
     """Pools the splits' predictions. Repeated holdouts count as their average."""
     splits = scheme.splits
-    pieces: list[Scored] = []
-    used = 0
+    fits = []
     for done, split in enumerate(splits, 1):
         if (terms := trained.refit(split)) is not None:
-            pieces += score(blocks, terms, split)
-            used += 1
+            fits.append((terms, split))
         progress(done / len(splits))
-    if not any(len(piece.outcome) for piece in pieces):
+    counts = score(blocks, fits, scheme.options.threshold) if fits else None
+    if counts is None or not counts.total:
         message = "No split leaves both classes to fit on and some rows to score, so the model was not validated."
         return None, [Notice(code="not_validated", message=message)] if splits and scheme.reported else []
 
-    counts = ScoreCounts.of(pieces)
+    used = len(fits)
     if scheme.options.repeats > 1:
-        counts = ScoreCounts(counts.scores, *np.divide([counts.positives, counts.negatives], used))
+        counts = replace(counts, positives=counts.positives / used, negatives=counts.negatives / used)
     if used == len(splits) or not scheme.reported:
         return counts, []
     message = f"{len(splits) - used} of {len(splits)} splits left only one class to fit on, and were passed over."

@@ -1,6 +1,7 @@
 """Parquet files and Arrow tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,17 +16,20 @@ from oddsmith.tables.body import Body, Wanted
 from oddsmith.tables.budget import check_bytes, check_columns, check_memory
 from oddsmith.tables.table import Table, check_distinct, name_key, unnamed
 
+_SHORT_TEXT = 64
+"""Texts up to this long are bounded well enough by the count of cells."""
+
 _UNPACKED_ROWS = 1024
 """How many rows to read at a time from a column whose size the metadata cannot bound."""
 
 
 def table_from_arrow(table: pa.Table) -> Table:
-    names = _named(table.column_names)
+    names = column_names(table.column_names)
     check_distinct(names)
     return Table([_column(name, cells) for name, cells in zip(names, table.columns, strict=True)], table.num_rows)
 
 
-def _named(names: Sequence[str]) -> list[str]:
+def column_names(names: Sequence[str]) -> list[str]:
     """pandas stores an index without a name as __index_level_0__."""
     return [
         name if name.strip() and not name.startswith("__index_level_") else unnamed(position)
@@ -44,11 +48,17 @@ def _column(name: str, cells: pa.ChunkedArray) -> Column:
 
 
 def read_parquet(body: Body, wanted: Wanted, limits: Limits) -> Table:
+    with (
+        parquet_errors(),
+        pa.OSFile(str(body.content)) if isinstance(body.content, Path) else pa.BufferReader(body.content) as source,
+    ):
+        return read_open(source, wanted, limits)
+
+
+@contextmanager
+def parquet_errors() -> Iterator[None]:
     try:
-        with (
-            pa.OSFile(str(body.content)) if isinstance(body.content, Path) else pa.BufferReader(body.content) as source
-        ):
-            return _read(source, wanted, limits)
+        yield
     except (pa.ArrowException, OSError, ValueError) as error:
         if isinstance(error, MemoryError):
             raise
@@ -56,30 +66,43 @@ def read_parquet(body: Body, wanted: Wanted, limits: Limits) -> Table:
         raise UnreadableTable(f"The Parquet file is damaged or cut short ({reason}). Write it again.") from None
 
 
-def _read(source: pa.NativeFile, wanted: Wanted, limits: Limits) -> Table:
+def read_open(source: pa.NativeFile, wanted: Wanted, limits: Limits, groups: range | None = None) -> Table:
+    """Reads these row groups, or all."""
     file = pq.ParquetFile(source, pre_buffer=False)
     metadata, schema = file.metadata, file.schema_arrow
     check_columns(len(schema), limits)
-    names = _named(schema.names)
+    names = column_names(schema.names)
     check_distinct(names, wanted.only)
     needed = None if wanted.only is None else set(map(name_key, wanted.only))
     chosen = [index for index, name in enumerate(names) if needed is None or name_key(name) in needed]
     leaves = _leaves(schema)
     leaves_read = [leaf for index in chosen for leaf in leaves[index]]
-    repeating = _check_size(metadata, leaves_read, limits)
+    groups = range(metadata.num_row_groups) if groups is None else groups
+    repeating = _check_size(source, metadata, groups, leaves_read, limits)
 
     # As a dictionary, a text that a million rows repeat is held once, and is already coded.
     texts = [leaf for leaf in leaves_read if metadata.schema.column(leaf).physical_type == "BYTE_ARRAY"]
     coded = [leaf for leaf in texts if leaf not in repeating]
     reader = pq.ParquetFile(source, metadata=metadata, read_dictionary=coded, pre_buffer=False).reader
     if repeating:
-        _check_unpacked(reader, sorted(repeating), limits)
-    table = reader.read_all(column_indices=leaves_read, use_threads=metadata.num_rows > 10_000)
-    for cells in table.columns:
-        if is_text(getattr(cells.type, "value_type", cells.type)):
-            cells.validate(full=True)
+        _check_unpacked(reader, groups, sorted(repeating), limits)
+    table = reader.read_row_groups(groups, leaves_read, use_threads=metadata.num_rows > 10_000)
+    table.validate(full=True)  # a damaged page can point outside its dictionary
+    check_bytes(sum(_decoded_bytes(chunk) for cells in table.columns for chunk in cells.chunks), limits)
     columns = [_column(names[index], cells) for index, cells in zip(chosen, table.columns, strict=True)]
     return Table(columns, table.num_rows, names=names)
+
+
+def _decoded_bytes(cells: pa.Array) -> int:
+    """How long a column's dictionary texts are once each row has its own, as in a reply that echoes them."""
+    if pa.types.is_struct(cells.type):
+        return sum(map(_decoded_bytes, cells.flatten()))
+    if pa.types.is_nested(cells.type):
+        return _decoded_bytes(cells.values)
+    if not pa.types.is_dictionary(cells.type) or not (is_text(kind := cells.type.value_type) or kind == pa.binary()):
+        return 0
+    lengths = pc.binary_length(cells.dictionary)
+    return int(pc.sum(lengths.take(cells.indices)).as_py() or 0) if (pc.max(lengths).as_py() or 0) > _SHORT_TEXT else 0
 
 
 def _leaves(schema: pa.Schema) -> list[range]:
@@ -95,28 +118,40 @@ def _leaves(schema: pa.Schema) -> list[range]:
     return leaves
 
 
-def _check_size(metadata: pq.FileMetaData, leaves: list[int], limits: Limits) -> set[int]:
+def _check_size(
+    source: pa.NativeFile, metadata: pq.FileMetaData, chosen: range, leaves: list[int], limits: Limits
+) -> set[int]:
     """Checks the sizes that the file declares. Returns the columns whose texts repeat their neighbours' bytes."""
-    widths = {leaf: max(metadata.schema.column(leaf).length or 0, 8) for leaf in leaves}
-    unpacked = cells = rows = 0
-    repeating = set()
-    for index in range(metadata.num_row_groups):
-        group = metadata.row_group(index)
-        rows += group.num_rows
-        for leaf in leaves:
-            chunk = group.column(leaf)
-            unpacked += chunk.total_uncompressed_size
-            cells += max(chunk.num_values, group.num_rows) * widths[leaf]
-            if chunk.physical_type == "BYTE_ARRAY" and any(name.startswith("DELTA") for name in chunk.encodings):
-                repeating.add(leaf)
-        check_bytes(unpacked, limits)
-        check_memory(max(unpacked, cells, 8 * rows), limits)
-    return repeating
+    stored = {leaf: metadata.schema.column(leaf) for leaf in leaves}
+    widths = {leaf: max(column.length or 0, 8) for leaf, column in stored.items()}
+    groups = [metadata.row_group(index) for index in chosen]
+    unpacked = sum(max(group.total_byte_size, 0) for group in groups)
+    cells = sum(max(group.num_rows, 0) for group in groups) * max(sum(widths.values()), 8)
+    check_bytes(unpacked, limits)
+    check_memory(max(unpacked, cells), limits)
+
+    texts = [leaf for leaf, column in stored.items() if column.physical_type == "BYTE_ARRAY"]
+    lists = [leaf for leaf, column in stored.items() if column.max_repetition_level]
+    _check_chunks(source, metadata, chosen, sorted({*texts, *lists}))
+    check_memory(
+        cells + sum(group.column(leaf).num_values * widths[leaf] for group in groups for leaf in lists), limits
+    )
+    return {leaf for leaf in texts if any("DELTA" in "".join(group.column(leaf).encodings) for group in groups)}
 
 
-def _check_unpacked(reader: pq.ParquetReader, leaves: list[int], limits: Limits) -> None:
+def _check_chunks(source: pa.NativeFile, metadata: pq.FileMetaData, groups: range, leaves: list[int]) -> None:
+    """Raises if these columns' metadata is damaged, on which pyarrow's `group.column` would abort the process.
+
+    Preparing to read no rows, with `pre_buffer`, parses the same metadata where the error is caught.
+    """
+    if leaves and groups:
+        reader = pq.ParquetFile(source, metadata=metadata, pre_buffer=True).reader
+        next(reader.iter_batches(0, groups, leaves, use_threads=False), None)
+
+
+def _check_unpacked(reader: pq.ParquetReader, groups: range, leaves: list[int], limits: Limits) -> None:
     unpacked = 0
-    for batch in reader.iter_batches(_UNPACKED_ROWS, range(reader.num_row_groups), leaves, use_threads=False):
+    for batch in reader.iter_batches(_UNPACKED_ROWS, groups, leaves, use_threads=False):
         unpacked += batch.nbytes
         check_bytes(unpacked, limits)
         check_memory(unpacked, limits)

@@ -49,6 +49,9 @@ def check_distinct(names: Sequence[str], only: Iterable[str] | None = None, line
 class Table:
     keyed = False
     """Whether the rows are JSON objects, where a key may be absent."""
+    whole = True
+    first_row = 0
+    """For a part of a larger table, which is not `whole`: where in that table it starts."""
 
     def __init__(
         self,

@@ -14,7 +14,6 @@ import numpy as np
 from oddsmith.core import products
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.design import Block, Design, Rows
-from oddsmith.core.threads import hold_blas_to_one_thread
 
 MAX_LOG_ODDS = 700.0
 """exp overflows a little above this."""
@@ -58,7 +57,6 @@ class Likelihood:
 
 def gram_matrix(rows: Rows, chosen: Ints) -> Floats:
     """XᵀWX of the chosen coefficients, with the row weights alone."""
-    hold_blas_to_one_thread()
     pieces = rows.blocks.total(partial(_block_gram, rows.design))
     return products.assemble(rows.design, pieces, chosen)
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from oddsmith.core.threads import thread_map
+from oddsmith.core.threads import hold_blas_to_one_thread, thread_map
 
 Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")
@@ -44,12 +44,13 @@ def add(left: Any, right: Any) -> Any:
     return left + right
 
 
-class LocalParts(Generic[Part]):
+class LocalParts(Parts[Part]):
     """Parts in this process's memory."""
 
     distributed = False
 
     def __init__(self, parts: Sequence[Part]) -> None:
+        hold_blas_to_one_thread()
         self.parts = parts
 
     def total(self, job: Callable[[Part], Result]) -> Result:
@@ -60,13 +61,13 @@ class LocalParts(Generic[Part]):
         sums: list[Result] = thread_map(lambda run: reduce(add, map(job, run)), runs)
         return reduce(add, sums)
 
-    def map(self, job: Callable[[Part], Result]) -> "LocalParts[Result]":
+    def map(self, job: Callable[[Part], Result]) -> Parts[Result]:
         return LocalParts(thread_map(job, self.parts))
 
-    def split(self, job: Callable[[Part], Sequence[Result]]) -> "LocalParts[Result]":
+    def split(self, job: Callable[[Part], Sequence[Result]]) -> Parts[Result]:
         return LocalParts([piece for pieces in thread_map(job, self.parts) for piece in pieces])
 
-    def keep(self) -> "LocalParts[Part]":
+    def keep(self) -> Parts[Part]:
         return self
 
 

@@ -50,4 +50,5 @@ def latest_rows(times: Floats, share: float) -> Flags:
     if len(known) == 0:
         return np.zeros(len(times), bool)
     first = known[max(len(known) - max(round(share * len(times)), 1), 0)]
-    return times > first if first == known[0] else times >= first
+    latest: Flags = times > first if first == known[0] else times >= first
+    return latest

@@ -108,4 +108,4 @@ def _shift_in_one_bin(table: Floats) -> float:
     """The least binomial tail of any bin's new rows, times the number of bins. It holds for the smallest samples."""
     share = table[1].sum() / table.sum()
     tails = np.where(table[1] > 0, betainc(np.maximum(table[1], 1), table[0] + 1, share), 1)
-    return float(tails.min()) * table.shape[1]
+    return float(tails.min()) * len(tails)

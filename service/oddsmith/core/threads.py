@@ -24,7 +24,7 @@ def cpu_count() -> int:
 
 @cache
 def hold_blas_to_one_thread() -> None:
-    """Blocks are the unit of parallel work: BLAS threads would compete with them for the same cores."""
+    """Blocks are the unit of parallel work: BLAS threads would compete with them, and change a sum's last bits."""
     threadpool_limits(1, user_api="blas")
 
 

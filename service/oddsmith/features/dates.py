@@ -34,7 +34,7 @@ def date_codes(seconds: Sequence[float] | Floats, parts: Sequence[DatePart]) -> 
     values[missing] = 0
     whole = values.astype(np.int64)
     days = whole // DAY
-    found = []
+    found: list[Ints] = []
     for part in parts:
         if part == "weekday":
             codes = (days + 3) % 7  # 1970 began on a Thursday

@@ -126,7 +126,7 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> L
         moments=(found.positives.moments, found.negatives.moments),
         quantiles=quantiles,
         rows_below=rows_below,
-        bins=_histogram(found, *((low, high) if low < high else (minimum, maximum)), whole=not (quantiles % 1).any()),
+        bins=_histogram(found, (low, high) if low < high else (minimum, maximum), whole=not (quantiles % 1).any()),
         baseline=_deciles(name, found, quantiles[1:], rows_below[1:] / moments.count),
         cut_errors=_cut_errors(found, quantiles),
         separates=bool(scale) and _apart(found.positives.values, found.negatives.values),
@@ -146,8 +146,9 @@ def _in_order(values: Floats, weights: Floats | None) -> tuple[Floats, Floats | 
     return values[order], weights[order]
 
 
-def _histogram(found: ByClass, low: float, high: float, whole: bool) -> list[Bin]:
-    """Bars of one round width from `low` to `high`. The outer two reach to the extremes."""
+def _histogram(found: ByClass, bulk: tuple[float, float], whole: bool) -> list[Bin]:
+    """Bars of one round width across the bulk of the rows. The outer two reach to the extremes."""
+    low, high = bulk
     width = 1.0
     if high - low > (1.5 * BARS if whole else 1 / LARGEST):
         power = 10.0 ** floor(log10((high - low) / BARS))
@@ -156,7 +157,7 @@ def _histogram(found: ByClass, low: float, high: float, whole: bool) -> list[Bin
     inner = sorted({float(f"{step * width:.15g}") for step in steps[: 2 * BARS]})
     minimum, maximum = found.extremes
     edges = [minimum, *(edge for edge in inner if minimum < edge <= maximum), maximum]
-    bins = []
+    bins: list[Bin] = []
     for start, end, counts in zip(edges, edges[1:], found.counts(np.array(edges[1:-1])).T, strict=False):
         single = start == end or (whole and end - start == 1 and len(bins) < len(edges) - 2)
         bins.append(bin_of(f"{start:.15g}" if single else f"{start:.15g} to {end:.15g}", counts, start, end))

@@ -139,5 +139,5 @@ class Terms:
 
         numpy may regroup a sum but never a chain of subtractions, and negation is exact.
         """
-        total: Floats = np.subtract.reduce(parts, 0, None, None, False, -self.intercept)
+        total: Floats = np.subtract.reduce(parts, initial=-self.intercept)
         return np.negative(total, total)

@@ -163,7 +163,7 @@ def fit_statistics(problem: Problem, solution: Solution, method: Method, inferen
         log_likelihood=fitted,
         null_log_likelihood=null,
         pseudo_r2=figure(1 - fitted / null),
-        llr_p_value=figure(chdtrc(size - 1, max(2 * (fitted - null), 0))) if maximum else None,
+        llr_p_value=figure(float(chdtrc(size - 1, max(2 * (fitted - null), 0)))) if maximum else None,
         aic=2 * size - 2 * fitted if maximum else None,
         bic=log(problem.positives + problem.negatives) * size - 2 * fitted if maximum else None,
     )

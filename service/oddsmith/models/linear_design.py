@@ -54,7 +54,7 @@ class LinearDesign:
             [number.slope for number in numbers],
             [number.scale for number in numbers],
             [[study.axis] for study in self.studies],
-            [study.counts.any(axis=0) for study in self.studies],
+            [study.counts.sum(axis=0) > 0 for study in self.studies],
         )
         design = self.layout.design
         self.rows = self.layout.rows(prepared.blocks, prepared.stored_rows)

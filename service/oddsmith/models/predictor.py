@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.parts import block_slices
-from oddsmith.core.threads import thread_map
+from oddsmith.core.threads import hold_blas_to_one_thread, thread_map
 from oddsmith.features.encoder import Encoder, Stacked, record_review
 from oddsmith.features.intake import Intake
 from oddsmith.features.terms import Terms
@@ -26,6 +26,7 @@ ONE_BLOCK = 2048
 
 class Predictor:
     def __init__(self, file: ModelFile) -> None:
+        hold_blas_to_one_thread()
         scoring = file.scoring
         self.file = file
         self.id = file.model.id

@@ -1,0 +1,66 @@
+"""Each fast product against the dense matrix that it never builds."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from pytest import approx
+
+from oddsmith.core import products
+from oddsmith.core.aliasing import find_aliases
+from oddsmith.core.design import Design
+from oddsmith.core.fitting import fit_arrays
+from oddsmith.core.parts import LocalParts, block_slices
+
+
+@pytest.mark.parametrize("sizes", [[], [3], [2, 2, 5, 4], [300, 150, 7, 3, 2]])
+@pytest.mark.parametrize("numbers", [0, 3])
+def test_products_equal_the_dense_ones(sizes, numbers):
+    random, rows = np.random.default_rng(len(sizes)), 500
+    values, scales = random.normal(size=(numbers, rows)), random.uniform(0.5, 2, numbers)
+    codes = [random.integers(1, size, rows) for size in sizes]  # slot 0 stays empty
+    dense = np.column_stack(
+        [np.ones(rows), values.T / scales, *(np.eye(size)[each] for size, each in zip(sizes, codes, strict=True))]
+    )
+    design = Design(scales, [np.bincount(each, minlength=size) > 0 for size, each in zip(sizes, codes, strict=True)])
+    slots = np.array([each + start - design.dense for each, start in zip(codes, design.starts, strict=False)])
+    block = design.block(values, slots, np.zeros(rows, bool), None, None)
+
+    coefficients, weights = random.normal(size=design.size), random.random(rows)
+    symmetric = np.cov(random.normal(size=(design.size, 9))).reshape(design.size, design.size)
+    chosen = random.permutation(design.size)
+    assert products.times(design, block, coefficients) == approx(dense @ coefficients)
+    assert products.transposed_times(design, block, weights) == approx(dense.T @ weights)
+    found = products.assemble(design, products.cross(design, block, weights), chosen)
+    np.testing.assert_allclose(found, (dense.T * weights @ dense)[np.ix_(chosen, chosen)], atol=1e-10)
+    found = products.quadratic_form(design, block, products.disassemble(design, symmetric))
+    assert found == approx((dense @ symmetric * dense).sum(axis=1))
+
+
+def test_a_fit_over_many_blocks_agrees_with_statsmodels():
+    random, rows = np.random.default_rng(0), 140_000
+    numbers, codes = random.normal(5, 3, size=(12, rows)), random.integers(0, 6, rows)
+    outcome = random.random(rows) < 1 / (1 + np.exp(3 - 0.3 * numbers[0] - 0.2 * codes))
+    design, fit = fit_arrays(list(numbers), [codes], outcome)
+    free = np.flatnonzero(fit.std_errors)
+    dense = np.column_stack([np.ones(rows), (numbers.T - fit.centres) / design.scales, np.eye(6)[codes]])
+    oracle = sm.Logit(outcome, dense[:, free]).fit(disp=0, tol=1e-12)
+    assert fit.coefficients[free] == approx(oracle.params, abs=1e-10)
+    assert fit.std_errors[free] == approx(oracle.bse, rel=1e-6)
+
+
+def test_aliases_are_found_across_panels():
+    random = np.random.default_rng(0)
+    matrix = np.column_stack([np.ones(900), random.normal(size=(900, 299))])
+    matrix[:, 100] = 3 - matrix[:, 7]
+    matrix[:, 280] = matrix[:, 5] + 2 * matrix[:, 200]
+    matrix[:, 290] = matrix[:, 9] + 0.01 * matrix[:, 290]
+    exact, near = (
+        {column: list(others) for column, others in each.items()} for each in find_aliases(matrix.T @ matrix)
+    )
+    assert (exact, near) == ({100: [7], 280: [5, 200]}, {290: [9]})
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2049, 1_000_003])
+def test_blocks_cover_every_row_once_and_in_order(rows):
+    blocks = LocalParts(block_slices(rows, 500))
+    assert blocks.total(lambda block: list(range(rows)[block])) == list(range(rows))

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from oddsmith.cells import Column, read_dates, settle_dates, survey
-from oddsmith.errors import AmbiguousFormat
+from oddsmith.errors import AmbiguousFormat, InvalidValue
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.options import ReadingOptions
 from tests.cells.forms import PLAIN, among_names, forms, listed
@@ -113,6 +113,15 @@ def test_the_calendar_agrees_with_pythons(layout):
     format = settle_dates("x", survey(column, PLAIN), PLAIN)
     assert listed(read_dates(column, format, PLAIN).values) == expected
     assert [read_dates(Column("x", [text]), format, PLAIN).values[0] for text in texts[:500]] == expected[:500]
+
+
+def test_a_short_year_that_comes_first_is_not_taken_for_the_day():
+    days = [dt.datetime(2024, 1, 1) + dt.timedelta(days=count) for count in range(400)]
+    with pytest.raises(InvalidValue, match="four digits"):
+        train(Column("x", [day.strftime("%y-%m-%d") for day in days]))
+    assert train(Column("x", [day.strftime("%d-%m-%y") for day in days])).values[1] == seconds("2024-01-02")
+    months = [f"01/{month}/{year % 100:02}" for year in range(1995, 2026) for month in (1, 7)]
+    assert train(Column("x", months), ReadingOptions(day_first=True)).values[1] == seconds("1995-07-01")
 
 
 def test_numbers_are_dates_only_if_all_spell_one():

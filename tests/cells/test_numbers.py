@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddsmith.cells import Column, read_numbers, settle_numbers, survey
+from oddsmith.cells import Column, read_numbers, settle_dates, settle_numbers, survey
 from oddsmith.errors import AmbiguousFormat, InvalidValue
 from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
@@ -182,6 +182,14 @@ def test_mixed_units_are_refused(cells):
             train(column)
 
 
+def test_a_few_cells_with_a_unit_do_not_give_it_to_plain_numbers():
+    for column in forms(["5 lb", "2", "3"], "weight_kg"):
+        format, reading = train(column)
+        assert (format.unit, reading.invalid[0]) == (None, (0, "is in lb, and the column holds plain numbers"))
+    for cells, name in ((["5 kg", "2", "3"], "weight_kg"), (["5%", "0", 0], "discount")):
+        assert all(train(column)[1].values[0] == 5 for column in forms(cells, name))
+
+
 def test_addresses_are_not_numbers_with_units():
     for column in forms(["12 Main", "10 Downing", "4 Privet"]):
         found = survey(column, PLAIN)
@@ -219,8 +227,10 @@ def test_zero_padded_codes_are_counted():
 def test_surveys_of_blocks_add_up():
     cells = ["1,234", "n/a", "NA", "x", "2,5 kg", "007", "y", "3/4/2024", "13/4/2024"]
     whole = survey(Column("x", cells), PLAIN)
-    assert survey(Column("x", cells[:4]), PLAIN) + survey(Column("x", cells[4:]), PLAIN) == whole
-    assert (whole.numbers, whole.dates, whole.words, whole.distinct_words, whole.decimal) == (3, 2, 2, 2, ",")
+    for found in (whole, survey(Column("x", cells[:4]), PLAIN) + survey(Column("x", cells[4:]), PLAIN)):
+        assert (found.blanks, found.soft_blanks, found.numbers, found.dates, found.words) == (1, 1, 3, 2, 2)
+        assert (found.distinct_words, found.padded, found.decimal) == (2, 1, ",")
+        assert settle_dates("x", found, PLAIN).day_first is True
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from oddsmith.cells import read_levels, survey
-from oddsmith.errors import InvalidOption, UnreadableTable
+from oddsmith.errors import InvalidOption, OddsmithError, UnreadableTable
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import table_from_arrow
 from tests.tables.files import as_parquet, as_xlsx, read, records
@@ -43,7 +43,8 @@ def test_a_cell_merged_downwards_fills_its_rows():
 def test_the_sheet_is_the_one_with_the_wanted_columns():
     glossary = [["Column", "Meaning"], ["weight", "In kg"], ["late", "The outcome"], ["id", "The order"]]
     file = as_xlsx(Empty=[], About=glossary, Data=[["weight", "late"], [1, "no"]], Other=[["x"], [1]])
-    assert records(read(file, "late")) == [[1, "no"]]
+    table = read(file, "late")
+    assert (records(table), '"Data"' in table.notices[0].message) == ([[1, "no"]], True)
     assert records(read(file, "x", sheet=" other")) == [[1]]
 
 
@@ -65,6 +66,7 @@ def test_parquet_loads_only_what_is_wanted():
     table = read(file, "c", only=("a.B", "c", "absent"))
     assert (table.names, table.get("n"), table.column("a.b").values()) == (["n", "A.b", "c"], None, ["x", None, "y"])
     assert read(file, "x", only=("x",)).row_count == 3
+    assert read(as_parquet({"a": pa.array([], pa.string())}), "a").column("a").values() == []
 
 
 @pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
@@ -74,6 +76,22 @@ def test_parquet_text_in_every_encoding(encoding):
         read(as_parquet({"a": texts}, use_dictionary=False, column_encoding=encoding), "a").column("a").values()
         == texts
     )
+
+
+def test_no_damaged_byte_of_a_parquet_file_ends_the_process():
+    file = as_parquet(
+        {"a": [1, None, 3], "b": ["x", None, "z"], "c": [["p", "q", "r"], [], None]},
+        row_group_size=2,
+        store_schema=False,
+    )
+    refused = 0
+    for at in range(len(file)):
+        for byte in (0, file[at] ^ 2, file[at] ^ 16):
+            try:
+                records(read(file[:at] + bytes([byte]) + file[at + 1 :], "a"))
+            except OddsmithError:
+                refused += 1
+    assert refused > 100
 
 
 def test_a_frames_index_is_unnamed():

@@ -76,6 +76,11 @@ def test_one_column_of_decimal_commas(copies):
     assert records(read("weight\n" + "1,5\n2\n12,25\n" * copies, "weight")) == [["1,5"], ["2"], ["12,25"]] * copies
 
 
+@pytest.mark.parametrize(("line", "cells"), [("DHL;1,25", ["DHL", "1,25"]), ("Smith; Jr,12", ["Smith; Jr", "12"])])
+def test_two_delimiters_that_both_fit_the_names_given(line, cells):
+    assert records(read(line, "a", column_names=["a", "b"])) == [cells]
+
+
 @pytest.mark.parametrize("delimiter", ["ab", '"', "\n", "§"])
 def test_an_impossible_delimiter(delimiter):
     with pytest.raises(InvalidOption, match="delimiter"):

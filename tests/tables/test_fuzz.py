@@ -15,6 +15,10 @@ import pyarrow as pa
 import pytest
 
 from oddsmith import cells
+from oddsmith.cells.batches import shape_of
+from oddsmith.cells.dates import date_shape
+from oddsmith.cells.numbers import number_shape
+from oddsmith.cells.sieve import may_be_values
 from oddsmith.errors import AmbiguousFormat, OddsmithError
 from oddsmith.schemas.formats import DateFormat, NumberFormat
 from oddsmith.schemas.limits import MIB, Limits
@@ -152,6 +156,16 @@ def test_a_cell_reads_the_same_alone_and_among_many():
             alone = [rule(cells.Column("x", [text]), format, options) for text in texts]
             assert listed(together.values) == listed([one.values[0] for one in alone]), (seed, patterns)
             assert list(together.words) == [row for row, one in enumerate(alone) if one.words], (seed, patterns)
+
+
+def test_the_sieve_passes_every_number_and_date():
+    draw = random.Random(FIRST_SEED)
+    parts = ["2024", "20240304", "03", "4", "24", "Jun", "March", "Mon", "th", " de ", "10:30", "T10:30", "pm", "Z",
+             "UTC", "CET", "gmt", "uhr", "+01", "e", "kg", "US$", "CHF", "km/h", *"  --//..,()_%"]  # fmt: skip
+    texts = ["".join(draw.choices(parts, k=draw.randrange(1, 8))) for _ in range(EXAMPLES * 50)]
+    held_back = np.array(texts)[~may_be_values(pa.array(texts))].tolist()
+    assert len(held_back) > len(texts) / 4
+    assert [text for text in held_back if number_shape(shape_of(text)) or date_shape(shape_of(text))] == []
 
 
 @pytest.mark.parametrize("token", sorted(set(TOKENS)), ids=ascii)

@@ -130,6 +130,7 @@ def test_parquet_that_unpacks_past_a_limit():
             read(file, "a", limits=SMALL)
 
 
-def test_a_text_that_parquet_holds_once_stays_held_once():
-    column = read(as_parquet({"a": pa.repeat("x" * 4000, 4000)}), "a", limits=SMALL).column("a")
-    assert column.cells.nbytes < 100_000
+@pytest.mark.parametrize("cell", ["x" * 4000, ["x" * 4000], {"a": b"x" * 4000}], ids=["text", "list", "struct"])
+def test_a_text_that_parquet_holds_once_counts_for_each_row(cell):
+    with pytest.raises(TooLarge, match="max_file_bytes"):
+        read(as_parquet({"a": [cell] * 4000}), "a", limits=SMALL)

@@ -24,6 +24,10 @@ def is_date(kind: pa.DataType) -> bool:
     return bool(types.is_timestamp(kind) or types.is_date(kind))
 
 
+def is_nested(kind: pa.DataType) -> bool:
+    return bool(types.is_nested(kind) or types.is_interval(kind))
+
+
 def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """The same values in a type that the rules know. What has none is left as it is, and counts as nested."""
     kind = cells.type
@@ -119,7 +123,7 @@ def python_values(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
     kind = cells.type
     if is_date(kind):
         values: list[Any] = _as_iso(cells).to_pylist()
-    elif types.is_nested(kind) or types.is_interval(kind):
+    elif is_nested(kind):
         try:
             values = [cell if isinstance(cell, dict | None) else list(cell) for cell in cells.to_pylist()]
         except (ValueError, OverflowError, KeyError):  # such as a date past Python's range, or a key held twice

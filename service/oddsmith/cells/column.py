@@ -151,12 +151,16 @@ class Distinct(NamedTuple):
 
 def distinct(column: Column) -> Distinct:
     cells = column.cells
-    if not len(cells) or column.holds(lambda kind: pa.types.is_nested(kind) or pa.types.is_interval(kind)):
-        return _distinct_of_list(column.listed())
+    if not len(cells):
+        return _distinct_of_list([])
     if isinstance(cells, list):
         if not set(map(type, cells)) <= {str, type(None)}:
             return _distinct_of_list(cells)
         cells = pa.chunked_array([cells], pa.large_string())
+    if arrow.is_nested(cells.type):
+        present = cells.is_valid().to_numpy()
+        kinds, codes = np.unique(present, return_inverse=True)
+        return Distinct(pa.nulls(0, pa.string()), [[] if kind else None for kind in kinds], codes)
     given = pa.types.is_dictionary(cells.type)
     encoded = (cells if given else cells.dictionary_encode()).combine_chunks()
     dictionary, indices = encoded.dictionary, encoded.indices.cast(pa.int32())

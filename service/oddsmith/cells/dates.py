@@ -114,7 +114,7 @@ def _days(year: Any, month: Any, day: Any) -> Any:
     return where(exists, 365.0 * year + year // 4 - year // 100 + year // 400 + day_of_year - 719468, math.nan)
 
 
-def _fields(batch: Batch, shape: DateShape) -> list[Any]:
+def fields_of(batch: Batch, shape: DateShape) -> list[Any]:
     if isinstance(batch.slots, int):
         text = batch.cells
         return [int(text[span[0] : span[1]]) if span else 0 for span in shape.spans]
@@ -164,7 +164,7 @@ def _known_dates(column: Column) -> dict[int, Dates]:
 
 
 def _dates_of(batch: Batch, shape: DateShape) -> Dates:
-    year, month, day, hour, minute, second = _fields(batch, shape)
+    year, month, day, hour, minute, second = fields_of(batch, shape)
     if shape.short_year:
         year = year + 1900 + 100 * (year < _FIRST_SHORT_YEAR)
     if shape.half:

@@ -180,7 +180,7 @@ def _read_batches(column: Column, found: Batches, format: NumberFormat, options:
     for batch, shape in spelled:
         if shape.unit not in (None, unit):
             if shape.unit in KNOWN_UNITS:
-                expected = f"was trained in {format.unit}" if format.unit else "was trained on plain numbers"
+                expected = f"is in {format.unit}" if format.unit else "holds plain numbers"
                 invalid[f"is in {shape.unit}, and the column {expected}"].append(batch.slots)
             else:
                 words.append(batch.slots)

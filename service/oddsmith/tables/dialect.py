@@ -15,7 +15,7 @@ from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables.body import Content, Wanted
 from oddsmith.tables.budget import check_columns
 from oddsmith.tables.header import HEAD_ROWS, Header, find_header
-from oddsmith.tables.rows import Row, commonest, extent, filled
+from oddsmith.tables.rows import Row, commonest, extent, filled, is_quantity
 
 csv.field_size_limit(2**31 - 1)
 
@@ -81,7 +81,7 @@ def read_opening(content: Content, quoted: bool, options: ReadingOptions, wanted
         try:
             if head:
                 header = find_header(head, wanted.names, options.column_names)
-                choices.append((_merit(header, head), dialect, header, head))
+                choices.append((_merit(dialect, header, head), dialect, header, head))
         except InvalidOption as error:
             refusal = refusal or error
     if not choices:
@@ -128,10 +128,13 @@ def _head(rows: Iterator[Row], limits: Limits) -> list[Row]:
     return list(islice(kept, HEAD_ROWS))
 
 
-def _merit(header: Header, head: list[Row]) -> tuple[int, bool, float, int]:
+def _merit(dialect: Dialect, header: Header, head: list[Row]) -> tuple[float, ...]:
     width = len(filled(header.names))
     even = sum(len(row.cells) == len(header.names) for row in head) / len(head)
-    return header.matches, width > 1 and (header.matches > 0 or even >= 0.5), even, width
+    splits = width > 1 and (header.matches > 0 or even >= 0.5)
+    # Without a header, DHL;1,25 splits evenly either way. Commas are the likelier to be inside cells.
+    quantities = sum(map(is_quantity, head[-1].cells)) if header.line is None else 0
+    return header.matches, splits, even, width, quantities, splits and dialect.delimiter != ","
 
 
 def _with_row_names(header: Header, rows: list[Row]) -> Header:

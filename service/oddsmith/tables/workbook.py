@@ -15,12 +15,13 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from oddsmith.cells import Column
 from oddsmith.cells.text import excerpt
 from oddsmith.errors import Fault, InvalidOption, UnreadableTable
+from oddsmith.schemas.base import Notice
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables.body import Body, Wanted
 from oddsmith.tables.header import HEAD_ROWS, Header, find_header
 from oddsmith.tables.layout import build_table
-from oddsmith.tables.rows import Grid, Row, extent, filled
+from oddsmith.tables.rows import Grid, Row, extent, filled, is_quantity
 from oddsmith.tables.table import Table, listing, name_key
 from oddsmith.tables.workbook_size import check_workbook
 
@@ -37,6 +38,7 @@ def read_workbook(body: Body, options: ReadingOptions, wanted: Wanted, limits: L
             with CalamineWorkbook.from_filelike(file) as workbook:
                 sheet, header = _choose_sheet(workbook, options, wanted)
                 grid = _grid(sheet, header)
+                chosen = sheet.name if options.sheet is None and len(workbook.sheet_names) > 1 else None
     except BaseException as error:
         # A panic in calamine's Rust arrives as a BaseException that has no importable class.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
@@ -44,7 +46,11 @@ def read_workbook(body: Body, options: ReadingOptions, wanted: Wanted, limits: L
         raise UnreadableTable(
             f"The file is not a whole xlsx workbook ({str(error)[:200]}). Save it again, as xlsx or CSV."
         ) from None
-    return build_table(header, grid, wanted, options, None, from_sheet=True)
+    table = build_table(header, grid, wanted, options, None, from_sheet=True)
+    if chosen is not None:
+        message = f"The sheet {excerpt(chosen)} was read. To read another, name it in sheet."
+        table.notices.insert(0, Notice(code="sheet_chosen", message=message))
+    return table
 
 
 def _choose_sheet(workbook: CalamineWorkbook, options: ReadingOptions, wanted: Wanted) -> tuple[CalamineSheet, Header]:
@@ -69,8 +75,9 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadingOptions, wanted: W
         except InvalidOption as error:
             refusal = error
             continue
-        # A sheet that describes the columns names them too, one to a row.
-        is_table = not header.above or len(filled(header.names)) > max(len(filled(row.cells)) for row in header.above)
+        # A sheet that describes the columns names them too, in one of many like rows of words.
+        among_like_rows = any(len(filled(row.cells)) >= len(filled(header.names)) for row in header.above)
+        is_table = not among_like_rows or any(map(is_quantity, _values(head[-1].cells)[1:]))
         rank = (header.matches, is_table, entry.visible == SheetVisibleEnum.Visible)
         if best is None or rank > best[0]:
             best, tied = (rank, sheet, header), [entry.name]

@@ -56,7 +56,7 @@ def _as_arrow(values: Cells) -> pa.ChunkedArray:
         values = pa.chunked_array([values])
     if isinstance(values, pa.ChunkedArray):
         column = Column("", values)
-        if column.holds(lambda kind: not (arrow.is_date(kind) or pa.types.is_nested(kind))):
+        if column.holds(lambda kind: not (arrow.is_date(kind) or arrow.is_nested(kind))):
             return column.cells
         values = column.values()
     cells: list[Any] = list(values)

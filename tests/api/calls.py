@@ -2,12 +2,14 @@
 
 import json
 import socket
+import sys
 from contextlib import contextmanager, suppress
 from http.client import HTTPResponse
 from urllib.parse import urlsplit
 
 import httpx
 import psutil
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from oddsmith.schemas.service import Problem
@@ -62,10 +64,12 @@ def metric(http, name, **labels):
 
 
 def pool_processes(server, pool):
+    if sys.platform != "linux":
+        pytest.skip("a pool's processes have names only on Linux")
     found = []
     for process in server.descendants():
         with suppress(psutil.Error):
-            if process.cmdline()[-1:] == [pool]:
+            if process.name() == f"odd-{pool}" and not is_gone(process):
                 found.append(process)
     return found
 

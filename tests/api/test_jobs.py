@@ -105,6 +105,17 @@ def test_a_process_that_dies_fails_its_own_request_only(server, http):
 def test_a_process_that_dies_idle_fails_nothing(server, http):
     (process,) = pool_processes(server, "training")
     process.kill()
+    wait_for(lambda: not process.is_running())
+    train(http)
+
+
+def test_the_launcher_is_replaced_if_it_dies(server, http):
+    (process,) = pool_processes(server, "training")
+    launcher = process.parent()
+    launcher.kill()
+    wait_for(lambda: is_gone(launcher) and (not launcher.is_running() or launcher.num_threads() == 1))
+    train(http)
+    process.kill()
     wait_for(lambda: is_gone(process) and (not process.is_running() or process.num_threads() == 1))
     train(http)
 

@@ -53,7 +53,7 @@ def test_sigterm_lets_requests_and_jobs_finish(tmp_path):
         with request:
             answer(response_on(request), 201)
         assert server.process.wait(60) == 0
-        assert all(map(is_gone, processes))
+        wait_for(lambda: all(map(is_gone, processes)))
         assert not list(server.scratch.iterdir())
     assert '"succeeded"' in (tmp_path / "jobs" / f"{job['id']}.json").read_text()
 

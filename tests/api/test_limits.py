@@ -163,7 +163,7 @@ def test_work_over_the_memory_budget_fails_alone(tmp_path):
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="this system cannot limit a running process")
 def test_a_full_disk_is_a_clear_error_and_harms_nothing(tmp_path, name):
     """A limit on file size makes writes fail part of the way, as a full disk does."""
-    with start_server(tmp_path, env={"ODDSMITH_LOG_LEVEL": "error"}) as server, server.client() as http:
+    with start_server(tmp_path) as server, server.client() as http:
         kept, spare = train(http, alias=name), train(http)
         expected = answer(predict(http, name))
         processes = [psutil.Process(server.process.pid), *server.descendants()]

@@ -26,9 +26,13 @@ def raw(content, media_type, **headers):
     return {"content": content, "headers": {"Content-Type": media_type, **headers}}
 
 
+def plain(frame):
+    return frame.astype(object).where(frame.notna(), None)
+
+
 WAYS = {
-    "rows": lambda frame: {"json": {"rows": frame.to_dict("records")}},
-    "columns": lambda frame: {"json": {"columns": frame.to_dict("list")}},
+    "rows": lambda frame: {"json": {"rows": plain(frame).to_dict("records")}},
+    "columns": lambda frame: {"json": {"columns": plain(frame).to_dict("list")}},
     "csv": lambda frame: raw(frame.to_csv(index=False), "Text/CSV; charset=UTF-8"),
     "utf-16": lambda frame: raw(frame.to_csv(index=False).encode("utf-16-le"), "text/csv; charset=utf-16le"),
     "tsv": lambda frame: raw(frame.to_csv(index=False, sep="\t"), "text/tab-separated-values"),
@@ -43,7 +47,9 @@ WAYS = {
     "form": lambda frame: {"files": {"file": ("a.csv", frame.to_csv(index=False), "application/vnd.ms-excel")}},
     "form of parquet": lambda frame: {"files": {"file": ("a", frame.to_parquet(), "application/octet-stream")}},
     "form of gzip": lambda frame: {"files": {"file": ("a.csv.gz", gzip.compress(frame.to_csv(index=False).encode()))}},
-    "form of json": lambda frame: {"files": {"file": ("a.json", json.dumps({"rows": frame.to_dict("records")}))}},
+    "form of json": lambda frame: {
+        "files": {"file": ("a.json", json.dumps({"rows": plain(frame).to_dict("records")}))}
+    },
 }
 
 

@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from oddsmith.api.gateway import Gateway
+from oddsmith.api.launcher import Launcher
 from oddsmith.api.problems import problem_from, problem_reply
 from oddsmith.api.routes import VERSION, Answer, router
 from oddsmith.api.service import running
@@ -26,8 +27,8 @@ DESCRIPTION = (
 )
 
 
-def create_app(settings: Settings, scratch: Path) -> Gateway:
-    return Gateway(settings, create_routes(), running(settings, scratch))
+def create_app(settings: Settings, scratch: Path, launcher: Launcher) -> Gateway:
+    return Gateway(settings, create_routes(), running(settings, scratch, launcher))
 
 
 def create_routes() -> FastAPI:

@@ -6,15 +6,15 @@ Unlike the standard library's pool, it can kill one piece of work, and a process
 import asyncio
 import pickle
 import socket
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import psutil
 
 from oddsmith.api.calls import stop
+from oddsmith.api.launcher import Launcher
 from oddsmith.api.pool_process import LENGTH, Done, Failed, Progress, frame
 from oddsmith.api.settings import Settings
 from oddsmith.api.tasks import Context
@@ -31,23 +31,20 @@ def _ignore(progress: float) -> None:
 
 
 class _Process:
-    def __init__(self, pool: str, settings: Settings) -> None:
-        self._settings = settings
-        self._socket, theirs = socket.socketpair()
-        self._socket.setblocking(False)
-        with theirs:
-            # It exits when its standard input closes, which is when this process ends, however it ends.
-            command = [sys.executable, "-P", "-m", "oddsmith.api.pool_main", str(theirs.fileno()), str(settings.nice)]
-            command.append(pool)  # for whoever reads `ps`
-            self._child = psutil.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()])
+    def __init__(self, pool: str, settings: Settings, launcher: Launcher) -> None:
+        self._budget = settings.max_memory_bytes
+        self._socket = launcher.launch()
+        self._child: psutil.Process | None = None
         self._idle_bytes = 0
         self._over_budget = False
-        self._ready = asyncio.create_task(self._start())
+        self._ready = asyncio.create_task(self._start(pool, settings))
 
-    async def _start(self) -> None:
-        await self._send(self._settings)
-        await self._receive()
-        self._idle_bytes = self._resident_bytes()
+    async def _start(self, pool: str, settings: Settings) -> None:
+        pid = await self._receive()
+        with suppress(psutil.NoSuchProcess):
+            self._child = psutil.Process(pid)
+        self._idle_bytes = self._used_bytes()
+        await self._send((pool, settings))
 
     async def run(self, request: object, on_progress: Callable[[float], None]) -> Done | Failed:
         watcher = None
@@ -62,7 +59,7 @@ class _Process:
         except ConnectionError:
             if self._over_budget:
                 raise TooLarge(
-                    f"The request needs more memory than the limit of {self._settings.max_memory_bytes:,} bytes. "
+                    f"The request needs more memory than the limit of {self._budget:,} bytes. "
                     "Send fewer rows or columns, or have the operator raise ODDSMITH_MAX_MEMORY_BYTES."
                 ) from None
             raise ProcessDied(
@@ -76,30 +73,34 @@ class _Process:
     @property
     def usable(self) -> bool:
         """Alive, and not holding on to so much memory that the next request would pay for it."""
-        if self._child.poll() is not None or self._over_budget:
-            return False
-        return not self._idle_bytes or self._used_bytes() < self._settings.max_memory_bytes / 4
+        try:
+            alive = bool(self._socket.recv(1, socket.MSG_PEEK))
+        except OSError as error:
+            alive = isinstance(error, BlockingIOError)
+        return alive and not self._over_budget and self._used_bytes() < self._budget / 4
 
-    async def kill(self) -> None:
-        with suppress(psutil.NoSuchProcess):
-            self._child.kill()
+    async def close(self) -> None:
+        self._kill()
         await stop(self._ready)
-        self._socket.close()
-        await asyncio.to_thread(self._child.communicate)
+        self._socket.close()  # A process that has not yet said who it is exits on seeing this.
+
+    def _kill(self) -> None:
+        if self._child:
+            with suppress(psutil.NoSuchProcess):
+                self._child.kill()
 
     async def _watch_memory(self) -> None:
         while not self._over_budget:
             await asyncio.sleep(MEMORY_CHECK_SECONDS)
-            self._over_budget = self._used_bytes() > self._settings.max_memory_bytes
-        with suppress(psutil.NoSuchProcess):
-            self._child.kill()
+            self._over_budget = self._used_bytes() > self._budget
+        self._kill()
 
     def _used_bytes(self) -> int:
-        return self._resident_bytes() - self._idle_bytes
-
-    def _resident_bytes(self) -> int:
-        with suppress(psutil.Error):
-            return int(self._child.memory_info().rss)
+        """How far its resident memory has grown. Mapped files, which the system can drop, do not count."""
+        if self._child:
+            with suppress(psutil.Error):
+                memory = self._child.memory_info()
+                return memory.rss - getattr(memory, "shared", 0) - self._idle_bytes
         return 0
 
     async def _send(self, message: object) -> None:
@@ -124,14 +125,14 @@ class _Process:
 class Pool:
     """One process is kept warm, and others start when they are needed."""
 
-    def __init__(self, name: str, size: int, settings: Settings) -> None:
+    def __init__(self, name: str, size: int, settings: Settings, launcher: Launcher) -> None:
         self.name = name
         self.places = 0
         self.running = 0
         self._capacity = size + settings.max_queue
-        self._settings = settings
+        self._new_process = partial(_Process, name, settings, launcher)
         self._turns = asyncio.Semaphore(size)
-        self._idle = [_Process(name, settings)]
+        self._idle = [self._new_process()]
         self._dying: set[asyncio.Task[None]] = set()
 
     @contextmanager
@@ -171,23 +172,23 @@ class Pool:
         return cast(T, outcome.result)
 
     async def close(self) -> None:
-        await asyncio.gather(*(process.kill() for process in self._idle), *self._dying)
+        await asyncio.gather(*(process.close() for process in self._idle), *self._dying)
 
     def _take(self) -> _Process:
         while self._idle:
             if (process := self._idle.pop()).usable:
                 return process
             self._retire(process)
-        return _Process(self.name, self._settings)
+        return self._new_process()
 
     def _give_back(self, process: _Process, finished: bool) -> None:
         if finished and process.usable:
             self._idle.append(process)
         else:
             self._retire(process)
-            self._idle.insert(0, _Process(self.name, self._settings))
+            self._idle = self._idle or [self._new_process()]
 
     def _retire(self, process: _Process) -> None:
-        dying = asyncio.create_task(process.kill())
+        dying = asyncio.create_task(process.close())
         self._dying.add(dying)
         dying.add_done_callback(self._dying.discard)

@@ -2,11 +2,14 @@
 
 import gc
 import logging.config
+import os
 import pickle
 import select
 import socket
 import struct
 import threading
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -47,16 +50,18 @@ def work(channel: socket.socket) -> None:
             for part in frame(message):
                 channel.sendall(part)
 
-    settings = _receive(incoming)
+    gc.freeze()  # A collection would otherwise copy the pages that this process shares with its launcher.
+    send(os.getpid())
+    pool, settings = _receive(incoming)
+    with suppress(OSError):  # Its name in `top`, on Linux.
+        Path("/proc/self/comm").write_text(f"odd-{pool}")
     logging.config.dictConfig(log_config(settings.log_level))
     context = Context(settings, lambda share: send(Progress(share)))
-    gc.freeze()
-    send(Done(None))
     while True:
+        send(_attempt(context, *_receive(incoming)))
         if not select.select([channel], [], [], IDLE_SECONDS)[0]:
             gc.collect()
             pa.default_memory_pool().release_unused()
-        send(_attempt(context, *_receive(incoming)))
 
 
 def _receive(incoming: BinaryIO) -> Any:

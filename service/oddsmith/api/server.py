@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from oddsmith.api.access import is_loopback
+from oddsmith.api.launcher import Launcher
 from oddsmith.api.logs import event, log_config
 from oddsmith.api.scratch import scratch_folder
 from oddsmith.api.settings import Settings
@@ -69,6 +70,7 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _create_app(settings: Settings, scratch: Path) -> ASGIApp:
+    launcher = Launcher(settings.nice)  # First, so that its imports run beside these.
     from oddsmith.api.app import create_app  # Only workers pay for the libraries, and not their supervisor.
 
-    return create_app(settings, scratch)
+    return create_app(settings, scratch, launcher)

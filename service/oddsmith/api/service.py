@@ -2,15 +2,17 @@
 
 import asyncio
 import gc
+import importlib
 import logging
 import os
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
 from oddsmith.api.calls import StallWatch, stop
 from oddsmith.api.catalog import Catalog
+from oddsmith.api.launcher import Launcher
 from oddsmith.api.logs import event
 from oddsmith.api.metrics import Metrics, Series
 from oddsmith.api.pool import Pool
@@ -28,7 +30,7 @@ EXPIRY_SECONDS = 3600
 
 
 class Service:
-    def __init__(self, settings: Settings, metrics_folder: Path, uploads_folder: Path) -> None:
+    def __init__(self, settings: Settings, metrics_folder: Path, uploads_folder: Path, launcher: Launcher) -> None:
         limits = settings.limits()
         self.settings = settings
         self.store = Store(open_blobs(settings.store), settings.job_lease_seconds)
@@ -37,8 +39,8 @@ class Service:
         self.stalls = StallWatch(settings.stall_seconds)
         self.uploads = Uploads(uploads_folder, limits)
         # Two pools, so that a batch of predictions never waits for a training.
-        self.training_pool = Pool("training", settings.training_processes, settings)
-        self.scoring_pool = Pool("scoring", settings.scoring_processes, settings)
+        self.training_pool = Pool("training", settings.training_processes, settings, launcher)
+        self.scoring_pool = Pool("scoring", settings.scoring_processes, settings, launcher)
         self.trainer = Trainer(self.store, self.catalog, self.training_pool, self.uploads, limits)
         self.scorer = Scorer(self.catalog, self.scoring_pool, self.uploads, self.metrics, limits)
         self._parent = os.getppid()
@@ -62,22 +64,27 @@ class Service:
 
 
 @asynccontextmanager
-async def running(settings: Settings, scratch: Path) -> AsyncIterator[Service]:
+async def running(settings: Settings, scratch: Path, launcher: Launcher) -> AsyncIterator[Service]:
     """`scratch` is a folder that all workers share."""
-    with scratch_folder(scratch, "uploads") as uploads_folder:
-        service = Service(settings, scratch / "metrics", uploads_folder)
+    with scratch_folder(scratch, "uploads") as uploads_folder, closing(launcher):
+        service = Service(settings, scratch / "metrics", uploads_folder, launcher)
         chores = [
             asyncio.create_task(_repeat(service.tick, TICK_SECONDS)),
             asyncio.create_task(_repeat(service.catalog.keep_fresh, TICK_SECONDS)),
             asyncio.create_task(_repeat(service.expire_jobs, EXPIRY_SECONDS)),
+            asyncio.create_task(asyncio.to_thread(_warm_up)),
         ]
-        gc.freeze()  # Collections then skip the libraries' objects, and stay too short to show in the latency.
         try:
             yield service
         finally:
             await service.trainer.finish(settings.shutdown_seconds)
             await asyncio.gather(*map(stop, chores), service.training_pool.close(), service.scoring_pool.close())
             service.publish_metrics()
+
+
+def _warm_up() -> None:
+    importlib.import_module("pandas")  # pyarrow would, on the event loop, during the first prediction from CSV.
+    gc.freeze()  # Collections then skip the libraries' objects, and stay too short to show in the latency.
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:

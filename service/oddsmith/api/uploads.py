@@ -71,7 +71,8 @@ def unsupported(call: Call, accepts: Accepts) -> UnsupportedMediaType:
     if not host.replace(".", "").replace(":", "").replace("-", "").isalnum():
         host = "localhost:8000"
     return UnsupportedMediaType(
-        f"{cause} This works: curl {host}{quote(call.path)} {accepts.example} (the types are {', '.join(sorted(accepts.media_types))})."
+        f"{cause} This works: curl {host}{quote(call.path)} {accepts.example} "
+        f"(the types are {', '.join(sorted(accepts.media_types))})."
     )
 
 

@@ -115,6 +115,9 @@ def _scoring(server: Server, table: Table, model: str) -> Iterator[Case]:
     def undrifted(reply: bytes) -> None:
         require_close(json.loads(reply)["score"]["psi"], 0, "The training rows' own drift", 0.01)
 
+    def counted(reply: bytes) -> None:
+        require(json.loads(reply)["row_count"] == len(optimum), "Not every row was read")
+
     predict, evaluate, drift = (
         partial(server.send, "POST", f"/models/{model}/{job}") for job in ("predict", "evaluate", "drift")
     )
@@ -139,6 +142,7 @@ def _scoring(server: Server, table: Table, model: str) -> Iterator[Case]:
         ("evaluate, by", partial(evaluate, plain, by="c12"), partial(evaluated, field="segments")),
         ("evaluate, by cost", partial(evaluate, plain, fp_cost=1, fn_cost=5), partial(evaluated, field="cost")),
         ("drift", partial(drift, plain), undrifted),
+        ("columns", partial(server.send, "POST", "/columns", plain), counted),
     ):
         yield Case(name, call, check, _reading(table))
 

@@ -30,6 +30,10 @@ def test_train_predict_evaluate_and_drift(either, shipments, http):
     assert either.drift(model, shipments.assign(carrier="DHL", distance_km=2000)).score.drifted
 
 
+def test_columns(either):
+    assert [column.name for column in either.columns(TINY).columns if column.values] == ["y"]
+
+
 def test_a_model_prints_as_the_published_table(client):
     model = client.train(reference_file("admissions.csv"), "admit")
     rows = {line.split()[0]: line.split()[1:] for line in str(model).splitlines() if line}

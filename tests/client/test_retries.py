@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -49,7 +50,7 @@ def pauses(monkeypatch, model):
         asked.append(seconds)
 
     monkeypatch.setattr(steps, "sleep", asked.append)
-    monkeypatch.setattr(steps.anyio, "sleep", sleep)
+    monkeypatch.setattr(steps, "asyncio", SimpleNamespace(sleep=sleep, to_thread=asyncio.to_thread))
     return asked
 
 

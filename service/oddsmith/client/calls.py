@@ -18,6 +18,7 @@ from oddsmith.client.progress import progress_bar
 from oddsmith.client.replies import Predictions, TrainedModel
 from oddsmith.client.steps import Awaiting, Blocking, Call, Steps
 from oddsmith.errors import Conflict, OddsmithError
+from oddsmith.schemas.columns import Columns
 from oddsmith.schemas.evaluation import Drift, Evaluation
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import Dialect
@@ -109,7 +110,9 @@ class Calls:
     @Call
     def predict(self, model: ModelName, data: Data, **options: Unpack[PredictKeywords]) -> Steps[Predictions]:
         """A probability and a label for each row."""
-        predictions = parse((yield from self._score(model, "predict", data, options)), Predictions)
+        predictions = parse(
+            (yield from self._post_table(_path("models", model, "predict"), data, options)), Predictions
+        )
         if is_frame(data):
             predictions._index = data.index
         return predictions
@@ -119,12 +122,17 @@ class Calls:
         self, model: ModelName, data: "Data | None" = None, **options: Unpack[EvaluateKeywords]
     ) -> Steps[Evaluation]:
         """How well the model does on rows whose outcome is known."""
-        return parse((yield from self._score(model, "evaluate", data, options)), Evaluation)
+        return parse((yield from self._post_table(_path("models", model, "evaluate"), data, options)), Evaluation)
 
     @Call
     def drift(self, model: ModelName, data: Data, **options: Unpack[ReadingKeywords]) -> Steps[Drift]:
         """How far these rows, which need no outcome, have moved from the training rows."""
-        return parse((yield from self._score(model, "drift", data, options)), Drift)
+        return parse((yield from self._post_table(_path("models", model, "drift"), data, options)), Drift)
+
+    @Call
+    def columns(self, data: Data, target: str | None = None, **options: Unpack[ReadingKeywords]) -> Steps[Columns]:
+        """How the table's columns are read, and which of them could be the target. Nothing is stored."""
+        return parse((yield from self._post_table("/columns", data, {"target": target, **options})), Columns)
 
     @Call
     def models(self, limit: int | None = None) -> Steps[list[ModelSummary]]:
@@ -220,11 +228,9 @@ class Calls:
         body: Body = yield lambda: table_body(data, plain_options(options), self._progress)
         return body
 
-    def _score(
-        self, model: ModelName, job: str, data: "Data | None", options: Mapping[str, Any]
-    ) -> Steps[httpx.Response]:
+    def _post_table(self, path: str, data: "Data | None", options: Mapping[str, Any]) -> Steps[httpx.Response]:
         with closing((yield from self._body(data, options))) as body:
-            request = self._http.build_request("POST", _path("models", model, job), **body.arguments)
+            request = self._http.build_request("POST", path, **body.arguments)
             return (yield from exchange(request, self._retries, repeatable=True))
 
     def _train(

@@ -4,13 +4,14 @@ A call is a generator. It yields steps (a request to send, seconds to pause, wor
 back, and returns the reply. `Blocking` and `Awaiting` are the only code that knows how to carry a step out.
 """
 
-from collections.abc import Callable, Coroutine, Generator
+import asyncio
+from collections.abc import Callable, Coroutine, Generator, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from time import sleep
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
-import anyio
 import httpx
 
 P = ParamSpec("P")
@@ -20,22 +21,42 @@ Step = httpx.Request | float | Callable[[], Any]
 Steps = Generator[Step, Any, R]
 
 
+class _Run(Generic[R]):
+    """A call under way: iterating gives its steps, and hands it the result or the error of each."""
+
+    reply: R
+
+    def __init__(self, steps: Steps[R]) -> None:
+        self._steps = steps
+        self.result: object = None
+
+    def __iter__(self) -> Iterator[Step]:
+        while True:
+            result = self.result
+            try:
+                step = self._steps.throw(result) if isinstance(result, BaseException) else self._steps.send(result)
+            except StopIteration as done:
+                self.reply = done.value
+                return
+            yield step
+
+    @contextmanager
+    def passing_errors_on(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:  # an interrupt or a cancellation too, so that the call can tidy up
+            self.result = error
+
+
 class Blocking:
     _http: httpx.Client
 
     def _run(self, steps: Steps[R]) -> R:
-        resume: Callable[[Any], Step] = steps.send
-        outcome: Any = None
-        while True:
-            try:
-                step = resume(outcome)
-            except StopIteration as done:
-                reply: R = done.value
-                return reply
-            try:
-                resume, outcome = steps.send, self._take(step)
-            except BaseException as error:  # an interrupt too, so that the call can tidy up
-                resume, outcome = steps.throw, error
+        run = _Run(steps)
+        for step in run:
+            with run.passing_errors_on():
+                run.result = self._take(step)
+        return run.reply
 
     def _take(self, step: Step) -> object:
         if isinstance(step, httpx.Request):
@@ -59,23 +80,16 @@ class Awaiting:
     _http: httpx.AsyncClient
 
     async def _run(self, steps: Steps[R]) -> R:
-        resume: Callable[[Any], Step] = steps.send
-        outcome: Any = None
-        while True:
-            try:
-                step = resume(outcome)
-            except StopIteration as done:
-                reply: R = done.value
-                return reply
-            try:
-                resume, outcome = steps.send, await self._take(step)
-            except BaseException as error:  # a cancellation too, so that the call can tidy up
-                resume, outcome = steps.throw, error
+        run = _Run(steps)
+        for step in run:
+            with run.passing_errors_on():
+                run.result = await self._take(step)
+        return run.reply
 
     async def _take(self, step: Step) -> object:
         if isinstance(step, httpx.Request):
             return await self._http.send(step)
-        return await (anyio.to_thread.run_sync(step) if callable(step) else anyio.sleep(step))
+        return await (asyncio.to_thread(step) if callable(step) else asyncio.sleep(step))
 
     async def aclose(self) -> None:
         await self._http.aclose()

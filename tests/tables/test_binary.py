@@ -58,7 +58,9 @@ def test_an_unsettled_sheet_is_asked_for(wanted, sheet):
 def test_a_declared_type_that_the_bytes_are_not():
     with pytest.raises(UnreadableTable, match="is not application/vnd"):
         read("a,b\n1,2\n", "a", media_type="application/vnd.apache.parquet")
-    assert records(read(as_xlsx([["a"], [1]]), "a", media_type="text/csv")) == [[1]]
+    for file in (as_xlsx([["a"], [1]]), as_parquet({"a": [1]})):
+        with pytest.raises(UnreadableTable, match="Content-Type: application/vnd"):
+            read(file, "a", media_type="text/csv")
 
 
 def test_parquet_loads_only_what_is_wanted():

@@ -144,4 +144,4 @@ def test_a_header_alone_has_no_rows(text):
 )
 def test_what_is_no_table_is_named(content, cause):
     with pytest.raises(UnreadableTable, match=cause):
-        read(content, "a", media_type="text/csv")
+        read(content, "a")

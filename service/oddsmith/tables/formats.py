@@ -1,4 +1,4 @@
-"""Which reader a file needs. Its first bytes decide, since clients label files carelessly."""
+"""Which reader a file needs. Its first bytes decide, since clients label uploads carelessly."""
 
 import codecs
 import re
@@ -41,8 +41,10 @@ def read_table(body: Body, options: ReadingOptions, wanted: Wanted, limits: Limi
     if not start:
         raise UnreadableTable("The file is empty. Send a header row and the rows under it.")
     if start.startswith(b"PK\x03\x04"):
+        _refuse_as_text(body, "an xlsx workbook", XLSX)
         return read_workbook(body, options, wanted, limits)
     if start.startswith(b"PAR1") and (start[4:5] == b"\x15" or content[-4:] == b"PAR1"):
+        _refuse_as_text(body, "Parquet", PARQUET)
         return read_parquet(body, wanted, limits)
     for signature, description in _OTHER_FORMATS.items():
         if start.startswith(signature):
@@ -57,3 +59,12 @@ def read_table(body: Body, options: ReadingOptions, wanted: Wanted, limits: Limi
     if _MARKUP.match(head):
         raise UnreadableTable("The file is HTML or XML. Open it in a spreadsheet and save it as xlsx or CSV.")
     return read_delimited(text, options, wanted, limits)
+
+
+def _refuse_as_text(body: Body, format: str, media_type: str) -> None:
+    """A small body that is declared as text is read on the server's event loop, where nothing may be unpacked."""
+    if body.media_type in DELIMITED or body.media_type == JSON_LINES:
+        raise UnreadableTable(
+            f"The file looks like {format}, not {body.media_type}. Send it with Content-Type: {media_type}, "
+            "or as a file part: curl -F file=@NAME."
+        )

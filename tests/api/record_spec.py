@@ -34,7 +34,6 @@ def table_examples(rows, **options):
         "multipart/form-data": {"file": csv, **options},
         "text/csv": csv,
         "text/tab-separated-values": tsv,
-        "application/x-ndjson": "".join(json.dumps(row) + "\n" for row in rows),
     }
 
 

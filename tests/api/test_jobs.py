@@ -127,6 +127,7 @@ def test_a_caller_that_hangs_up_frees_its_place_and_its_key(server, http, name):
             wait_until_running(http)
         wait_for(lambda: is_gone(process) and metric(http, "queued") + metric(http, "running") == 0)
     answer(retry(server, key), 201)
+    assert metric(http, "requests_total", route="train", status="400") == 1  # and not a failure of the service
 
 
 def retry(server, headers):

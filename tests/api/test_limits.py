@@ -156,7 +156,7 @@ def test_work_over_the_memory_budget_fails_alone(tmp_path):
     with start_server(tmp_path, "--max-memory-bytes", "128MiB") as server, server.client() as http:
         model = train(http)
         refused = http.post(f"/models/{model}/predict?explain=3", files={"file": rows.to_parquet()})
-        assert "memory" in problem(refused, 413, "too_large").detail
+        assert "ODDSMITH_MAX_MEMORY_BYTES" in problem(refused, 413, "too_large").detail
         answer(http.post(f"/models/{model}/evaluate", content=SHIPMENTS, headers=CSV))
 
 

@@ -34,7 +34,7 @@ def test_everything_is_typed_and_has_an_example_that_fits():
     assert len(found) > 50
     for name, content in found.items():
         assert content["schema"], name
-        if "application/vnd." not in name:  # Binary files have no example in JSON.
+        if content["schema"].get("format") != "binary":  # Binary files have no example in JSON.
             validator = jsonschema_rs.Draft202012Validator(content["schema"] | {"components": spec["components"]})
             assert [error.message for error in validator.iter_errors(content["example"])] == [], name
 
@@ -45,6 +45,7 @@ def test_made_up_requests_get_no_500_and_no_reply_outside_the_spec(tmp_path):
         # Most calls go to a real model. Deleting its alias would leave the rest nothing to try.
         (tmp_path / "schemathesis.toml").write_text(
             f'[[operations]]\ninclude-path-regex = "^/models/.id./"\nparameters = {{ "path.id" = "{ALIAS}" }}\n'
+            '[[operations]]\ninclude-name = "POST /train"\nparameters = { "query.target" = "late" }\n'
             '[[operations]]\ninclude-name = "DELETE /aliases/{name}"\nparameters = { "path.name" = "a" }\n'
         )
         checks = ["status_code", "content_type", "response_headers", "response_schema"]
@@ -53,7 +54,8 @@ def test_made_up_requests_get_no_500_and_no_reply_outside_the_spec(tmp_path):
         command += ["--max-examples", EXAMPLES, "--seed", "0", "--request-timeout", "60", "--no-color"]
         command += ["--phases", "examples,coverage,fuzzing" if "SOAK_EXAMPLES" in os.environ else "examples,fuzzing"]
         command += ["--suppress-health-check", "all"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        env = os.environ | {"SCHEMATHESIS_HOOKS": "tests.api.schemathesis_hooks", "PYTHONPATH": str(SPEC.parent)}
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         assert [event for event in server.events() if event["level"] == "error"] == []
         assert any(

@@ -4,11 +4,25 @@ import csv
 import gzip
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
 
-from tests.api.calls import CSV, OPTIONS, ROW, ROWS, SHIPMENTS, answer, post_training, predict, problem, uploads
+from tests.api.calls import (
+    CSV,
+    OPTIONS,
+    ROW,
+    ROWS,
+    SHIPMENTS,
+    answer,
+    metric,
+    paused,
+    post_training,
+    predict,
+    problem,
+    uploads,
+)
 from tests.serving import wait_for
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -198,7 +212,11 @@ def test_a_large_csv_answer_arrives_whole(http, model, expected):
     assert [float(row["probability"]) for row in csv.DictReader(io.StringIO(response.text))] == expected * 40
 
 
-def test_a_small_body_that_is_much_work_gives_the_same_answer(http, model):
-    one = answer(predict(http, model, explain=2))
-    many = answer(predict(http, model, rows=[ROW] * 3000, explain=2))
-    assert many["reasons"] == one["reasons"] * 3000
+@pytest.mark.parametrize("much", [{"rows": [ROW] * 3000, "explain": 2}, {"rows": [ROW], "keep": ["carrier"] * 5000}])
+def test_a_small_body_that_is_much_work_leaves_the_event_loop(server, http, model, much):
+    with server.client() as other, ThreadPoolExecutor() as callers:
+        with paused(server, "scoring"):
+            many = callers.submit(predict, other, model, **much)
+            wait_for(lambda: metric(http, "running", pool="scoring"), seconds=20)
+            one = answer(predict(http, model))
+        assert answer(many.result())["probabilities"] == one["probabilities"] * len(much["rows"])

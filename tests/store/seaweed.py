@@ -61,7 +61,7 @@ def start_s3():
     with tempfile.TemporaryDirectory() as folder:
         command = ["weed", "server", f"-dir={folder}", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
         command += ["-s3.ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"]
-        command += ["-master.volumeSizeLimitMB=64", "-volume.max=32", "-master.raftHashicorp"]
+        command += ["-master.volumeSizeLimitMB=64", "-volume.max=32"]
         command += [f"-filer.localSocket={folder}/filer.sock", f"-s3.localSocket={folder}/s3.sock"]
         command += [f"-{flag}={port}" for flag, port in ports.items()]
         with open(f"{folder}/log", "wb") as log:

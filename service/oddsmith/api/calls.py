@@ -138,11 +138,11 @@ class Call:
         working = asyncio.create_task(work)
         leaving = asyncio.create_task(self._hang_up())
         try:
-            await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
         finally:
             leaving.cancel()
             await stop(working)
-        if working.cancelled():
+        if working not in done:
             raise HungUp
         return working.result()
 

@@ -129,7 +129,7 @@ class Catalog:
     def _read(self, model_id: str) -> Cached:
         file, document = self._store.models.load(model_id)
         covariance = len(file.scoring.covariance or "")
-        size = SIZE_FACTOR * (len(document) - covariance) + 3 * covariance
+        size = SIZE_FACTOR * (len(document) - covariance) + 4 * covariance
         return Cached(Predictor(file), document, size, len(file.scoring.encodings))
 
     def _missing(self, model_ids: list[str]) -> set[str]:

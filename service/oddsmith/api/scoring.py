@@ -29,6 +29,8 @@ LOOP_CELLS = 100_000
 """The most work to do on the event loop, as rows times features: a few milliseconds."""
 DETAIL_COST = 20
 """How much more a cell costs with reasons or intervals."""
+BYTES_A_CELL = 50
+"""How many bytes can be echoed for the cost of scoring one cell."""
 
 
 def subject_of(found: Found) -> tasks.Subject:
@@ -82,8 +84,10 @@ class Scorer:
             options = from_query(PredictOptions, call.query)
             table = read_table(Body(content, media_type, charset), options, predictor.wanted(options), self._limits)
 
-        cells = table.row_count * model.width
-        if table.row_count > 1 and cells * (DETAIL_COST if options.explain or options.intervals else 1) > LOOP_CELLS:
+        work = table.row_count * model.width * (DETAIL_COST if options.explain or options.intervals else 1)
+        if options.keep:  # At worst, each kept column is the whole body again.
+            work += len(options.keep) * len(content) // BYTES_A_CELL
+        if work > LOOP_CELLS:
             return await self._predict_in_pool(call, found, as_csv, Body(content, media_type, charset))
 
         predicted = predict(predictor, table, options, alias.threshold if alias else None)

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
@@ -27,6 +28,8 @@ from oddsmith.store import Store, open_blobs
 TICK_SECONDS = 0.25
 """How often a worker reads the aliases, publishes its metrics and looks for stalled uploads."""
 EXPIRY_SECONDS = 3600
+STORE_THREADS = 64
+"""They mostly wait, so their number does not follow the cores'."""
 
 
 class Service:
@@ -67,6 +70,7 @@ class Service:
 async def running(settings: Settings, scratch: Path, launcher: Launcher) -> AsyncIterator[Service]:
     """`scratch` is a folder that all workers share."""
     with scratch_folder(scratch, "uploads") as uploads_folder, closing(launcher):
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(STORE_THREADS, "store"))
         service = Service(settings, scratch / "metrics", uploads_folder, launcher)
         chores = [
             asyncio.create_task(_repeat(service.tick, TICK_SECONDS)),

@@ -3,8 +3,10 @@
 import asyncio
 import hashlib
 import secrets
+import threading
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,7 +17,7 @@ from urllib.parse import quote
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from oddsmith.api.calls import Call
+from oddsmith.api.calls import Call, HungUp
 from oddsmith.errors import BadRequest, InvalidOption, TooLarge, UnreadableTable, UnsupportedMediaType
 from oddsmith.schemas.limits import MIB, Limits
 from oddsmith.store.folder import disk_errors
@@ -80,6 +82,8 @@ class Uploads:
     def __init__(self, folder: Path, limits: Limits) -> None:
         self._folder = folder
         self._limits = limits
+        # Not the loop's own threads, which may all be waiting for a bucket that has gone silent.
+        self._threads = ThreadPoolExecutor(4, "upload")
 
     async def receive(self, call: Call, accepts: Accepts, held: ExitStack, digest: bool = False) -> Upload:
         """Reads the body. Its file, if it needs one, lasts until `held` closes."""
@@ -94,7 +98,7 @@ class Uploads:
         is_json = declared.media_type == JSON and not accepts.json_is_file
         limit = _Limit(self._limits, "max_json_bytes" if is_json else "max_file_bytes")
         spool = _Spool(self._folder, limit, digest)
-        held.callback(spool.remove)
+        held.callback(self._threads.submit, spool.remove)  # Freeing a large file takes a while.
         file = _Gunzip(spool.write, optional=True)
         form = _Form(declared.boundary, file.write) if declared.media_type == FORM else None
         wrapping = FORM_BYTES if form else 0
@@ -107,7 +111,7 @@ class Uploads:
             arrived += len(chunk)
             limit.check(arrived - wrapping)
             if gunzip or form or arrived > MEMORY_BYTES:
-                await _in_thread(gunzip.write if gunzip else write, chunk, spool)
+                await asyncio.wrap_future(self._threads.submit(gunzip.write if gunzip else write, chunk))
             else:
                 write(chunk)
         if gunzip:
@@ -118,15 +122,6 @@ class Uploads:
             body = Body(spool.content(), None, form.charset, form.filename) if form.has_file else None
             return Upload(body, form.fields, spool.digest())
         return Upload(Body(spool.content(), declared.media_type, declared.charset), [], spool.digest())
-
-
-async def _in_thread(write: Callable[[bytes], None], chunk: bytes, spool: "_Spool") -> None:
-    writing = asyncio.ensure_future(asyncio.to_thread(write, chunk))
-    try:
-        await asyncio.shield(writing)
-    except asyncio.CancelledError:
-        writing.add_done_callback(lambda _: spool.remove())  # The thread may yet create the file.
-        raise
 
 
 def _is_gzipped(call: Call) -> bool:
@@ -160,6 +155,8 @@ class _Spool:
         self._size = 0
         self._chunks: list[bytes] = []
         self._file: BinaryIO | None = None
+        self._removed = False
+        self._lock = threading.Lock()  # A request can be cancelled while a thread is still writing for it.
 
     def write(self, chunk: bytes) -> None:
         self._size += len(chunk)
@@ -168,7 +165,9 @@ class _Spool:
             self._hash.update(chunk)
         self._chunks.append(chunk)
         if self._size > MEMORY_BYTES:
-            with disk_errors("uploads"):
+            with self._lock, disk_errors("uploads"):
+                if self._removed:
+                    raise HungUp
                 self._file = self._file or (self._folder / secrets.token_hex(16)).open("xb")
                 self._file.writelines(self._chunks)
             self._chunks.clear()
@@ -184,11 +183,12 @@ class _Spool:
         return self._hash.hexdigest() if self._hash else ""
 
     def remove(self) -> None:
+        with self._lock:
+            self._removed = True
         if self._file:
-            with suppress(OSError):
+            Path(self._file.name).unlink(missing_ok=True)
+            with suppress(OSError):  # On a full disk, closing fails to write what is left.
                 self._file.close()
-            # Freeing a large file's blocks takes a while.
-            asyncio.get_running_loop().run_in_executor(None, Path(self._file.name).unlink, True)
 
 
 class _Gunzip:

@@ -1,0 +1,23 @@
+"""Gives schemathesis real tables among its made-up ones, so that its options reach the work behind the readers."""
+
+import io
+
+import pandas as pd
+import schemathesis
+from hypothesis import strategies as st
+
+from tests.api.calls import ROWS
+
+FRAME = pd.DataFrame(ROWS)
+WORKBOOK = io.BytesIO()
+FRAME.to_excel(WORKBOOK, index=False)
+FILES = {
+    "text/csv": FRAME.to_csv(index=False).encode(),
+    "text/tab-separated-values": FRAME.to_csv(index=False, sep="\t").encode(),
+    "application/x-ndjson": FRAME.to_json(orient="records", lines=True).encode(),
+    "application/vnd.apache.parquet": FRAME.to_parquet(),
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": WORKBOOK.getvalue(),
+}
+
+for media_type, content in FILES.items():
+    schemathesis.openapi.media_type(media_type, st.just(content) | st.binary())

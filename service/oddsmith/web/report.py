@@ -33,7 +33,10 @@ def render_report(model: Model) -> str:
         ranked=ranked,
         charted=charted,
         verdict=findings.verdict(model, shown),
+        drivers=findings.drivers(model, ranked),
+        skewed_average=findings.skewed_average(model),
         cautions=findings.cautions(model, shown),
+        preparation=findings.preparation(model),
         stop=stops[own_stop],
         ratios=terms.odds_ratios(model),
         pairs=terms.correlations(model),
@@ -60,7 +63,6 @@ def _template() -> Template:
         "script": assets.report_script(),
         "policy": assets.report_policy(),
         "decimals": wording.decimals,
-        "exclusions": findings.EXCLUSIONS,
         "max_levels": effects.MAX_LEVELS,
     }
     return environment.get_template("report.html")

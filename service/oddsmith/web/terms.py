@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from oddsmith.schemas.model import Coefficient, Correlation, Feature, Model
 from oddsmith.web.wording import interval, number, quoted
 
-MAX_RATIOS = 25
+MAX_RATIOS = 20
 MAX_PAIRS = 10
+WEAK_CORRELATION = 0.1
 MAX_COEFFICIENTS = 250
 MAX_COEFFICIENTS_A_FEATURE = 25
-AXIS_ENDS = (2, 5, 10, 20, 100)
+AXIS_ENDS = (2, 5, 10, 20, 100, 1000)
 """The plot reaches the first of these ratios that holds every row; a more extreme one sits at the edge."""
 
 
@@ -33,6 +34,7 @@ class RatioPlot:
     rows: list[Ratio]
     ends: tuple[str, str]
     total: int
+    overflows: bool
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def odds_ratios(model: Model) -> RatioPlot:
         )
         for term in shown
     ]
-    return RatioPlot(rows, (ratio(-reach), ratio(reach)), len(terms))
+    return RatioPlot(rows, (ratio(-reach), ratio(reach)), len(terms), max(sizes, default=0) > reach)
 
 
 def ratio(log_odds: float, digits: int = 3) -> str:
@@ -109,7 +111,8 @@ def correlations(model: Model) -> list[tuple[str, Correlation]]:
     for feature in model.features:
         for other in feature.correlations or []:
             pairs.setdefault(frozenset((feature.name, other.feature)), (feature.name, other))
-    return sorted(pairs.values(), key=lambda pair: -abs(pair[1].value))[:MAX_PAIRS]
+    strongest = sorted(pairs.values(), key=lambda pair: -abs(pair[1].value))[:MAX_PAIRS]
+    return strongest[:3] + [pair for pair in strongest[3:] if abs(pair[1].value) >= WEAK_CORRELATION]
 
 
 def coefficients(model: Model) -> list[Coefficient]:

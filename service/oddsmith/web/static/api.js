@@ -68,7 +68,8 @@ function exchange(call, key, { signal, onUpload }) {
     body = new FormData();
     for (const [name, value] of [...fields, ["file", call.file]]) body.append(name, value);
   } else if (call.json) {
-    body = new Blob([JSON.stringify(call.json)], { type: "application/json" });
+    body = JSON.stringify(call.json);
+    headers["Content-Type"] = "application/json";
   }
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();

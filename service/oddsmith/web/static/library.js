@@ -9,7 +9,7 @@ const entry = (name, title, ...lines) =>
   el("li", {}, el("a", { href: `#/models/${encodeURIComponent(name)}` }, el("strong", {}, title), lines.map((line) => el("span", {}, line))));
 
 function modelEntry(model) {
-  const quality = model.roc_auc == null ? "not tested" : `AUC ${model.roc_auc.toFixed(2)}`;
+  const quality = model.roc_auc == null ? "not tested" : `AUC ${model.roc_auc.toFixed(3)}`;
   return entry(model.id, `${model.target} = ${model.positive}`, `${counted(model.row_count, "row")} · ${quality}`, when(model.created_at));
 }
 

@@ -15,7 +15,10 @@ const TITLES = {
   busy: "The service is busy",
 };
 
-/** An answer is a list of [option, value]. A question has `choices`, or else takes its `option`'s value as text. */
+const LEAK = "A model that relies on something only known after the outcome looks perfect here, and fails in use.";
+const SHEETS = "It is not clear which worksheet to read.";
+
+/** An answer is [option, value]. A question has `choices`, or else takes its `option`'s value as text. */
 const choice = (text, option, value) => ({ text, answer: [option, value] });
 
 function questions({ code, errors }, settles) {
@@ -24,8 +27,9 @@ function questions({ code, errors }, settles) {
   const columns = [...new Set(errors.map((item) => item.column).filter((column) => column != null))];
   const found = [];
   if (code === "suspected_leak") {
-    return columns.map((column) => ({
+    return errors.map(({ column, detail }) => ({
       text: `Will you know ${quoted(column)} when you ask for a prediction?`,
+      hint: detail,
       choices: [choice("No, leave it out", "exclude", column), choice("Yes, use it", "allow", column)],
     }));
   }
@@ -53,25 +57,28 @@ function questions({ code, errors }, settles) {
   return found;
 }
 
-function questionField({ text, choices, option }, index) {
+function questionField({ text, hint, choices, option }, index) {
   if (!choices?.length) {
     const input = el("input", { type: "text", required: true });
     return { element: el("label", { className: "field" }, text, input), answer: () => [option, input.value] };
   }
   const radios = choices.map((each, place) => radio(`question-${index}`, place, each.text, choices.length === 1));
-  const element = el("fieldset", {}, el("legend", {}, text), el("div", { className: "choices" }, radios));
+  const element = el("fieldset", {}, el("legend", {}, text), el("div", { className: "choices" }, radios), hint && el("p", { className: "note" }, hint));
   return { element, answer: () => choices[element.querySelector(":checked").value].answer };
 }
 
-function fault({ line, row_index: row, detail }) {
-  const place = line != null ? `Line ${line}: ` : row != null ? `Row ${row + 1}: ` : "";
-  return el("li", {}, place + detail);
+function fault({ line, row_index: row, column, detail }) {
+  const place = [line != null ? `Line ${line}` : row != null && `Row ${row + 1}`, column].filter(Boolean).join(", ");
+  return el("li", {}, place && el("strong", {}, `${place}: `), detail);
 }
 
 /** `onAnswers` gets the answers; `settles` names the remedies beyond reading options that its form has. */
 export function refusalCard(problem, { onAnswers, settles = [] } = {}) {
   const fields = onAnswers ? questions(problem, settles).map(questionField) : [];
-  const faults = problem.errors.filter((item) => !problem.detail.includes(item.detail));
+  const leak = problem.code === "suspected_leak" && fields.length > 0;
+  const sheets = fields.length > 0 && problem.errors.some((item) => item.option === "sheet");
+  const plainer = leak ? LEAK : sheets ? SHEETS : null; // the service's own words name options, not buttons
+  const faults = plainer ? [] : problem.errors.filter((item) => !problem.detail.includes(item.detail));
   const onsubmit = (event) => {
     event.preventDefault();
     onAnswers(fields.map((field) => field.answer()));
@@ -80,7 +87,7 @@ export function refusalCard(problem, { onAnswers, settles = [] } = {}) {
     "form",
     { className: `card refusal ${fields.length ? "question" : ""}`, role: "alert", tabIndex: -1, onsubmit },
     el("h2", {}, TITLES[problem.code] ?? (fields.length ? "One thing to settle" : "That did not work")),
-    el("p", {}, problem.detail),
+    el("p", {}, plainer ?? problem.detail),
     faults.length > 0 && el("ul", { className: "faults" }, faults.map(fault)),
     problem.model && el("p", {}, el("a", { href: `#/models/${problem.model}` }, "The model itself was stored: open it")),
     fields.map((field) => field.element),

@@ -8,23 +8,25 @@ import { Upload } from "./upload.js";
 
 const form = byId("score-form");
 const tasks = new Tasks(form, byId("score-status"));
-let chosen = { name: null, inputs: [] };
+let chosen = { name: null, inputs: [], dull: [] };
 let table = null;
 const upload = new Upload(byId("score-file"), tasks, { onTable: offerColumns, header: () => chosen.inputs[0] });
 
 export function offerScoring(name, model) {
-  chosen = { name, inputs: model.features.flatMap((feature) => feature.columns) };
+  const inputs = model.features.flatMap((feature) => feature.columns);
+  const redundant = model.excluded.filter(({ reason }) => ["constant", "empty", "collinear"].includes(reason));
+  chosen = { name, inputs, dull: [...inputs, ...redundant.map((column) => column.name)] };
   form.reset();
   byId("score-threshold").placeholder = name === model.id ? `The model’s: ${Number(model.threshold.toPrecision(3))}` : "The alias’s";
   upload.choose(null);
 }
 
-/** Columns that the model does not read start ticked: those are the ones that tell whose row it is. */
+/** The columns that may tell whose row it is start ticked. */
 function offerColumns(found) {
   table = found;
   byId("score-setup").hidden = !table;
   const box = ({ name }) =>
-    el("label", { className: "check" }, el("input", { type: "checkbox", value: name, checked: !chosen.inputs.includes(name) }), el("span", {}, name));
+    el("label", { className: "check" }, el("input", { type: "checkbox", value: name, checked: !chosen.dull.includes(name) }), el("span", {}, name));
   byId("keep").replaceChildren(...(table?.columns ?? []).map(box));
   showCommand();
 }

@@ -14,7 +14,9 @@ const tasks = new Tasks(form, byId("train-status"));
 let columns = [];
 const upload = new Upload(byId("train-file"), tasks, { onTable: offerColumns });
 
-const target = () => columns.find((column) => column.name === byId("target").value);
+function target() {
+  return columns.find((column) => column.name === byId("target").value);
+}
 
 function offerColumns(table) {
   byId("train-setup").hidden = !table;
@@ -55,14 +57,23 @@ function trainingCall() {
   return { path: "train", file: upload.file, options: { ...options, ...upload.options } };
 }
 
+/** Once the whole file is sent a job may exist, so from then on Cancel waits for its id instead of hanging up. */
+function submit(call, cancelled, onUpload) {
+  const hangUp = new AbortController();
+  let sent = 0;
+  cancelled.addEventListener("abort", () => sent < 1 && hangUp.abort());
+  const watch = { signal: hangUp.signal, onUpload: (share) => onUpload((sent = share)) };
+  return ask({ ...call, headers: { Prefer: "respond-async" } }, watch);
+}
+
 function train() {
   const call = trainingCall();
   showCurl(byId("train-curl"), call);
   const work = async ({ signal, show, onUpload }) => {
-    const job = await ask({ ...call, headers: { Prefer: "respond-async" } }, { signal, onUpload });
+    const job = await submit(call, signal, onUpload);
     const onProgress = ({ status, progress }) => show(status === "queued" ? "Waiting for its turn" : "Training and testing", progress);
-    const id = await finish(job, { signal, onProgress });
-    await refreshLibrary();
+    const id = await finish(job, { signal, onProgress }).finally(refreshLibrary); // a failed job may have stored its model
+    signal.throwIfAborted();
     if (byId("train").hidden) return el("p", { className: "card" }, el("a", { href: `#/models/${id}` }, "The model is ready: open it"));
     location.hash = `#/models/${id}`;
   };

@@ -3,6 +3,8 @@
 import { ask } from "./api.js";
 import { byId, counted, noticeItems } from "./dom.js";
 
+const NO_HEADER = "Some column names are numbers. If the file has no header row, name its columns below.";
+
 export class Upload {
   file = null;
 
@@ -76,7 +78,7 @@ export class Upload {
       this.read();
     };
     await this.tasks.run("Reading the file", work, { onAnswers });
-    this.tasks.form.querySelector(".card:not([hidden]) > .pair select, .card:not([hidden]) > .primary")?.focus();
+    this.tasks.form.querySelector(".reading[open] input, .card:not([hidden]) :is(#target, .primary)")?.focus();
   }
 
   #describe(table) {
@@ -84,8 +86,10 @@ export class Upload {
     this.zone.classList.toggle("filled", Boolean(this.file));
     this.zone.querySelector("strong").textContent = this.file?.name ?? "Drop a file here, or choose one";
     this.zone.querySelector(".muted").textContent = this.file ? `${size}Drop or choose another to replace it.` : "CSV, TSV, Excel (xlsx), Parquet or JSON Lines";
-    this.place.querySelector(".notices").replaceChildren(...noticeItems(table?.notices ?? []));
-    this.place.querySelector(".reading").hidden = !this.file;
+    const headless = Boolean(table) && !this.options.column_names[0] && table.columns.some(({ name }) => /^-?[\d.,]+$/.test(name));
+    const notices = [...(table?.notices ?? []), ...(headless ? [{ message: NO_HEADER }] : [])];
+    this.place.querySelector(".notices").replaceChildren(...noticeItems(notices));
+    Object.assign(this.place.querySelector(".reading"), { hidden: !this.file, open: headless });
     this.onTable(table);
   }
 }

@@ -11,6 +11,7 @@ Chart.defaults.locale = "en";
 Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.devicePixelRatio = Math.max(2, devicePixelRatio); // sharp on paper too
+Chart.defaults.elements.line.borderJoinStyle = "round";
 Chart.defaults.datasets.bar.maxBarThickness = 48;
 Object.assign(Chart.defaults.plugins.legend, { align: "end", onClick: null });
 Object.assign(Chart.defaults.plugins.legend.labels, { boxWidth: 10, boxHeight: 10 });
@@ -18,16 +19,15 @@ Object.assign(Chart.defaults.plugins.legend.labels, { boxWidth: 10, boxHeight: 1
 /** Draws a dashed vertical line at `options.plugins.marker.at`. */
 const marker = {
   id: "marker",
-  afterDatasetsDraw({ ctx, chartArea, scales }, _, { at, text }) {
+  afterDatasetsDraw({ ctx, chartArea, scales }, _, { at, text, side }) {
     const x = at == null ? NaN : scales.x.getPixelForValue(at);
     if (!(x >= chartArea.left && x <= chartArea.right)) return;
     ctx.save();
     ctx.strokeStyle = ctx.fillStyle = COLOUR.ink;
     ctx.setLineDash([4, 4]);
     ctx.stroke(new Path2D(`M${x} ${chartArea.top}V${chartArea.bottom}`));
-    const onLeft = x > (chartArea.left + chartArea.right) / 2;
-    ctx.textAlign = onLeft ? "right" : "left";
-    if (text) ctx.fillText(text, x + (onLeft ? -6 : 6), chartArea.top + 14);
+    ctx.textAlign = side === "above" ? "left" : "right"; // under the high side of the curve, where there is room
+    if (text) ctx.fillText(text, x + (side === "above" ? 6 : -6), chartArea.bottom - 12);
     ctx.restore();
   },
 };
@@ -59,7 +59,7 @@ const MODEL_CHARTS = {
     const lines = [
       line("Recall", along("recall"), COLOUR.positive),
       line("Precision", along("precision"), COLOUR.accent),
-      line("F1", along("f1"), COLOUR.muted, { borderDash: [2, 3] }),
+      line("F1", along("f1"), COLOUR.negative),
     ];
     return scatter(lines, axis("Threshold", { min: 0, ticks: { maxTicksLimit: 6 } }), shareAxis("", { max: 1 }), { marker: {} });
   },
@@ -111,15 +111,14 @@ const FEATURE_CHARTS = {
     const chance = shareAxis(`Chance of ${clip(positive, 16)}`);
     if (feature.curve) {
       const lines = [line("Model", feature.curve, COLOUR.accent, { clip: false }), line("Observed", feature.observed, COLOUR.positive, DOTS)];
-      const text = `cutoff ${feature.cutoff?.toLocaleString("en", { maximumSignificantDigits: 4 })}`;
-      const x = axis(clip(feature.name, 40), { ticks: { maxTicksLimit: 7, maxRotation: 0 } });
-      return scatter(lines, x, chance, { marker: { at: feature.cutoff, text } });
+      const x = axis(clip(feature.name, 40), { ticks: { maxTicksLimit: 10, maxRotation: 0, autoSkipPadding: 16 } });
+      return scatter(lines, x, chance, { marker: feature.cutoff ?? {} });
     }
     const datasets = [
       series("Model", feature.chances, COLOUR.accent, { order: 1, barPercentage: 0.6 }),
-      series("Observed", feature.observed, COLOUR.positive, { type: "line", ...DOTS, pointRadius: 4.5, borderColor: "white" }),
+      series("Observed", feature.observed, COLOUR.positive, { type: "line", ...DOTS, pointRadius: 4.5, pointBorderColor: "white" }),
     ];
     const scales = { x: chance, y: labelAxis(feature.labels, true) };
-    return { type: "bar", data: { labels: feature.labels, datasets }, options: { indexAxis: "y", scales } };
+    return { type: "bar", data: { labels: feature.labels, datasets }, options: { indexAxis: "y", scales, plugins: { legend: { reverse: true } } } };
   },
 };

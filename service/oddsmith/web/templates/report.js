@@ -41,11 +41,13 @@ function costs() {
 function showCosts() {
   const found = costs();
   const hundred = (cost) => (100 * cost).toLocaleString("en", cost < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
-  byId("cheapest").disabled = !found || found.atStops[slider.value] === found.least;
-  byId("cost").textContent = found
-    ? `Mistakes cost ${hundred(found.atStops[slider.value])} per 100 rows here, and ${hundred(found.least)} at the cheapest threshold. ` +
-      `Flagging every row costs ${hundred(found.all)}; flagging none, ${hundred(found.none)}.`
-    : "Give both costs, as zero or more.";
+  const here = found?.atStops[slider.value];
+  byId("cheapest").disabled = !found || here === found.least;
+  if (!found) return byId("cost").replaceChildren("Give both costs, as zero or more.");
+  const best = here === found.least ? "the least of any threshold" : `and ${hundred(found.least)} at the cheapest threshold`;
+  byId("cost").textContent =
+    `Mistakes cost ${hundred(here)} per 100 rows here, ${best}. ` +
+    `Flagging every row costs ${hundred(found.all)}; flagging none, ${hundred(found.none)}.`;
 }
 
 function moveTo(index) {

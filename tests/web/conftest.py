@@ -1,0 +1,45 @@
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """Ends with this package, because Playwright's event loop would get in the way of other tests' own."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not on the PATH")
+    playwright.expect.set_options(timeout=30_000)
+    with playwright.sync_playwright() as driver:
+        chromium = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on a script error, a breach of the policy, a dialog, or a request to another host.
+
+    The browser logs every refusal as an error, so a test lists the statuses that it expects in `page.refusals`.
+    """
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, locale="en-GB")
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page = context.new_page()
+    page.refusals = []
+    errors, urls = [], []
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    page.on("dialog", lambda dialog: (errors.append(f"dialog: {dialog.message}"), dialog.dismiss()))
+    context.on("request", lambda request: urls.append(urlsplit(request.url)))
+    yield page
+    context.close()
+    assert [error for error in errors if not any(f"status of {status}" in error for status in page.refusals)] == []
+    assert len({url.netloc for url in urls if url.scheme in ("http", "https")}) <= 1

@@ -119,6 +119,13 @@ def test_one_number_shows_the_published_sigmoid_and_cutoff(page, http, report):
         assert point["y"] == pytest.approx(1 / (1 + np.exp(26.9237 - 3.2023 * point["x"])), abs=1e-3)
 
 
+def test_the_observed_rate_of_a_whole_number_is_drawn_at_that_number(page, http, report):
+    table = orders().assign(items=np.resize([0, 1, 2], 400))
+    report(train(http, table, features="items", folds=0))
+    dots = {dot["x"]: dot["y"] for dot in chart(page, "[data-chart=effect]", "data.datasets[1].data")}
+    assert dots == pytest.approx((table["late"] == "yes").groupby(table["items"]).mean().to_dict())
+
+
 def test_an_odds_ratio_is_for_a_round_step_of_its_column(page, http, report):
     model = train(http, orders().eval("weight = weight * 100"))
     report(model)

@@ -46,7 +46,7 @@ def feature_charts(model: Model, feature: Feature) -> dict[str, Any]:
     if feature.kind == "numeric":
         enough = min(MIN_OBSERVED, model.row_count / 50)
         seen = [
-            (bar.low / 2 + bar.high / 2, bar.rate)
+            (bar.low / 2 + bar.high / 2 if " to " in bar.label else bar.low, bar.rate)  # a bin may be one whole number
             for bar in bins
             if bar.low is not None and bar.high is not None and bar.positives + bar.negatives >= enough
         ]

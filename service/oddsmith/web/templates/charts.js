@@ -35,7 +35,8 @@ Chart.register(marker);
 
 const axis = (text, more) => ({ title: { display: Boolean(text), text }, border: { display: false }, ...more });
 const shareAxis = (text, more) => axis(text, { min: 0, ticks: { callback: asPercent, maxTicksLimit: 6 }, ...more });
-const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+/** Cuts the middle, since long names often differ only at the end. */
+const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 8)}…${text.slice(-7)}` : text);
 const xy = (pairs) => pairs.filter(([, y]) => y != null).map(([x, y]) => ({ x, y }));
 const series = (label, data, colour, more) => ({ label, data, borderColor: colour, backgroundColor: colour, ...more });
 const line = (label, pairs, colour, more) =>

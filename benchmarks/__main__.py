@@ -1,6 +1,7 @@
 """Runs benchmarks by name and prints their results as Markdown."""
 
 import argparse
+import signal
 import sys
 import time
 import traceback
@@ -17,6 +18,9 @@ BENCHMARKS = {
     "serve": "predict under wrk, beside FastAPI with ONNX Runtime, MLServer, BentoML and MLflow",
     "files": "predict and evaluate on a million rows, beside pandas with scikit-learn",
     "steady": "predict during training, and a million predicts while an alias moves",
+    "cluster": "training on two Dask workers, beside dask-ml",
+    "spill": "50 million rows on Dask workers with less memory than the table",
+    "traffic": "the bytes that cross a Dask cluster's network",
     "sweep": "every route, format and option, beside a peer or the cost of reading the input",
 }
 
@@ -35,6 +39,7 @@ def main() -> int:
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no {', '.join(sorted(unknown))}: choose from {', '.join(BENCHMARKS)}")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped on the way out
     mode = Mode(arguments.quick, arguments.ours)
     print(f"{machine()}\n" + ("\nQuick mode: these figures mean nothing.\n" if mode.quick else ""), flush=True)
     worked = [_run(name, mode, arguments.prepare) for name in arguments.names or BENCHMARKS]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from importlib.metadata import version
 from time import monotonic
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import dask
@@ -24,7 +24,7 @@ from oddsmith.tables import Table
 Result = TypeVar("Result")
 Step = Callable[[Any], Sequence[Any]]
 
-CONNECT_SECONDS = 2
+CONNECT_SECONDS = 4
 WORKERLESS_SECONDS = 30
 """How long a pass waits for a worker to come back once all are gone."""
 FAN_IN = 16
@@ -72,7 +72,7 @@ def _other_version() -> Unavailable:
 
 
 @dataclass(frozen=True)
-class DaskParts(Generic[Part]):
+class DaskParts(Parts[Part]):
     """`map` and `split` only note a step. A pass is one task for each origin, which takes it through all the steps."""
 
     client: Client
@@ -117,7 +117,7 @@ class DaskParts(Generic[Part]):
         holders = self.client.who_has(self.origins) if isinstance(self.origins[0], Future) else {}
         homes: dict[Any, list[str]] = {}
         for at, origin in enumerate(self.origins):
-            key = (f"{_name_of(job or self.steps[-1])}-{token}", at)
+            key = (f"{name_of(job or self.steps[-1])}-{token}", at)
             kept = None if isinstance(origin, _Bundle) else origin.key
             graph[key] = Task(key, work, TaskRef(order), TaskRef(kept) if kept else origin)
             homes[key] = list(holders.get(kept) or self.homes[at])
@@ -143,7 +143,7 @@ def _alone(job: Callable[[Any], Result], part: Any) -> list[Result]:
     return [job(part)]
 
 
-def _name_of(job: Any) -> str:
+def name_of(job: Any) -> str:
     """Dask shows tasks, and learns how long they take, by name."""
     while isinstance(job, partial):
         job = job.args[0] if job.func is _alone else job.func

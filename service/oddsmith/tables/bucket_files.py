@@ -50,6 +50,9 @@ class _Ranges(io.RawIOBase):
     def __init__(self, file: BucketFile) -> None:
         self._file, self._at = file, 0
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
         self._at = offset + (0, self._at, self._file.size)[whence]
         return self._at

@@ -19,10 +19,14 @@ ADMISSIONS = Path(os.environ.get("REFERENCE_DATA", ROOT.parent / "shared" / "dat
 CONTENDER = 1.5
 """Making the matrix is on the clock here, so solvers within this factor of the fastest bare fit are tried too."""
 
-NOTE = """The script has its libraries loaded. It reads the same file with pandas's pyarrow engine and fits the fastest
-accurate peer. The aims are 2× on CSV and 1.5× on Parquet, and that validation makes training at most 3× as long."""
+NOTE = """The script has its libraries loaded. It reads the same file with pandas's pyarrow engine and fits the peer
+that `fit` last found fastest. The aims are 2× on CSV and 1.5× on Parquet, and that validation makes training at most 3×
+as long."""
 
-prepare = fit.prepare
+
+def prepare(mode: Mode) -> None:
+    for table in shapes(mode).values():
+        table.upload.stat()
 
 
 def run(mode: Mode) -> Iterator[Results]:

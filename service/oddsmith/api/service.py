@@ -44,7 +44,7 @@ class Service:
         # Two pools, so that a batch of predictions never waits for a training.
         self.training_pool = Pool("training", settings.training_processes, settings, launcher)
         self.scoring_pool = Pool("scoring", settings.scoring_processes, settings, launcher)
-        self.trainer = Trainer(self.store, self.catalog, self.training_pool, self.uploads, limits)
+        self.trainer = Trainer(self.store, self.catalog, self.training_pool, self.uploads, settings)
         self.scorer = Scorer(self.catalog, self.scoring_pool, self.uploads, self.metrics, limits)
         self._parent = os.getppid()
 

@@ -15,15 +15,16 @@ from oddsmith.api.options import query_pairs, typed
 from oddsmith.api.planning import plan
 from oddsmith.api.pool import Pool
 from oddsmith.api.problems import explain, interrupted, problem_from, problem_reply
+from oddsmith.api.settings import Settings
 from oddsmith.api.uploads import TABLE_TYPES, Accepts, Upload, Uploads
 from oddsmith.errors import Conflict, DiskFull, InProgress, InvalidOption, OddsmithError, Unavailable
 from oddsmith.models.lineage import brief, incompatibilities
-from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.service import AliasUpdate
 from oddsmith.store import Store
 from oddsmith.store.ids import new_id
 from oddsmith.store.jobs import JobRecord
+from oddsmith.tables.locations import locate
 
 ACCEPTS = Accepts(TABLE_TYPES, "-F file=@orders.csv -F target=late")
 MAX_KEY_LENGTH = 255
@@ -68,12 +69,13 @@ class _Attempt:
 
 
 class Trainer:
-    def __init__(self, store: Store, catalog: Catalog, pool: Pool, uploads: Uploads, limits: Limits) -> None:
+    def __init__(self, store: Store, catalog: Catalog, pool: Pool, uploads: Uploads, settings: Settings) -> None:
         self._store = store
         self._catalog = catalog
         self._pool = pool
         self._uploads = uploads
-        self._limits = limits
+        self._limits = settings.limits()
+        self._sources = settings.sources
         self._jobs: set[asyncio.Task[Reply]] = set()
 
     async def train(self, call: Call) -> Reply:
@@ -106,6 +108,8 @@ class Trainer:
         """Refuses what can be refused without waiting for a process."""
         if not is_slow_to_open(upload):
             options = open_upload(TrainOptions, call.query, upload, self._limits).options
+            if options.source is not None:
+                locate(options.source, self._sources)
             if options.like is None and options.alias is None:
                 plan(self._store, options)
             else:

@@ -7,6 +7,7 @@ from pytest import approx
 
 from oddsmith.core import products
 from oddsmith.core.aliasing import find_aliases
+from oddsmith.core.cholesky import BorderedFactor, factorise
 from oddsmith.core.design import Design
 from oddsmith.core.fitting import fit_arrays
 from oddsmith.core.parts import LocalParts, block_slices
@@ -64,3 +65,21 @@ def test_aliases_are_found_across_panels():
 def test_blocks_cover_every_row_once_and_in_order(rows):
     blocks = LocalParts(block_slices(rows, 500))
     assert blocks.total(lambda block: list(range(rows)[block])) == list(range(rows))
+
+
+@pytest.mark.parametrize("levels", [5, 300])
+def test_a_factor_equals_numpys_with_or_without_a_long_diagonal(levels):
+    random = np.random.default_rng(levels)
+    dense = np.column_stack(
+        [np.ones(3000), random.normal(size=(3000, 4)), np.eye(levels)[np.arange(3000) % levels, 1:]]
+    )
+    matrix, values = dense.T * random.random(3000) @ dense, random.normal(size=(dense.shape[1], 2))
+    factor, inverse = factorise(matrix), np.linalg.inv(matrix)
+    assert isinstance(factor, BorderedFactor) == (levels == 300)
+    np.testing.assert_allclose(factor.inverse(), inverse, atol=1e-10)
+    assert factor.inverse_diagonal() == approx(inverse.diagonal())
+    assert factor.solve(values) == approx(inverse @ values)
+    assert factor.solve(values[:, 0]) == approx(inverse @ values[:, 0])
+    assert factor.log_determinant() == approx(np.linalg.slogdet(matrix)[1])
+    matrix[0, 0] = 1e-3
+    assert factorise(matrix) is None

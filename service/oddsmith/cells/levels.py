@@ -99,6 +99,7 @@ class LevelReader:
         by_key = dict.fromkeys(missing_keys(codes), missing) | codes
         self._code = _Codes(by_key, unseen, decimal).__getitem__
         self._invalid = invalid
+        self._type = np.min_scalar_type(max(missing, unseen, invalid, *codes.values()))
 
     def read(self, column: Column, options: ReadingOptions) -> list[int] | np.ndarray:
         if options.missing:
@@ -107,7 +108,7 @@ class LevelReader:
         if type(cells) is not list:
             if len(cells) > FEW:
                 found = column.derive(distinct)
-                codes: np.ndarray = np.array(self._codes(found.values()), np.intp)[found.codes]
+                codes: np.ndarray = np.array(self._codes(found.values()), self._type)[found.codes]
                 return codes
             cells = column.listed()
         return self._codes(cells)

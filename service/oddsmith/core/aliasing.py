@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from oddsmith.core.arrays import Flags, Floats, Ints
-from oddsmith.core.cholesky import factorise
+from oddsmith.core.cholesky import factorise, lower_factor
 
 EXACT = 1e-9
 NEAR = 1e-2
@@ -25,13 +25,15 @@ def find_aliases(gram: Floats) -> Aliasing:
     """`gram` is XᵀWX, with the intercept first."""
     squares = gram.diagonal()
     floor = EXACT * squares + 1e-13 * gram[0, 0]
+    spread = np.sqrt(np.maximum(squares - gram[0] ** 2 / gram[0, 0], 0))
+    # What all the other columns leave unexplained is at most what the earlier ones do, and is often cheaper to find.
     factor = factorise(gram)
-    if factor is not None and (factor.lower.diagonal() ** 2 > floor).all():
-        lower, kept = factor.lower, np.ones(len(gram), bool)
-    else:
+    if factor is not None and (1 / factor.inverse_diagonal() > np.maximum(floor, NEAR * spread**2)).all():
+        return Aliasing({}, {})
+    lower, kept = lower_factor(gram), np.ones(len(gram), bool)
+    if lower is None or (lower.diagonal() ** 2 <= floor).any():
         lower, kept = _factorise_skipping(gram, floor)
 
-    spread = np.sqrt(np.maximum(squares - gram[0] ** 2 / gram[0, 0], 0))
     close = kept & (lower.diagonal() ** 2 < NEAR * spread**2)
     suspects = np.flatnonzero(~kept | close)
     if not len(suspects):

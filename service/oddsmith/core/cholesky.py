@@ -7,6 +7,9 @@ from scipy.linalg import lapack
 
 from oddsmith.core.arrays import Floats
 
+LONG_DIAGONAL = 128
+"""From this size on, a diagonal block is worth eliminating first."""
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -23,15 +26,77 @@ class Factor:
         return inverse
 
     def inverse_diagonal(self) -> Floats:
-        root = lapack.dtrtri(self.lower, lower=1)[0]
+        root = self._inverse_root()
         diagonal: Floats = np.einsum("ij,ij->j", root, root)
         return diagonal
 
     def log_determinant(self) -> float:
         return 2 * float(np.log(self.lower.diagonal()).sum())
 
+    def _inverse_root(self) -> Floats:
+        """R, where RᵀR is the inverse."""
+        root: Floats = lapack.dtrtri(self.lower, lower=1)[0]
+        return root
+
+
+@dataclass(frozen=True)
+class BorderedFactor(Factor):
+    """Of [[A, Bᵀ], [B, D]] with D diagonal, as the levels of one category are. `lower` factorises A - BᵀD⁻¹B.
+
+    Its cost grows with the length of D, where a plain factor's grows with the cube.
+    """
+
+    diagonal: Floats
+    border: Floats
+    """D⁻¹B"""
+
+    def solve(self, values: Floats) -> Floats:
+        head, tail = values[: len(self.lower)], values[len(self.lower) :]
+        first = super().solve(head - self.border.T @ tail)
+        return np.concatenate([first, (tail.T / self.diagonal).T - self.border @ first])
+
+    def inverse(self) -> Floats:
+        root = self._inverse_root()
+        inverse = root.T @ root
+        np.fill_diagonal(inverse, self.inverse_diagonal())
+        return inverse
+
+    def inverse_diagonal(self) -> Floats:
+        diagonal = super().inverse_diagonal()
+        diagonal[len(self.lower) :] += 1 / self.diagonal
+        return diagonal
+
+    def log_determinant(self) -> float:
+        return super().log_determinant() + float(np.log(self.diagonal).sum())
+
+    def _inverse_root(self) -> Floats:
+        """R, where RᵀR is the inverse but for D⁻¹ on its diagonal."""
+        root = super()._inverse_root()
+        return np.hstack([root, -root @ self.border.T])
+
 
 def factorise(matrix: Floats) -> Factor | None:
     """None if the matrix is not positive definite to working precision."""
+    head = _before_diagonal_block(matrix)
+    if head is None:
+        lower = lower_factor(matrix)
+        return None if lower is None else Factor(lower)
+    diagonal = matrix.diagonal()[head:].copy()
+    border = matrix[head:, :head] / diagonal[:, None]
+    lower = lower_factor(matrix[:head, :head] - matrix[:head, head:] @ border)
+    return None if lower is None else BorderedFactor(lower, diagonal, border)
+
+
+def lower_factor(matrix: Floats) -> Floats | None:
     lower, failed = lapack.dpotrf(matrix.T, lower=1, clean=1)
-    return None if failed else Factor(lower)
+    return None if failed else lower
+
+
+def _before_diagonal_block(matrix: Floats) -> int | None:
+    """Where the matrix ends in a long, positive, diagonal block: how many rows come before it."""
+    if len(matrix) <= LONG_DIAGONAL:
+        return None
+    head = 1 + int(np.flatnonzero(matrix[-1, :-1]).max(initial=0))
+    block = matrix[head:, head:]
+    is_diagonal = len(block) >= LONG_DIAGONAL and np.count_nonzero(block != 0) == len(block)
+    return head if is_diagonal and (block.diagonal() > 0).all() else None

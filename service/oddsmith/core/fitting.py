@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import log, sqrt
 
 import numpy as np
@@ -66,7 +65,6 @@ class Solution:
     l1: float = 0
     l2: float = 0
 
-    @cached_property
     def covariance(self) -> Floats:
         assert self.factor is not None
         return self.factor.inverse()
@@ -81,8 +79,6 @@ def fit_mle(problem: Problem, near: Solution | None = None) -> Solution:
     stopping = replace(problem.stopping(3e-7), flat=flat)
     start = problem.null_estimates() if near is None else near.estimates
     steering = factorise(problem.null_curvature()) if near is None else near.factor
-    if near is not None and problem.likelihood.curvature_cost < 1.5:
-        steering = None
     optimum = minimise(problem.likelihood, start, stopping, steering)
     return Solution(optimum.estimates, -optimum.value, optimum.iterations, optimum.factor)
 
@@ -114,7 +110,8 @@ def fit_arrays(numbers: Sequence[Floats], codes: Sequence[Ints], outcome: Floats
 
     rows = Rows(design, LocalParts(block_slices(len(positive), len(numbers))).map(block), len(positive))
     estimable = [(each > 0) & (np.arange(len(each)) != each.argmax()) for each in counts]
-    free = np.flatnonzero(np.concatenate([np.ones(design.dense, bool), *estimable]))
+    levels = [start + np.flatnonzero(each) for start, each in zip(design.starts, estimable, strict=False)]
+    free = np.concatenate([np.arange(design.dense), *sorted(levels, key=len)])
     likelihood, positives = Likelihood(rows, free), float(positive.sum())
     solution = fit_mle(Problem(likelihood, gram_matrix(rows, free), positives, len(positive) - positives))
     assert solution.factor is not None

@@ -1,11 +1,11 @@
 """A table in parts. Every figure of a model is a sum over parts, so threads and a cluster differ only in who adds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
-from oddsmith.core.threads import hold_blas_to_one_thread, thread_map
+from oddsmith.core.threads import hold_blas_to_one_thread, thread_map, thread_results
 
 Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")
@@ -58,7 +58,7 @@ class LocalParts(Parts[Part]):
             return job(self.parts[0])
         count = min(MAX_RUNS, len(self.parts))
         runs = [self.parts[a:b] for a, b in pairwise(len(self.parts) * run // count for run in range(count + 1))]
-        sums: list[Result] = thread_map(lambda run: reduce(add, map(job, run)), runs)
+        sums: Iterator[Result] = thread_results(lambda run: reduce(add, map(job, run)), runs)
         return reduce(add, sums)
 
     def map(self, job: Callable[[Part], Result]) -> Parts[Result]:

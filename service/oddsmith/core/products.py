@@ -70,7 +70,7 @@ def assemble(design: Design, pieces: Cross, chosen: Ints) -> Floats:
     """XᵀWX as one matrix, with a row and a column for each chosen coefficient."""
     places = [np.arange(design.dense), *(pack.coefficients for pack in design.packs)]
     if not design.packs:
-        return pieces.dense[chosen][:, chosen]
+        return submatrix(pieces.dense, chosen)
     starts = np.cumsum([0, *map(len, places)])
     dense, *spans = (slice(a, b) for a, b in pairwise(starts))
     matrix = np.zeros((starts[-1] + 1, starts[-1] + 1))  # the last row stands for every empty slot
@@ -85,7 +85,15 @@ def assemble(design: Design, pieces: Cross, chosen: Ints) -> Floats:
         matrix[rows, columns], matrix[columns, rows] = between, between.T
     position = np.full(design.size, starts[-1])
     position[np.concatenate(places)] = np.arange(starts[-1])
-    return matrix.take(position[chosen], 0).take(position[chosen], 1)
+    return submatrix(matrix, position[chosen])
+
+
+def submatrix(matrix: Floats, chosen: Ints) -> Floats:
+    """The chosen rows and columns, a few rows at a time so that no second copy is made."""
+    result = np.empty((len(chosen), len(chosen)))
+    for start in range(0, len(chosen), 64):
+        matrix.take(chosen[start : start + 64], 0).take(chosen, 1, result[start : start + 64], "clip")
+    return result
 
 
 def disassemble(design: Design, matrix: Floats) -> Cross:

@@ -54,7 +54,7 @@ class Profile:
         self._contrast = contrast
         self._best = solution.estimates
         self._minimum = self._objective.at(self._best).value
-        towards = solution.covariance @ contrast
+        towards = solution.covariance() @ contrast
         self._error = sqrt(contrast @ towards)
         self._path = towards / self._error**2  # how the estimates follow the contrast, near the optimum
         self._basis = null_space(contrast[None])

@@ -41,27 +41,25 @@ class ScoreCounts:
 
     @classmethod
     def of(cls, pieces: Sequence[Scored]) -> Self:
-        probabilities = np.concatenate([piece.probabilities for piece in pieces])
-        outcome = np.concatenate([piece.outcome for piece in pieces])
-        weights = [piece.weights for piece in pieces if piece.weights is not None]
         # Doubles from 0 to 1 sort as their bits do and leave the top bit free, so one plain sort carries the outcome.
-        keys = probabilities.view(np.uint64) << np.uint64(1) | outcome
-        if weights:
-            weight = np.concatenate(weights)
-            order = np.flatnonzero(weight)
-            order = order[keys[order].argsort()]
-            keys, weight = keys[order], weight[order]
+        keys = np.concatenate([piece.probabilities for piece in pieces]).view(np.uint64)
+        keys <<= 1
+        keys |= np.concatenate([piece.outcome for piece in pieces])
+        weights: Floats | float = 1.0
+        if given := [piece.weights for piece in pieces if piece.weights is not None]:
+            order = keys.argsort()
+            weights = np.concatenate(given)[order]
+            keys, weights = keys[order][weights > 0], weights[weights > 0]
         else:
             keys.sort()
-            weight = np.ones(len(keys))
-        scores = (keys >> np.uint64(1)).view(np.float64)
-        positives = weight * (keys & np.uint64(1)).astype(bool)
-        negatives = weight - positives
-        changes = scores[1:] != scores[:-1]
-        if changes.all():
-            return cls(scores, positives, negatives)
-        group = np.concatenate([[0], np.cumsum(changes)])
-        return cls(scores[np.r_[True, changes]], sum_by(group, positives, 0), sum_by(group, negatives, 0))
+        outcome = (keys.astype(np.uint8) & 1).view(bool)
+        keys >>= 1
+        scores, firsts = keys.view(np.float64), np.ones(len(keys), bool)
+        np.not_equal(keys[1:], keys[:-1], out=firsts[1:])
+        if firsts.all():
+            return cls(scores, outcome * weights, ~outcome * weights)
+        groups = np.cumsum(firsts)
+        return cls(scores[firsts], sum_by(groups, outcome * weights, 1)[1:], sum_by(groups, ~outcome * weights, 1)[1:])
 
     @cached_property
     def positives_below(self) -> Floats:

@@ -26,8 +26,11 @@ class Split(NamedTuple):
 def stratified_positions(outcome: Flags, random: np.random.Generator) -> Floats:
     """A random position in (0, 1) for each row, evenly spaced within each class. Cutting them gives stratified sets."""
     positions = np.empty(len(outcome))
-    for rows in (np.flatnonzero(outcome), np.flatnonzero(~outcome)):
-        positions[rows] = (random.permutation(len(rows)) + 0.5) / max(len(rows), 1)
+    for members in (outcome, ~outcome):
+        spaced = np.arange(0.5, np.count_nonzero(members))
+        spaced /= max(len(spaced), 1)
+        random.shuffle(spaced)
+        positions[members] = spaced
     return positions
 
 

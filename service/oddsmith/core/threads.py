@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -35,7 +35,11 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def thread_map(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return list(thread_results(job, items))
+
+
+def thread_results(job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Results in order. A job that calls this again runs its items itself, so the pool cannot wait on itself."""
     if len(items) < 2 or threading.current_thread().name.startswith(THREAD_PREFIX):
-        return [job(item) for item in items]
-    return list(_pool(os.getpid()).map(job, items))
+        return map(job, items)
+    return _pool(os.getpid()).map(job, items)

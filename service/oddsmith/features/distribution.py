@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, floor, log10, sqrt
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -97,6 +97,11 @@ def as_count(weight: float) -> Count:
     return (
         nearest if abs(weight - nearest) < 1e-9 * min(abs(weight), 1e3) + 1e-300 and nearest < 2**53 else float(weight)
     )
+
+
+def as_counts(weights: Floats) -> list[Any]:
+    whole = weights.astype(np.int64) if weights.max() < 2**53 else None
+    return whole.tolist() if whole is not None and (whole == weights).all() else list(map(as_count, weights.tolist()))
 
 
 def bin_of(label: str, counts: Floats, low: float | None = None, high: float | None = None) -> Bin:

@@ -1,6 +1,5 @@
-"""A linear fit in the caller's units: the coefficient table, the fit statistics and the covariance."""
+"""A linear fit in the caller's units: the coefficient table and the fit statistics."""
 
-import base64
 from collections.abc import Collection
 from math import log
 from typing import Literal
@@ -48,13 +47,11 @@ class CoefficientTable:
 
         reference_of = np.full(layout.design.size, -1)
         self.reference_levels: dict[str, str] = {}
-        if method != "penalized":
-            for index, reference in enumerate(_references(design, roles)):
-                reference_of[layout.design.lookup(index)] = reference
-                if design.studies[index].axis.part == "level":
-                    self.reference_levels[design.studies[index].axis.feature] = design.names[reference].level or ""
-        else:
-            _references(design, roles)
+        references = _references(design, roles)
+        for index, reference in enumerate(references if method != "penalized" else ()):
+            reference_of[layout.design.lookup(index)] = reference
+            if design.studies[index].axis.part == "level":
+                self.reference_levels[design.studies[index].axis.feature] = design.names[reference].level or ""
 
         slots = np.arange(layout.design.size)
         plus, minus = self._position, np.where(reference_of < 0, nothing, self._position[reference_of])
@@ -72,14 +69,14 @@ class CoefficientTable:
         origin[np.unique(reference_of[reference_of >= 0])] = 1
         self._origin = origin[free]
 
-    def rows(self) -> tuple[list[Coefficient], Inference | None]:
+    def rows(self, covariance: Floats | None) -> tuple[list[Coefficient], Inference | None]:
         fitted = np.append(self._solution.estimates, 0)
         estimates = np.append(self._origin @ fitted[:-1], (fitted[self._plus] - fitted[self._minus]) / self._scales)
         inference: Inference | None = None
         errors = lows = highs = p_values = np.full(len(estimates), np.nan)
         with np.errstate(all="ignore"):
-            if self._method != "penalized":
-                errors, inference = self._std_errors(), "wald"
+            if covariance is not None:
+                errors, inference = self._std_errors(covariance), "wald"
                 lows, highs = estimates - self._z * errors, estimates + self._z * errors
                 p_values = 2 * ndtr(-np.abs(estimates / errors))
                 if self._method == "firth" and (profiled := self._profiles()) is not None:
@@ -104,8 +101,8 @@ class CoefficientTable:
         ]
         return rows, inference
 
-    def _std_errors(self) -> Floats:
-        covariance, size = self._solution.covariance, len(self._origin)
+    def _std_errors(self, covariance: Floats) -> Floats:
+        size = len(self._origin)
 
         def entries(rows: Ints, columns: Ints) -> Floats:
             return np.where((rows < size) & (columns < size), covariance[rows % size, columns % size], 0)
@@ -167,20 +164,3 @@ def fit_statistics(problem: Problem, solution: Solution, method: Method, inferen
         aic=2 * size - 2 * fitted if maximum else None,
         bic=log(problem.positives + problem.negatives) * size - 2 * fitted if maximum else None,
     )
-
-
-def packed_covariance(design: LinearDesign, free: Ints, covariance: Floats, without: Collection[str]) -> str:
-    """The covariance of the stored terms: slopes in their own units, and empty slots as the averages that they are."""
-    layout = design.layout.design
-    full = np.zeros((layout.size, layout.size))
-    full[np.ix_(free, free)] = covariance
-    units = np.concatenate([[1], layout.scales])
-    for side in (full, full.T):
-        side[: layout.dense] /= units[:, None]
-        for index in range(len(design.studies)):
-            slots, counts = side[layout.lookup(index)], design.gram[0, layout.lookup(index)]
-            slots[counts == 0] = counts @ slots / counts.sum()
-    if without:
-        kept = np.flatnonzero([name.feature not in without for name in design.names])
-        full = full[np.ix_(kept, kept)]
-    return base64.b64encode(full[np.tri(len(full), dtype=bool)].astype("<f8", copy=False).data).decode()

@@ -21,7 +21,6 @@ def list_columns(table: Table, options: ColumnsOptions) -> Columns:
         labels = _two_labels(table, name, options)
         positive = None if labels is None else default_positive(labels)
         previews.append(ColumnPreview(name=name, values=labels, positive=positive))
-        table.release(name)
     return Columns(row_count=table.row_count, columns=previews, notices=table.notices)
 
 

@@ -14,7 +14,7 @@ from oddsmith.cells.text import excerpt
 from oddsmith.errors import Fault, InvalidModel, TooLarge
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.kinds import LARGEST
-from oddsmith.models.intervals import unpack_triangle
+from oddsmith.models.covariance import unpack_triangle
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.scoring import FORMAT, Axis, ModelFile, Scoring

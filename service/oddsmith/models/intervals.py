@@ -1,7 +1,5 @@
 """The confidence interval of a probability: a Wald interval on its log-odds."""
 
-import base64
-
 import numpy as np
 from scipy.special import expit
 
@@ -11,10 +9,7 @@ from oddsmith.core.design import Design
 from oddsmith.core.metrics import normal_quantile
 from oddsmith.features.encoder import Stacked
 from oddsmith.features.terms import Terms
-
-
-def unpack_triangle(covariance: str) -> Floats:
-    return np.frombuffer(base64.b64decode(covariance, validate=True), "<f8")
+from oddsmith.models.covariance import unpack_triangle
 
 
 class Intervals:

@@ -16,8 +16,9 @@ from oddsmith.core.splits import Split
 from oddsmith.errors import Fault, NotConverged
 from oddsmith.features.terms import Terms
 from oddsmith.models import separation
-from oddsmith.models.coefficients import CoefficientTable, fit_statistics, packed_covariance
+from oddsmith.models.coefficients import CoefficientTable, fit_statistics
 from oddsmith.models.collinearity import Collinearity, find_collinearity
+from oddsmith.models.covariance import pack_covariance
 from oddsmith.models.figures import quoted
 from oddsmith.models.layout import spread_of
 from oddsmith.models.linear_design import LinearDesign
@@ -55,7 +56,8 @@ def learn_linear(prepared: Prepared, design: LinearDesign) -> Trained:
 
     coefficients = likelihood.expand(fitted.solution.estimates)
     table = CoefficientTable(design, problem, fitted.solution, fitted.method, prepared.roles, redundant)
-    rows, inference = table.rows()
+    covariance = None if penalised else fitted.solution.covariance()
+    rows, inference = table.rows(covariance)
     kept = {name: np.array(own) for name, own in design.by_feature.items() if name not in redundant}
     return Trained(
         terms=design.layout.terms(coefficients, design.gram[0], redundant),
@@ -63,7 +65,7 @@ def learn_linear(prepared: Prepared, design: LinearDesign) -> Trained:
         fit=fit_statistics(problem, fitted.solution, fitted.method, inference),
         spreads={name: spread_of(design.gram, coefficients, own) for name, own in kept.items()},
         refit=fitted.refit,
-        covariance=None if penalised else packed_covariance(design, free, fitted.solution.covariance, redundant),
+        covariance=None if covariance is None else pack_covariance(design, free, covariance, redundant),
         references=table.reference_levels,
         notices=[
             *collinearity.notices(penalised=penalised),

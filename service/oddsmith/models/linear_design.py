@@ -8,6 +8,7 @@ import numpy as np
 from oddsmith.cells.text import excerpt
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.likelihood import gram_matrix
+from oddsmith.core.products import submatrix
 from oddsmith.errors import Fault, TooLarge
 from oddsmith.features import names
 from oddsmith.features.kinds import CodeStudy, Learned
@@ -84,7 +85,7 @@ class LinearDesign:
         return np.array([0, *(index for indices in owned for index in indices if index not in fixed)])
 
     def gram_of(self, chosen: Ints) -> Floats:
-        return self.gram.take(chosen, 0).take(chosen, 1)
+        return submatrix(self.gram, chosen)
 
     def features_of(self, indices: Sequence[int] | Ints) -> list[str]:
         return list(dict.fromkeys(feature for index in indices if (feature := self.names[index].feature)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.core import metrics, thresholds
 from oddsmith.core.scores import Confusion, ScoreCounts
-from oddsmith.features.distribution import as_count
+from oddsmith.features.distribution import as_count, as_counts
 from oddsmith.models.decisions import Cutoff, rule_of
 from oddsmith.models.figures import figure, in_words, interval
 from oddsmith.schemas.base import Label, Notice
@@ -99,9 +99,9 @@ def _threshold_table(counts: ScoreCounts, threshold: float) -> list[ThresholdRow
     cuts = thresholds.table_cuts(counts, threshold)
     matrix = counts.confusion(cuts)
     columns: dict[str, list[float | None]] = {"threshold": thresholds.thresholds_at(counts, cuts).tolist()}
-    columns |= {name: list(map(as_count, values.tolist())) for name, values in matrix._asdict().items()}
+    columns |= {name: as_counts(values) for name, values in matrix._asdict().items()}
     columns |= {
-        name: list(map(figure, values.tolist()))
+        name: [None if value != value else value for value in values.tolist()]
         for name, values in metrics.rates(matrix).items()
         if name in ThresholdRow.model_fields
     }

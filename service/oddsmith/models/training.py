@@ -71,9 +71,8 @@ def train_in_parts(
     scheme, scheme_notices = choose_scheme(options, study.clock, int(min(stored)))
     scheme = scheme.across(samples)
     blocks = samples.split(partial(observe, encoder, scheme)).keep()
-    for name in head.names:
-        head.release(name)
     del samples
+    head.release(*head.names)
     progress(0.25)
 
     prepared = Prepared(ordered, encoder, blocks, int(sum(stored)), positives, negatives, roles, limits)

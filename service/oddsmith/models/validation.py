@@ -44,11 +44,12 @@ def assess(
             message = "Too few rows could be held out, so the threshold was chosen on the training rows."
             notices.append(Notice(code="threshold_tuned", message=message))
 
-    fitted = score(blocks, [(trained.terms, None)], threshold)
     card = Scorecard(model_id, positive, threshold, cutoff_of(trained.terms, threshold), options, options.confidence)
     validation = None
     if held_out is not None and scheme.reported:
         validation = card.evaluation(held_out, scheme.basis, scheme.description, intervals=options.repeats == 1)
+    held_out = basis = None  # as large as the table
+    fitted = score(blocks, [(trained.terms, None)], threshold)
     return Assessment(fitted, card.evaluation(fitted, "training", TRAINING), validation, notices)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from oddsmith.cells import Column, Mark, fold
 from oddsmith.cells.column import positions
@@ -13,6 +14,7 @@ from oddsmith.errors import MAX_LISTED, Fault, MissingColumn, UnreadableTable
 from oddsmith.schemas.base import Notice
 
 _NAMES_LISTED = 30
+_MANY_ROWS = 50_000
 _LONGEST_COMPARED = 100
 
 
@@ -139,9 +141,12 @@ class Table:
             columns, len(rows), self.decimal_hint, self.names, lines_at(self._lines, rows), self.notices, self._headless
         )
 
-    def release(self, name: str) -> None:
-        """Forgets a column's cells, to free memory."""
-        self._columns.pop(self.find(name) or name, None)
+    def release(self, *names: str) -> None:
+        """Forgets these columns' cells. Arrow's allocator would keep their memory from numpy, so it is told to let go."""
+        for name in names:
+            self._columns.pop(self.find(name) or name, None)
+        if self.row_count > _MANY_ROWS:
+            pa.default_memory_pool().release_unused()
 
 
 def lines_at(lines: Sequence[int] | np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -25,10 +25,16 @@ class Observed(NamedTuple):
     weights: Floats | None
     folds: Ints
     """(repeats, rows)"""
+    groups: Ints | None = None
+    times: Floats | None = None
+    """This and `groups` are for the splits that a flexible model makes within its training rows."""
 
     def rows(self, chosen: slice | Ints) -> "Observed":
-        weights = None if self.weights is None else self.weights[chosen]
-        return Observed(self.signals.rows(chosen), self.outcome[chosen], weights, self.folds[:, chosen])
+        def of(values: Any) -> Any:
+            return None if values is None else values[chosen]
+
+        signals, folds = self.signals.rows(chosen), self.folds[:, chosen]
+        return Observed(signals, self.outcome[chosen], of(self.weights), folds, of(self.groups), of(self.times))
 
 
 def observe(encoder: Encoder, scheme: Scheme, sample: Sample) -> list[Observed]:
@@ -41,7 +47,8 @@ def observe(encoder: Encoder, scheme: Scheme, sample: Sample) -> list[Observed]:
     used = sample.used
     outcome, weights = sample.outcome[used], None if sample.weights is None else sample.weights[used]
     signals = Signals(numbers, codes, read.row_count).rows(used)
-    whole = Observed(signals, outcome, weights, scheme.assign(sample.table, used, outcome))
+    ties = scheme.ties(sample.table, used) if scheme.options.terms == "flexible" else (None, None)
+    whole = Observed(signals, outcome, weights, scheme.assign(sample.table, used, outcome), *ties)
     return [whole.rows(rows) for rows in block_slices(len(outcome), len(numbers))]
 
 

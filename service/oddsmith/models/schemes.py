@@ -84,6 +84,14 @@ class Scheme:
             repeat[:] = self._folds_at(places)
         return folds
 
+    def ties(self, table: Table, used: Ints | slice) -> tuple[Ints | None, Floats | None]:
+        """A hash of each row's group, which is 0 without one, and its time. Each is None without its option."""
+        options, groups = self.options, None
+        if options.group is not None:
+            levels = read_levels(table.column(options.group), options)
+            groups = np.append(hashes_of(np.array(levels.keys, object)), np.uint64(0))[levels.codes[used]]
+        return groups, self.clock.values(Intake(table, options))[0][used] if self.clock else None
+
     def across(self, samples: Parts[Sample]) -> "Scheme":
         """Settles what the parts of a table must agree on."""
         if not (samples.distributed and self.clock and self.options.holdout):

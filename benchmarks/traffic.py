@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
+import dask
+
 from benchmarks.harness.clusters import cluster
 from benchmarks.harness.report import Results
 from benchmarks.harness.sources import TARGET, Source
@@ -23,7 +25,8 @@ from oddsmith.tables.sources import open_source
 
 PASSES = {"block_point": "A gradient", "block_curvature": "A Hessian", "tally_block": "The scores"}
 NOTE = """TCP payload on every connection among the client, the scheduler and two workers, as Linux counts it, with
-Dask's own messages. 54 coefficients and `folds=0`. A pass's figure is the median of its kind."""
+Dask's own messages. 54 coefficients and `folds=0`. A pass's figure is the median of its kind. Work stealing, by which
+Dask moves a part to a worker that would be idle, is off."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def prepare(mode: Mode) -> None:
 
 
 def run(mode: Mode) -> Iterator[Results]:
-    with cluster() as client:
+    with dask.config.set({"distributed.scheduler.work-stealing": False}), cluster() as client:
         processes = {os.getpid(), *client.run(os.getpid).values()}
         rows = [_measure(source, client.scheduler.address, processes) for source in _sources(mode)]
     yield Results("Network traffic", ["Rows", "Parts", *PASSES.values(), "The whole training"], rows, NOTE)

@@ -37,7 +37,7 @@ class Cluster:
         """Starts workers until this many are alive."""
         self.workers = [worker for worker in self.workers if worker.poll() is None]
         for _ in range(count - len(self.workers)):
-            options = ("--nthreads", "1", "--no-nanny", "--local-directory", self._folder)
+            options = ("--nthreads", "1", "--no-nanny", "--memory-limit", "4GB", "--local-directory", self._folder)
             self.workers.append(self._run("worker", self.address, *options))
         wait_for(lambda: len(self.client.nthreads()) == count)
 

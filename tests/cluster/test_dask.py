@@ -22,10 +22,10 @@ from tests.cluster.processes import start_cluster
 WEIGHTED = {"sample_weight": "copies"}
 
 
-def train_there(cluster, folder, **options):
+def train_there(cluster, folder, *progress, **options):
     source = source_in(folder)
     with on_cluster(cluster.address, source.parts(ONE_GROUP)) as parts:
-        return train_on(parts, source.head(), **options).model.model_dump()
+        return train_on(parts, source.head(), *progress, **options).model.model_dump()
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +72,21 @@ def test_a_worker_killed_in_the_middle_of_the_fit_changes_no_bit(cluster, tmp_pa
     assert min(held) >= 9, "each worker had a share of the parts"
     assert model["coefficients"] == undisturbed["coefficients"]
     assert_same_fit(model, train_whole(orders(), folds=0, **WEIGHTED).model.model_dump())
+
+
+def test_parts_that_were_spilled_to_disk_give_the_same_bits(cluster, tmp_path):
+    write(orders(60_001), tmp_path, files=2, groups=1)
+    spilled = []
+
+    def spill(dask_worker):
+        while dask_worker.data.fast:
+            dask_worker.data.evict()
+        return dask_worker.data.spilled_total.disk
+
+    model = train_there(cluster, tmp_path, lambda _: spilled.append(sum(cluster.client.run(spill).values())), folds=2)
+    assert max(spilled) > 2 * 60_000 * 8 * 3, "both forms of three numbers"
+    expected = train_there(cluster, tmp_path, folds=2)
+    assert (model["coefficients"], model["validation"]) == (expected["coefficients"], expected["validation"])
 
 
 def test_a_refusal_names_the_first_bad_row_of_the_whole_table(cluster, tmp_path):

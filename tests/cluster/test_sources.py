@@ -193,7 +193,8 @@ def test_the_limits_apply_to_all_the_files_together(sources, limit):
 
 
 def test_a_source_is_not_allowed_by_default(http, sources):
-    reply = http.post("/train", params={"target": "late", "source": str(sources / "orders")})
+    query = {"target": "late", "source": str(sources / "orders")}
+    reply = http.post("/train", params=query, headers={"Prefer": "respond-async"})
     assert (reply.status_code, reply.json()["errors"][0]["option"]) == (422, "source")
 
 

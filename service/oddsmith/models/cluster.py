@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 import dask
+import numpy as np
 from dask.task_spec import DataNode, Task, TaskRef
 from distributed import Client, Future, KilledWorker
 
@@ -54,6 +55,10 @@ def on_cluster(scheduler: str, tables: Sequence[Table]) -> Iterator[Parts[Table]
             "Write smaller row groups, lower ODDSMITH_DASK_PART_BYTES, or give the workers more memory."
         ) from error
     except ImportError as error:
+        raise _other_version() from error
+    except RuntimeError as error:
+        if "deserialization of the task graph" not in str(error):  # how a scheduler says that it lacks our code
+            raise
         raise _other_version() from error
     except (CancelledError, OSError) as error:
         raise Unavailable("The connection to the Dask scheduler was lost. Try again shortly.") from error
@@ -166,11 +171,30 @@ class _Bundle:
         """By this Dask decides what to spill to disk, and what is too large to move."""
         return self.size
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, (*_packed(self.items), self.error, self.first_row, self.size)
+
 
 def _sized(bundle: _Bundle) -> _Bundle:
-    buffers: list[pickle.PickleBuffer] = []
-    rest = pickle.dumps(bundle, 5, buffer_callback=buffers.append)
-    return replace(bundle, size=len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers))
+    rest, arrays = _packed(bundle.items)
+    return replace(bundle, size=len(rest) + sum(map(len, arrays)))
+
+
+def _packed(items: list[Any]) -> tuple[bytes, list[Any]]:
+    """A pickle, and views of the large arrays that it leaves out."""
+    arrays = []
+
+    def is_small(buffer: pickle.PickleBuffer) -> bool:
+        if not (small := len(buffer.raw()) < 1 << 16):
+            arrays.append(np.frombuffer(buffer.raw(), np.uint8))
+        return small
+
+    return pickle.dumps(items, 5, buffer_callback=is_small), arrays
+
+
+def _unpacked(rest: bytes, arrays: list[Any], *fields: Any) -> _Bundle:
+    """Dask reads spilled arrays back at any offset, where numpy is slower and rounds otherwise. Copies are aligned."""
+    return _Bundle(pickle.loads(rest, buffers=[array.copy() for array in arrays]), *fields)
 
 
 def _run(finish: Callable[[Any, Iterator[Any]], list[Any]], order: tuple[str, bytes], origin: _Bundle) -> _Bundle:

@@ -75,7 +75,9 @@ services:
     environment: *s3-keys
     volumes: ["s3:/data"]
     healthcheck: # Creates the bucket, and passes once it exists.
-      test: printf 's3.bucket.create -name oddsmith\n' | weed shell; printf 's3.bucket.list\n' | weed shell | grep -q oddsmith
+      test: >-
+        echo s3.bucket.list | weed shell | grep -q oddsmith ||
+        { echo s3.bucket.create -name oddsmith | weed shell; false; }
       interval: 1m
       start_period: 1m
       start_interval: 2s

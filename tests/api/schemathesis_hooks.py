@@ -12,8 +12,6 @@ FRAME = pd.DataFrame(ROWS)
 WORKBOOK = io.BytesIO()
 FRAME.to_excel(WORKBOOK, index=False)
 FILES = {
-    "text/csv": FRAME.to_csv(index=False).encode(),
-    "text/tab-separated-values": FRAME.to_csv(index=False, sep="\t").encode(),
     "application/x-ndjson": FRAME.to_json(orient="records", lines=True).encode(),
     "application/vnd.apache.parquet": FRAME.to_parquet(),
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": WORKBOOK.getvalue(),
@@ -21,3 +19,4 @@ FILES = {
 
 for media_type, content in FILES.items():
     schemathesis.openapi.media_type(media_type, st.just(content) | st.binary())
+schemathesis.serializer.alias(["text/csv", "text/tab-separated-values"], "text/plain")

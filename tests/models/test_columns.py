@@ -31,6 +31,10 @@ def mixed(values, word, share):
         ("price index", RANDOM.normal(100, 5, ROWS), "numeric"),
         ("number of calls", RANDOM.integers(0, 9, ROWS), "numeric"),
         ("store_id", RANDOM.integers(1, 5, ROWS), "categorical"),
+        ("store_code", RANDOM.integers(1, 5, ROWS), "categorical"),
+        ("avg_ticket", RANDOM.choice(10**6, ROWS, replace=False), "numeric"),
+        ("days_since_id", RANDOM.integers(0, 2000, ROWS), "numeric"),
+        ("slot", RANDOM.choice(["08:00", "12:00", "18:00"], ROWS), "categorical"),
         ("ZIP", RANDOM.choice([90210, 10001, 60601], ROWS), "categorical"),
         ("branch", RANDOM.choice(["007", "012", "100"], ROWS), "categorical"),
         ("children", RANDOM.choice(["0", "1", "2", "3+"], ROWS), "categorical"),
@@ -242,3 +246,42 @@ def test_importance_and_effects_agree_with_predict(api):
     curve = features(model)["weight"]["effect"]
     rows = [{"weight": point["value"], "items": None, "carrier": None, "zone": "never seen"} for point in curve]
     assert logit([point["probability"] for point in curve]) == approx(log_odds(api.predict(model, rows)))
+
+
+def test_values_that_only_the_rarer_class_has_get_a_notice(api):
+    table = orders(rows=5000).assign(y=lambda table: table.y * (table.index % 20 == 0))
+    told = (table.y == 1) & (RANDOM.random(5000) < 0.75)
+    table = table.assign(
+        chargeback=np.where(told, 9.5, np.nan), refund=told * 20, status=np.where(told, "lost", "open")
+    )
+    assert notices(api.train(table, folds=0), "suspected_leak").keys() == {"chargeback", "refund", "status"}
+
+
+def test_a_leaking_lead_time_can_be_allowed_or_excluded_by_its_name(api):
+    table, options = timed_orders(90).assign(y=lambda table: table.lead > 4), {"days_between": "ordered:due"}
+    table = table.drop(columns="lead")
+    name = api.refused("suspected_leak", "/train", table, target="y", **options)["errors"][0]["column"]
+    assert name in kinds(api.train(table, allow=name, folds=0, **options))
+    assert name not in kinds(api.train(table, exclude=name, folds=0, **options))
+
+
+def test_times_and_durations_are_hours(api):
+    minutes = RANDOM.integers(0, 1440, ROWS)
+    spelled = [f"{each // 60}:{each % 60:02}" + ":00" * (each % 2) for each in minutes]
+    model = api.train(orders().assign(time=spelled))
+    assert by_term(model) == approx(by_term(api.train(orders().assign(time=minutes / 60 + 1e-12))))
+    row = orders().iloc[0].to_dict()
+    assert len(set(api.probabilities(model, [row | {"time": each} for each in ("14:30", "14:30:00", 14.5)]))) == 1
+
+
+def test_a_date_without_its_time_gets_a_notice(api):
+    table = timed_orders(90).assign(ordered=lambda table: table.ordered + pd.Timedelta(minutes=7))
+    reply = api.predict(
+        api.train(table, features="ordered"), [{"ordered": "2025-09-01 12:00"}, {"ordered": "2025-09-01"}]
+    )
+    assert notices(reply, "missing_time")["ordered"]["row_indices"] == [1]
+
+
+def test_a_column_that_pooling_empties_says_so(api):
+    model = api.train(orders().assign(email=[f"{row}@example.com" for row in range(ROWS)]), allow="email")
+    assert "600 levels" in notices(model, "levels_pooled")["email"]["message"]

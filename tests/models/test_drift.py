@@ -51,3 +51,17 @@ def test_a_later_month_is_not_drift(api):
     table = orders(34, 3000).assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(3000) % 728, unit="D"))
     march = orders(35, 560).assign(day=pd.Timestamp("2026-03-02") + pd.to_timedelta(np.arange(560) % 28, unit="D"))
     assert not drifted(api.drift(api.train(table), march))
+
+
+def test_a_seasonal_score_is_not_drift(api):
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(8000) % 728, unit="D")
+    table = orders(36, 8000).assign(day=day, y=lambda table: table.y * ((day.month > 6) | (table.index % 5 == 0)))
+    model = api.train(table)
+    assert not any(api.drift(model, table[day.month == month])["score"]["drifted"] for month in (1, 5, 12))
+
+
+def test_weighted_rows_are_compared_with_their_weights(api):
+    table = TABLE.assign(k=np.where(TABLE.carrier == "Post", 9, 1))
+    model = api.train(table, sample_weight="k")
+    assert not drifted(api.drift(model, table, sample_weight="k"))
+    assert notices(api.drift(model, table), "unweighted")

@@ -262,3 +262,43 @@ def test_any_small_table_trains_or_is_refused_clearly(api, seed):
     else:
         assert reply.status_code == 201, reply.text
         assert all(0 < each < 1 for each in api.probabilities(reply.json(), table, explain=2, intervals=True))
+
+
+@pytest.mark.parametrize("wild", [1e5, 1e9])
+def test_an_outlier_does_not_trap_firths_method(api, wild):
+    table = orders(8, 2000)
+    table.loc[table.y.idxmax(), "weight"] = wild
+    slope = by_term(api.train(table, method="mle"))["weight"]
+    table.loc[5, "carrier"] = "Pigeon"
+    model = api.train(table)
+    assert (model["fit"]["method"], by_term(model)["weight"]) == ("firth", approx(slope, rel=0.03))
+    assert list(notices(model, "outlier")) == ["weight"]
+
+
+def test_an_outlier_among_few_rows_is_not_separation(api):
+    table = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6, 7, 8, 999_999_999], "y": [0, 0, 1, 0, 1, 0, 1, 1, 1]})
+    expected = sm.Logit(table.y[:8], sm.add_constant(table.x[:8])).fit(disp=0).params
+    assert column(api.train(table, method="mle"), "estimate") == approx(expected.to_numpy(), rel=1e-6)
+
+
+@pytest.mark.parametrize("zone", "abcd")
+def test_the_table_reproduces_predict_under_any_reference_among_nested_levels(api, zone):
+    table = orders(1).assign(region=lambda table: np.where(table.zone < "c", "north", "south"))
+    model = api.train(table, reference_level=f"zone:{zone}")
+    assert expit(design_matrix(table, model) @ column(model, "estimate")).tolist() == approx(
+        api.probabilities(model, table)
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_heavy_weights_on_few_separated_rows_converge(api, seed):
+    random = np.random.default_rng(seed)
+    table = orders(seed, 40).assign(k=(10 ** random.uniform(0, 5, 40)).round(), x=random.normal(size=40).round(2))
+    table["y"] = (table.weight > 60 + 20 * table.x).astype(int)
+    assert api.train(table, sample_weight="k", allow="weight")["fit"]["method"] == "firth"
+
+
+def test_weights_that_add_up_to_one_get_a_notice_and_keep_the_leak_check(api):
+    table = orders().assign(k=1 / 600)
+    assert notices(api.train(table, sample_weight="k"), "light_weights")
+    api.refused("suspected_leak", "/train", table.assign(status=table.y), target="y", sample_weight="k")

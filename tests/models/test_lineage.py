@@ -59,3 +59,13 @@ def test_an_export_that_does_not_hold_together_is_refused(api, export, place, va
     inner[last] = value
     reply = api.http.post("/models", json=damaged)
     assert (reply.status_code, reply.json()["code"]) == (422, "invalid_model")
+
+
+def test_a_request_can_change_what_like_would_inherit(api):
+    table = TABLE.assign(k=2, day=np.arange(600) // 9, depot=np.arange(600) % 7)
+    like = {"like": api.train(table, sample_weight="k", order_by="day", exclude="depot")["id"]}
+    assert api.answer("/train", table.drop(columns="k"), like | {"sample_weight": ""})["row_count"] == 600
+    assert "zone" not in kinds(api.answer("/train", table.drop(columns="zone"), like | {"exclude": "zone"}))
+    assert "zone" not in kinds(api.answer("/train", table, like | {"group": "zone", "folds": 4}))
+    assert kinds(api.answer("/train", table, like | {"categorical": "depot"}))["depot"] == "categorical"
+    assert api.answer("/train", table, like | {"folds": 5})["validation"]["basis"] == "cross_validation"

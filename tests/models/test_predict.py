@@ -96,6 +96,7 @@ def test_a_bad_row_is_refused_or_skipped(api, model, code, row):
     for field in ("probabilities", "labels", "flagged", "reasons", "other_contributions", "probability_intervals"):
         assert [each is None for each in reply[field]] == [False, True]
     assert ({each["row_index"] for each in reply["errors"]}, reply["notices"]) == ({1}, [])
+    assert api.probabilities(model, [row], on_error="skip") == [None]
 
 
 def test_a_file_without_a_column_is_refused_with_the_nearest_name(api, model):

@@ -18,7 +18,11 @@ def test_folds_equal_fitting_without_each_group(api):
     )
     assert (found["basis"], found["row_count"]) == ("cross_validation", 1000)
     assert found["metrics"]["log_loss"] == approx(log_loss(table.y, scores.sort_index()), abs=1e-6)
-    assert found["metrics"]["roc_auc"] == approx(roc_auc_score(table.y, scores.sort_index()), abs=1e-5)
+    folds = [fold for _, fold in table.assign(score=scores).groupby("depot")]
+    areas, pairs = zip(
+        *((roc_auc_score(each.y, each.score), each.y.sum() * (1 - each.y).sum()) for each in folds), strict=True
+    )
+    assert found["metrics"]["roc_auc"] == approx(np.average(areas, weights=pairs), abs=1e-4)
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "firth"}, {"l1": 2}, {"method": "penalized"}])
@@ -87,7 +91,7 @@ def test_a_class_of_one_row_is_not_validated(api):
 def test_a_rule_chooses_on_validation_rows_and_the_model_keeps_its_threshold(api):
     table = orders(7)
     model = api.train(table, min_recall=0.9)
-    assert model["validation"]["metrics"]["recall"] == approx(0.9, abs=0.005)
+    assert model["validation"]["metrics"]["recall"] == approx(0.91, abs=0.01)
     assert api.predict(model, table[:1])["threshold"] == model["threshold"] < 0.5
     unreported = api.train(table, min_recall=0.9, folds=0)
     assert (unreported["validation"], unreported["threshold"]) == (None, model["threshold"])
@@ -106,3 +110,38 @@ def test_columns_that_leak_together_are_named(api):
     (notice,) = notices(model, "suspected_leak").values()
     assert '"actual"' in notice["message"]
     assert '"promised"' in notice["message"]
+
+
+def test_a_table_of_counts_is_not_split_into_halves_of_cells(api):
+    table = orders(9, 4000)[["carrier", "zone", "y"]]
+    model = api.train(table.value_counts().reset_index(), sample_weight="count", fp_cost=1, fn_cost=2)
+    assert model["validation"] is None
+    assert "counts" in notices(model, "not_validated")[None]["message"]
+    assert model["training"]["cost"] == approx(api.evaluate(model, table, fp_cost=1, fn_cost=2)["cost"])
+    assert api.train(table.assign(count=3), sample_weight="count")["validation"]["metrics"]["roc_auc"] > 0.55
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("floor", [0.5, 0.8])
+def test_the_stored_model_meets_its_floor_where_scores_are_coarse(api, seed, floor):
+    table = orders(seed)
+    model = api.train(table, features="zone", min_recall=floor)
+    assert min(model[rows]["metrics"]["recall"] for rows in ("training", "validation")) >= floor
+
+
+def test_groups_with_unlike_rates_do_not_turn_the_auc_over(api):
+    random = np.random.default_rng(0)
+    store, x = np.arange(2000) % 8, random.normal(size=2000)
+    table = pd.DataFrame({"store": store, "x": x, "y": outcomes(random, 0.25 * x + np.linspace(-2, 2, 8)[store])})
+    assert api.train(table, group="store")["validation"]["metrics"]["roc_auc"] == approx(0.56, abs=0.03)
+    two = api.train(table[store < 2], group="store")
+    assert "2 folds" in two["validation"]["description"]
+    assert notices(two, "few_folds")
+
+
+def test_evaluate_prices_mistakes_with_the_models_costs(api):
+    model = api.train(orders(), fp_cost=1, fn_cost=3)
+    found = api.evaluate(model, orders(1))
+    matrix = found["confusion_matrix"]
+    assert found["cost"]["expected"] == approx((matrix["false_positives"] + 3 * matrix["false_negatives"]) / 600)
+    assert (found["threshold"], found["threshold_rule"]) == (model["threshold"], None)

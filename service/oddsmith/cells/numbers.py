@@ -14,7 +14,7 @@ from oddsmith.cells.batches import Batch, Batches, Reading, Slots, any_of, batch
 from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, NUMBER_TYPES, Column, floats
 from oddsmith.cells.conventions import ambiguity, convention
 from oddsmith.cells.text import BLANKS, INFINITIES, LONGEST_VALUE, SOFT_BLANKS, TRUTHS, Mark, fold
-from oddsmith.cells.units import CURRENCY, KNOWN_UNITS, fits_unlabelled, unit_key
+from oddsmith.cells.units import CLOCK, CURRENCY, KNOWN_UNITS, fits_unlabelled, unit_key
 from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
 
@@ -32,10 +32,11 @@ _NUMBER = re.compile(
 # Thousands come in threes, or in the Indian manner: 1,23,456.
 _GROUPED = re.compile(rf"1{{1,3}}([.,{_SPACERS}])111(?:(?:\1)111)*|11?(?:,11)+,111")
 _TWO_WAY = re.compile(r"1{1,3}[.,]111")
+_CLOCK = re.compile(r"[01]{1,3}(?::[01]{2}){1,2}")
 _FRACTION = re.compile(r"\s*+-?0[.,]1++\s*+")
 _ZERO = re.compile(r"[-0.,\s]*+")
 _OTHER: dict[str, Mark] = {".": ",", ",": "."}
-_TO_PLAIN = {mark: str.maketrans(mark, ".", _SPACERS + other) for mark, other in _OTHER.items()}
+_TO_PLAIN = {mark: str.maketrans(mark, ".", _SPACERS + other + ":") for mark, other in _OTHER.items()}
 
 
 class NumberShape(NamedTuple):
@@ -59,7 +60,9 @@ def number_shape(shape: str) -> NumberShape | None:
 
 @lru_cache(maxsize=4096)
 def _number_shape(shape: str) -> NumberShape | None:
-    trimmed = shape.strip()
+    trimmed, lead = shape.strip(), len(shape) - len(shape.lstrip())
+    if _CLOCK.fullmatch(trimmed):
+        return NumberShape(lead, lead + len(trimmed), False, CLOCK, None, None, False)
     found = _NUMBER.fullmatch(trimmed) if len(trimmed) <= LONGEST_VALUE else None
     if found is None:
         return None
@@ -76,7 +79,6 @@ def _number_shape(shape: str) -> NumberShape | None:
     marks = _marks(digits, bool(exponent))
     if marks is None:
         return None
-    lead = len(shape) - len(shape.lstrip())
     start = lead + found.start("digits")
     padded = len(trimmed) > 1 and trimmed[0] == "0" and trimmed.isdigit()
     return NumberShape(start, start + len(digits + exponent), signs not in ("", "+"), unit, *marks, padded)
@@ -107,6 +109,9 @@ def values_of(batch: Batch, shape: NumberShape, mark: Mark) -> Any:
         digits = np.ascontiguousarray(batch.matrix()[:, kept]).ravel()
         digits[digits == ord(",")] = ord(".")
         values = arrow.texts_from(np.arange(0, len(digits) + 1, len(kept)), digits).cast(pa.float64()).to_numpy()
+    if shape.unit == CLOCK:
+        values = values if str(batch.shape).count(":") == 2 else values * 100
+        return (values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100) / 3600
     return -values if shape.negative else values
 
 

@@ -24,7 +24,9 @@ _MEASURES = """% ‰ ° °c °f mg g kg t lb oz mm cm m km mi ft in yd m2 m3 cm2
 CURRENCIES = frozenset([*_SIGNS, *_CODES.split(), "kr", "zł", "kč", "r$", "a$", "c$", "s$"]) | {
     f"{country}$" for country in ("ca", "au", "nz", "hk", "mx")
 }
-KNOWN_UNITS = CURRENCIES | frozenset(_MEASURES.split())
+CLOCK = "h:mm"
+"""The unit of 14:35 and 0:12:31, which are read as hours."""
+KNOWN_UNITS = CURRENCIES | frozenset([*_MEASURES.split(), CLOCK])
 
 
 def unit_key(text: str) -> str:

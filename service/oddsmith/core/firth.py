@@ -16,6 +16,7 @@ from oddsmith.core.design import Block, Design
 from oddsmith.core.fitting import Problem, Solution
 from oddsmith.core.likelihood import Point, odds_of_error, weighted
 from oddsmith.core.newton import Unconverged, minimise
+from oddsmith.core.ridge import Ridge
 
 
 class FirthObjective:
@@ -53,12 +54,23 @@ class FirthObjective:
 
 def fit_firth(problem: Problem, near: Solution | None = None) -> Solution:
     objective = FirthObjective(problem)
-    start = problem.null_estimates() if near is None else near.estimates
+    start = _start(problem) if near is None else near.estimates
     optimum = minimise(objective, start, replace(problem.stopping(2e-11), certify=False))
     factor = optimum.factor if problem.rough else factorise(objective.information(optimum.estimates))
     if factor is None:
         raise Unconverged(optimum.estimates)
     return Solution(optimum.estimates, -problem.likelihood.at(optimum.estimates).value, optimum.iterations, factor)
+
+
+def _start(problem: Problem) -> Floats:
+    """A lightly penalised fit.
+
+    Firth's objective is not convex. From the null model, an outlier holds its column's slope near 0, in a local
+    optimum where that one row carries nearly all the information.
+    """
+    ridge = Ridge(problem.likelihood, np.broadcast_to(problem.bulk, len(problem.gram))[1:] ** 2)
+    stopping = replace(problem.stopping(1e-3), max_iter=max(problem.max_iter, 100), certify=False)
+    return minimise(ridge, problem.null_estimates(), stopping).estimates
 
 
 def _block_point(design: Design, coefficients: Floats, inverse: products.Cross, block: Block) -> Point:

@@ -27,6 +27,8 @@ class Problem:
     positives: float
     negatives: float
     max_iter: int = 100
+    bulk: Floats | float = 1
+    """For each free coefficient, the size of a typical value in its column: 1, unless outliers set the scale."""
     rough: bool = False
     """Whether the fit only scores held-out rows, and so needs neither the last digits nor a covariance."""
 
@@ -51,7 +53,8 @@ class Problem:
         """Stops once the log-odds of even the rarest level are within `error`."""
         gram = self.gram if self.mean_weight == 1 else self.gram / self.mean_weight
         rarest = min(max(float(gram.diagonal().min()), 1), 1e5)
-        return Stopping(gram, (ROUGH if self.rough else error) * sqrt(rarest), self.max_iter, certify=not self.rough)
+        tolerance = (ROUGH if self.rough else error) * sqrt(rarest)
+        return Stopping(gram, tolerance, self.max_iter, bulk=self.bulk, certify=not self.rough)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Measures of a classifier. One that is undefined for the rows at hand is NaN."""
 
+from collections.abc import Sequence
 from math import nan, sqrt
 from typing import NamedTuple
 
@@ -66,7 +67,7 @@ def roc_auc(counts: ScoreCounts) -> Auc:
     if not positives or not negatives:
         return Auc(nan, nan)
     beaten = (counts.negatives_below[1:] + counts.negatives_below[:-1]) / (2 * negatives)
-    area = float(counts.positives @ beaten) / positives
+    area = min(float(counts.positives @ beaten) / positives, 1)
     if min(positives, negatives) <= 1:
         return Auc(area, nan)
     beating = 1 - (counts.positives_below[1:] + counts.positives_below[:-1]) / (2 * positives)
@@ -75,12 +76,22 @@ def roc_auc(counts: ScoreCounts) -> Auc:
     return Auc(area, sqrt(variance))
 
 
+def auc_within(folds: Sequence[ScoreCounts]) -> Auc | None:
+    """Compares only rows of the same fold. None if no fold has both classes."""
+    mixed = [each for each in folds if each.total_positives and each.total_negatives]
+    if not mixed:
+        return None
+    pairs = np.array([each.total_positives * each.total_negatives for each in mixed])
+    values, errors = np.array([roc_auc(each) for each in mixed]).T * pairs / pairs.sum()
+    return Auc(min(float(values.sum()), 1), float(np.sqrt(errors @ errors)))
+
+
 def average_precision(counts: ScoreCounts) -> float:
     if not counts.total_positives:
         return nan
     hits = counts.total_positives - counts.positives_below[:-1]
     flagged = np.maximum(counts.total - counts.rows_below[:-1], np.finfo(float).tiny)
-    return float(counts.positives @ np.minimum(hits / flagged, 1)) / counts.total_positives
+    return min(float(counts.positives @ np.minimum(hits / flagged, 1)) / counts.total_positives, 1)
 
 
 def log_loss(counts: ScoreCounts) -> float:

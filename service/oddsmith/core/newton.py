@@ -60,6 +60,8 @@ class Stopping:
     max_iter: int
     flat: float = 0
     """A decrement below this, with a step that is still large, is divergence."""
+    bulk: Floats | float = 1
+    """Scales a step to what it does to the typical row, where a wild outlier makes the sum a poor guide."""
     certify: bool = True
     """Whether the last step must come from a Hessian taken at the last point."""
 
@@ -91,13 +93,14 @@ def minimise(objective: Objective, start: Floats, stopping: Stopping, steering: 
         step = _quasi_newton_step(steering, secants, point.gradient)
         size, decrement = stopping.size(step), -float(point.gradient @ step)
 
-        noise_only = age == 0 and last_size / 2 < size < 1e-4 and decrement < 1e-18 * abs(point.value)
-        if size < stopping.tolerance or noise_only:
+        is_flat = age == 0 and decrement < max(stopping.flat, 1e-22 * abs(point.value))
+        typical_size = stopping.size(step * stopping.bulk) if is_flat else inf
+        if size < stopping.tolerance or typical_size < 1e-4:
             if age == 0 or not stopping.certify:
                 return Optimum(estimates + step, point.value - decrement / 2, steering, max(iterations, 1))
             steering = None
             continue
-        if age == 0 and size > 0.5 and decrement < stopping.flat:
+        if is_flat and typical_size > 0.5 and stopping.flat:
             raise Diverged(step)
         if age > 1 and _steps_left(size, last_size, stopping.tolerance) > objective.curvature_cost + 3:
             steering = None

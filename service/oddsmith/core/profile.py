@@ -59,7 +59,7 @@ class Profile:
         self._path = towards / self._error**2  # how the estimates follow the contrast, near the optimum
         self._basis = null_space(contrast[None])
         gram = self._basis.T @ problem.gram @ self._basis / problem.mean_weight
-        self._stopping = Stopping(gram, 1e-4, max_iter=200, certify=False)
+        self._stopping = Stopping(gram, 1e-4, max_iter=100, certify=False)
 
     def infer(self, z: float) -> Profiled:
         estimate = float(self._contrast @ self._best)

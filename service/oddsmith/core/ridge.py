@@ -16,10 +16,11 @@ WEAKEST, STRONGEST = 1e-2, 1e4
 
 @dataclass(frozen=True)
 class Ridge:
-    """loss(β) + ½·l2·‖β‖², with the intercept free."""
+    """loss(β) + ½·Σ l2·β², with the intercept free."""
 
     likelihood: Likelihood
-    l2: float
+    l2: Floats | float
+    """One strength, or one for each coefficient after the intercept."""
 
     exact_curvature = True
 
@@ -28,7 +29,7 @@ class Ridge:
         return self.likelihood.curvature_cost
 
     def penalty(self, estimates: Floats) -> float:
-        return self.l2 * float(estimates[1:] @ estimates[1:]) / 2
+        return float(self.l2 * estimates[1:] @ estimates[1:]) / 2
 
     def at(self, estimates: Floats) -> Point:
         value, gradient = self.likelihood.at(estimates)

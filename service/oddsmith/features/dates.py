@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from oddsmith.cells import read_dates
-from oddsmith.core.arrays import Floats, Ints
-from oddsmith.features.intake import Intake
+from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.features.intake import Finding, Intake
 from oddsmith.features.kinds import MISSING, CodeSignal, CodeStudy, Learned, Sample
 from oddsmith.features.numeric import Words, training_values
 from oddsmith.schemas.formats import DateFormat
@@ -47,6 +47,12 @@ def date_codes(seconds: Sequence[float] | Floats, parts: Sequence[DatePart]) -> 
     return found
 
 
+def _at_midnight(seconds: Floats) -> Flags:
+    days = seconds / DAY
+    whole: Flags = days == np.floor(days)
+    return whole
+
+
 def seconds_of(intake: Intake, column: DateColumn | DateEncoding) -> Sequence[float] | Floats:
     reading = read_dates(intake.column(column.name, column.gaps), column.format, intake.options)
     return intake.values(column.name, reading, column.words, "date")
@@ -56,6 +62,7 @@ class DateSummary(NamedTuple):
     counts: dict[DatePart, Floats]
     extremes: list[float]
     words: Words
+    midnights: int
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,9 @@ class DateLearner:
         counts = {part: sample.tally(each, len(LABELS[part]) + 1) for part, each in codes}
         used = seconds[np.concatenate(sample.classes)]
         used = used[~np.isnan(used)]
-        return DateSummary(counts, [used.min(), used.max()] if len(used) else [], words)
+        return DateSummary(
+            counts, [used.min(), used.max()] if len(used) else [], words, int(np.count_nonzero(_at_midnight(used)))
+        )
 
     def settle(self, summary: DateSummary) -> Learned | None:
         """Uses the parts that vary. The first of them also carries the effect of a missing date."""
@@ -90,6 +99,7 @@ class DateLearner:
             format=self.format,
             words=bool(summary.words.count),
             parts=parts or ["weekday"],
+            midnights=bool(summary.midnights) or "time_of_day" not in parts,
         )
         studies = [
             CodeStudy(
@@ -115,4 +125,8 @@ class DateReader:
             self.codes[0].remarks[self.codes[0].size - 1] = "missing_value"
 
     def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
-        codes += date_codes(seconds_of(intake, self._encoding), self._encoding.parts)
+        encoding = self._encoding
+        seconds = seconds_of(intake, encoding)
+        codes += date_codes(seconds, encoding.parts)
+        if not encoding.midnights and len(rows := _at_midnight(np.asarray(seconds)).nonzero()[0]):
+            intake.findings.append(Finding("missing_time", encoding.name, rows))

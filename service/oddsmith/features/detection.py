@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from oddsmith.cells import Mark, Survey, settle_dates, settle_numbers
 from oddsmith.cells.text import excerpt
+from oddsmith.cells.units import CLOCK
 from oddsmith.core.parts import Parts
 from oddsmith.errors import Fault, InvalidOption, InvalidValue
 from oddsmith.features import names
@@ -16,6 +17,7 @@ from oddsmith.features.variety import Variety, counting, variety
 from oddsmith.schemas.model import ExclusionReason
 from oddsmith.schemas.options import ReadingOptions
 
+HOURS = 24
 FEW_WORDS = 5
 """So many distinct texts, such as "pending" or "not measured", may fill most of a column of numbers or dates."""
 
@@ -83,6 +85,8 @@ def _holds_numbers(column: Candidate) -> bool:
     """Among numbers, words mean no value. But "1", "2" and "3+" are levels, and so are "7" and "B"."""
     survey = column.survey
     others = survey.words + survey.dates
+    if CLOCK in survey.units and column.variety().distinct <= HOURS:  # time slots
+        return False
     if not survey.numbers or others <= 0.05 * survey.numbers:
         return survey.numbers > 0
     if names.may_name_a_serial(column.name) or (survey.numbers < others and survey.distinct_words > FEW_WORDS):
@@ -94,7 +98,9 @@ def _holds_numbers(column: Candidate) -> bool:
 
 def _holds_codes(column: Candidate) -> bool:
     """Digits that stand for something, where a larger number does not mean more."""
-    key = names.names_a_key(column.name) and not (column.trusted and _too_varied(column))
+    key = (names.names_a_key(column.name) or names.names_a_code(column.name)) and not (
+        column.trusted and _too_varied(column)
+    )
     named = key or names.names_a_postal_code(column.name)
     if not (named or column.survey.padded) or column.survey.units:
         return False
@@ -120,6 +126,7 @@ def _too_varied(column: Candidate) -> ExclusionReason | None:
     found = column.variety()
     never_repeats = found.distinct >= 0.95 * found.rows and found.rows >= (4 if not column.survey.blanks else 10)
     scattered = found.distinct > MANY_LEVELS and found.rare_weight > 0.9 * found.weight
-    if not (never_repeats or (scattered and (found.distinct > found.weight / 4 or names.names_a_key(column.name)))):
+    seldom_repeats = found.distinct > max(found.weight, found.rows) / 4 or names.names_a_key(column.name)
+    if not (never_repeats or (scattered and seldom_repeats)):
         return None
     return "free_text" if found.spaces >= 2 * found.distinct else "identifier"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from oddsmith.cells.text import excerpt
 from oddsmith.core.arrays import Floats
 from oddsmith.core.statistics import Moments
 from oddsmith.features.kinds import LARGEST, MISSING, CodeStudy, Learned, NumberStudy, Sample
@@ -18,6 +19,8 @@ QUANTILES = (np.arange(256) + 0.5) / 256
 SKETCH = (np.arange(4096) + 0.5) / 4096
 """The quantiles that stand for a part on another machine."""
 BARS = 16
+OUTLYING = 20
+"""An extreme this many times the other values' range away from them earns a notice."""
 
 
 @dataclass(frozen=True)
@@ -123,9 +126,12 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> L
     quantiles = np.unique(np.concatenate([[minimum, maximum], *(each.quantiles(QUANTILES) for each in found)]))
     rows_below = found.positives.below(quantiles) + found.negatives.below(quantiles)
     low, centre, high = quantiles[rows_below.searchsorted(np.array([0.005, 0.5, 0.995]) * moments.count, "right") - 1]
+    typical = float(np.median(np.abs(quantiles[quantiles != centre] - centre))) / scale if scale else 1
+    notices = [*notices, *_outlier_notices(name, quantiles)]
     number = NumberStudy(
         slope=Slope(feature=name, centre=centre, fill=moments.gap_from(Moments(origin=centre))),
         scale=scale,
+        bulk=typical if typical < 0.05 else 1,
         minimum=minimum,
         maximum=maximum,
         moments=(found.positives.moments, found.negatives.moments),
@@ -134,6 +140,7 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> L
         bins=_histogram(found, (low, high) if low < high else (minimum, maximum), whole=not (quantiles % 1).any()),
         baseline=_deciles(name, found, quantiles[1:], rows_below[1:] / moments.count),
         cut_errors=_cut_errors(found, quantiles),
+        beyond=np.array([_outside(*found), _outside(*found[::-1])]),
         separates=bool(scale) and _apart(found.positives.values, found.negatives.values),
     )
     if not missing.any():
@@ -190,6 +197,28 @@ def _cut_errors(found: ByClass, quantiles: Floats) -> float:
     if errors < rarer.moments.count / 2:
         errors = min(errors, fewest(rarer.values), fewest(np.nextafter(rarer.values, np.inf)))
     return errors
+
+
+def _outside(own: Distribution, other: Distribution) -> float:
+    if not len(other.values):
+        return 0
+    under, up_to = own.below(np.array([other.values[0], np.nextafter(other.values[-1], np.inf)]))
+    return float(under + own.moments.count - up_to)
+
+
+def _outlier_notices(name: str, quantiles: Floats) -> list[Notice]:
+    """An extreme that is far from all the rest is often a placeholder, and alone can decide the slope."""
+    if len(quantiles) < 8:
+        return []
+    reach = OUTLYING * (quantiles[-2] - quantiles[1])
+    ends = [
+        f"{quantiles[end]:.15g}" for end, inner in ((0, 1), (-1, -2)) if abs(quantiles[end] - quantiles[inner]) > reach
+    ]
+    message = (
+        f"{excerpt(name)} holds {' and '.join(ends)}, far from all its other values, which can distort its effect. "
+        "If that is a mistake, correct it. If it stands for no value, name it in missing."
+    )
+    return [Notice(code="outlier", message=message, column=name)] if ends else []
 
 
 def _apart(first: Floats, second: Floats) -> bool:

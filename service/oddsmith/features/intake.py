@@ -15,10 +15,11 @@ from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import Table
 
 RowList = Sequence[int] | Ints
-Remark = Literal["missing_value", "unseen_level", "unreadable_value", "out_of_range"]
+Remark = Literal["missing_value", "missing_time", "unseen_level", "unreadable_value", "out_of_range"]
 
 REMARKS: dict[Remark, str] = {
     "missing_value": "{column} has no value in {rows}. Training always had one, so its average effect was used.",
+    "missing_time": "{column} has no time of day in {rows}{example}. Training always had one; it was read as midnight.",
     "unseen_level": "{column} has a value that training never saw in {rows}{example}. Its average effect was used.",
     "unreadable_value": "{column} holds text in {rows}{example}. As in training, that counts as a missing value.",
     "out_of_range": "{column} is far outside its training range in {rows}{example}. Check the unit.",
@@ -95,7 +96,9 @@ class Intake:
         if column is None:
             if table.row_count and not (table.keyed and gaps and table.nearest(name, self.inputs) is None):
                 lacking = [each for each in self.inputs if each != name and not table.keyed and not table.find(each)]
-                raise table.missing([name, *lacking], self.inputs)
+                if not (table.keyed and getattr(self.options, "on_error", None) == "skip"):
+                    raise table.missing([name, *lacking], self.inputs)
+                self._check_absent(name, Column(name, [], range(table.row_count)), gaps=False)
             return Column(name, [None] * table.row_count)
         if len(column.absent):
             self._check_absent(name, column, gaps)

@@ -67,6 +67,8 @@ class NumberStudy:
     slope: Slope
     scale: float
     """The standard deviation, with missing values filled. 0 if only the gaps tell rows apart."""
+    bulk: float
+    """A typical value's distance from the centre, over the scale, where outliers make that tiny. Otherwise 1."""
     minimum: float
     maximum: float
     moments: tuple[Moments, Moments]
@@ -78,6 +80,8 @@ class NumberStudy:
     baseline: Baseline
     cut_errors: float
     """How many rows with a value the best single cut gets wrong."""
+    beyond: Floats
+    """The positives outside the negatives' range, and the negatives outside the positives'."""
     separates: bool
     """Whether the classes' ranges meet in one point at most."""
 

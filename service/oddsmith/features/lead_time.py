@@ -17,6 +17,10 @@ Flaws = tuple[int, int]
 """A date column's cells without a date, and those of them that hold text."""
 
 
+def lead_time_name(start: str, end: str) -> str:
+    return f"days from {start} to {end}"
+
+
 @dataclass(frozen=True)
 class LeadTimeLearner:
     start: DateLearner
@@ -24,7 +28,7 @@ class LeadTimeLearner:
 
     @property
     def name(self) -> str:
-        return f"days from {self.start.name} to {self.end.name}"
+        return lead_time_name(self.start.name, self.end.name)
 
     def summarise(self, sample: Sample) -> tuple[ByClass, tuple[Flaws, ...]]:
         read = [date.values(Intake(sample.table, date.options)) for date in (self.start, self.end)]

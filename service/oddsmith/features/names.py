@@ -5,9 +5,13 @@ import re
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+|#")
 
 KEYS = frozenset({"id", "ids", "key", "uuid", "guid", "sku", "pk", "fk"})
-SERIALS = frozenset(
-    {"#", "code", "idx", "index", "no", "nr", "num", "number", "phone", "ref", "row", "serial", "ticket"}
+CODES = frozenset({"#", "code", "no", "nr", "number"})
+SERIALS = CODES | {"idx", "index", "num", "phone", "ref", "row", "serial", "ticket"}
+MEASURES = frozenset(
+    {"age", "amount", "average", "avg", "calls", "cost", "count", "days", "hours", "lines", "mass", "max", "mean"}
+    | {"median", "min", "months", "of", "per", "price", "rate", "score", "since", "sum", "total", "visits", "years"}
 )
+"""With one of these, a name such as "days_since_id" or "lines_of_code" is that of a quantity."""
 POSTAL = frozenset({"cep", "pincode", "plz", "postal", "postalcode", "postcode", "zip", "zipcode"})
 _RUN_TOGETHER = re.compile(
     r"(account|client|cust|customer|emp|employee|invoice|item|loan|member|order|passenger|patient|product|record|row"
@@ -16,8 +20,10 @@ _RUN_TOGETHER = re.compile(
 
 
 def _words(name: str) -> list[str]:
-    """ "customerID", "customer_id" and "CUSTOMERID" all end in "id"."""
+    """ "customerID", "customer_id" and "CUSTOMERID" all end in "id". The name of a quantity has no words that count."""
     words = [word.lower() for word in _WORD.findall(name)] or [""]
+    if not MEASURES.isdisjoint(words):
+        return ["quantity"]
     joined = _RUN_TOGETHER.fullmatch(words[-1])
     return [*words, joined["ending"]] if joined else words
 
@@ -25,6 +31,12 @@ def _words(name: str) -> list[str]:
 def names_a_key(name: str) -> bool:
     words = _words(name)
     return words[-1] in KEYS or words[0] == "id"
+
+
+def names_a_code(name: str) -> bool:
+    """Such as "store_code" or "Account No"."""
+    words = _words(name)
+    return len(words) > 1 and words[-1] in CODES
 
 
 def may_name_a_serial(name: str) -> bool:
@@ -35,4 +47,4 @@ def may_name_a_serial(name: str) -> bool:
 
 def names_a_postal_code(name: str) -> bool:
     words = _words(name)
-    return words[-1] in POSTAL or (words[-1] == "code" and not POSTAL.isdisjoint(words))
+    return words[-1] in POSTAL or ("code" in words and not POSTAL.isdisjoint(words))

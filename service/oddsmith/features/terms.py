@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import prod
 
 import numpy as np
+from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.features.encoder import Encoder, Stacked
@@ -122,6 +123,18 @@ class Terms:
         return [[slope.feature] for slope in self.slopes] + [
             [axis.feature for axis in lookup.axes] for lookup in self.lookups
         ]
+
+    def without_season(self) -> "Terms":
+        """With the month's average effect in place of the month's own."""
+        seasonal = [each for each in self.lookups if any(axis.part == "month" for axis in each.axes)]
+        if not seasonal:
+            return self
+        intercept = self.intercept + sum(each.mean for each in seasonal)
+        return Terms(self.encoder, intercept, self.slopes, [each for each in self.lookups if each not in seasonal])
+
+    def probabilities(self, block: Stacked) -> Floats:
+        probabilities: Floats = expit(self.log_odds(self.parts(block)))
+        return probabilities
 
     def parts(self, block: Stacked) -> Floats:
         """(terms, rows): what each term adds to the log-odds."""

@@ -55,8 +55,7 @@ class CoefficientTable:
 
         slots = np.arange(layout.design.size)
         plus, minus = self._position, np.where(reference_of < 0, nothing, self._position[reference_of])
-        estimated = (plus < nothing) | np.isin(slots, list(design.references))
-        shown = set(np.flatnonzero(estimated & (plus != minus)).tolist())
+        shown = set(np.flatnonzero(plus != minus).tolist())  # a dropped level equals the commonest, not the reference
         self._shown = [
             index for name, own in design.by_feature.items() if name not in without for index in own if index in shown
         ]

@@ -47,7 +47,7 @@ class Collinearity:
             else:
                 dropped = [self._dropped(index) for index in indices if index in self.exact]
                 messages = [
-                    " ".join(dropped[:5]) + f" So were {len(dropped) - 5:,} more of its terms." * (len(dropped) > 5)
+                    " ".join(dropped[:5]) + f" The same goes for {len(dropped) - 5:,} more terms." * (len(dropped) > 5)
                 ]
             notices += [Notice(code="collinear", message=message, column=name) for message in messages if message]
             others = [each for each in design.features_of(self._repeated(name, self.near)) if each != name]
@@ -65,7 +65,7 @@ class Collinearity:
     def _dropped(self, index: int) -> str:
         names = self.design.names
         repeated = quoted([names[each].term for each in self.exact[index]], 3) or "the intercept"
-        return f"The term {excerpt(names[index].term)} was dropped: it repeats {repeated}."
+        return f"The term {excerpt(names[index].term)} has no effect of its own: it repeats {repeated}."
 
 
 def find_collinearity(design: LinearDesign) -> Collinearity:

@@ -1,11 +1,13 @@
 """From probabilities to a decision: the threshold that a rule chooses, and what it means for one feature."""
 
+from contextlib import suppress
 from math import log
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from oddsmith.core import thresholds
+from oddsmith.core.metrics import rates
 from oddsmith.core.scores import ScoreCounts
 from oddsmith.errors import Fault, UnreachableFloor
 from oddsmith.features.terms import Terms
@@ -45,6 +47,18 @@ def choose_threshold(counts: ScoreCounts, options: ThresholdOptions) -> float:
     else:
         cut = thresholds.best_f1_cut(counts) if options.maximize == "f1" else thresholds.best_youden_cut(counts)
     return float(thresholds.thresholds_at(counts, np.array([cut]))[0])
+
+
+def meeting_floor(threshold: float, fitted: ScoreCounts, options: ThresholdOptions) -> float:
+    """Moves a threshold chosen on held-out rows, if the stored model would miss the floor on its own training rows.
+
+    Where many rows share a score, the folds' models spread them about a threshold that the final model cannot split.
+    """
+    with suppress(UnreachableFloor):
+        found = rates(fitted.confusion(fitted.cuts_at([threshold])))
+        if found["recall"][0] < (options.min_recall or 0) or found["precision"][0] < (options.min_precision or 0):
+            return choose_threshold(fitted, options)
+    return threshold
 
 
 def cutoff_of(terms: Terms, threshold: float) -> Cutoff:

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from oddsmith.core.arrays import Floats
+from oddsmith.core.arrays import Ints
+from oddsmith.core.parts import LocalParts
 from oddsmith.core.products import sum_by
 from oddsmith.core.statistics import Stability, stability
 from oddsmith.errors import InvalidValue
 from oddsmith.features.encoder import Stacked
 from oddsmith.features.intake import count_of_rows
 from oddsmith.features.terms import Slots
+from oddsmith.models.outcomes import read_weights, settle_weight
 from oddsmith.models.predictor import Predictor
 from oddsmith.schemas.base import Notice
 from oddsmith.schemas.evaluation import Drift, FeatureDrift, ScoreDrift
@@ -25,13 +27,19 @@ def drift(predictor: Predictor, table: Table, options: DriftOptions) -> Drift:
         raise InvalidValue("The table has no rows to compare with the training rows.")
     scoring, intake = predictor.file.scoring, predictor.intake(table, options)
     slots = Slots(predictor.encoder, [[baseline.axis] for baseline in scoring.baselines])
-    edges = np.array(scoring.score_edges)
+    edges, steady = np.array(scoring.score_edges), predictor.terms.without_season()
+    size = int(slots.starts[-1]) + len(edges) + 1
 
-    def tally(block: Stacked) -> Floats:
-        scores = edges.searchsorted(predictor.probabilities_of(block), "right")
-        return np.append(sum_by(slots(block).ravel(), None, slots.starts[-1]), sum_by(scores, None, len(edges) + 1))
+    def bins(block: Stacked) -> Ints:
+        """Each row's bin for each baseline and then for its score, numbered on from one to the next."""
+        by_score = slots.starts[-1] + edges.searchsorted(steady.probabilities(block), "right")
+        return np.vstack([slots(block), by_score]).astype(np.min_scalar_type(size))
 
-    *by_baseline, by_score = np.split(np.sum(predictor.run(intake, tally), axis=0), slots.starts[1:])
+    weights = read_weights(intake, settle_weight(LocalParts([table]), table, options.sample_weight, intake.options))
+    if weights is not None and not weights.any():
+        raise InvalidValue("Every row has a weight of 0, so there is nothing to compare with the training rows.")
+    totals = sum(sum_by(each, weights, size) for each in np.hstack(predictor.run(intake, bins)))
+    *by_baseline, by_score = np.split(totals, slots.starts[1:])
     intake.raise_refusals("Correct or remove such rows.")
 
     rate = FALSE_ALARM_RATE / (len(scoring.baselines) + 1)
@@ -39,6 +47,9 @@ def drift(predictor: Predictor, table: Table, options: DriftOptions) -> Drift:
     for baseline, counts in zip(scoring.baselines, by_baseline, strict=True):
         found[baseline.axis.feature].append(stability(np.array(baseline.counts), counts, rate))
     notices = [*table.notices, *intake.notices()]
+    if weights is None and predictor.file.model.options.sample_weight:
+        message = "The training rows were weighted, and these are not. To compare like with like, give sample_weight."
+        notices.append(Notice(code="unweighted", message=message))
     if table.row_count < SMALL_SAMPLE:
         message = f"With {count_of_rows(table.row_count)}, chance alone raises the index. drifted allows for that."
         notices.append(Notice(code="small_sample", message=message, count=table.row_count))

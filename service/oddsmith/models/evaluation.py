@@ -58,12 +58,14 @@ def evaluate_in_parts(
     found, sightings = parts.total(partial(_tally, threshold))
     counts = counted(found)
     if not counts.total:
-        raise InvalidValue(f"No row has a value in {excerpt(target.name)}, so there is nothing to evaluate.")
+        weighed = " and a weight above 0" if target.weight else ""
+        raise InvalidValue(f"No row has a value in {excerpt(target.name)}{weighed}, so there is nothing to evaluate.")
 
     if rule_of(options):
         threshold = choose_threshold(counts, options)
     cutoff = cutoff_of(predictor.terms, threshold)
-    card = Scorecard(model.id, model.positive, threshold, cutoff, options, model.options.confidence)
+    costs = options if options.fp_cost else model.options
+    card = Scorecard(model.id, model.positive, threshold, cutoff, rule_of(options), costs, model.options.confidence)
     evaluation = card.evaluation(counts, "sent", "The rows sent with this request.")
 
     notices = [

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from oddsmith.cells.text import excerpt
+from oddsmith.core.arrays import Floats
 from oddsmith.errors import Fault, SuspectedLeak
 from oddsmith.features.kinds import Learned
 from oddsmith.models.figures import quoted
@@ -21,28 +22,30 @@ SUSPICIOUS_AUC = 0.99
 ADVICE = "A model that relies on what is only known after the outcome looks perfect and fails in use."
 
 
-def check_leaks(features: Sequence[Learned], classes: tuple[float, float], allowed: Collection[str]) -> list[Notice]:
-    """Refuses every column that gives the target away, and gives a notice for each that nearly does."""
-    if sum(classes) < FEWEST_ROWS or min(classes) < FEWEST_OF_A_CLASS or len(features) < 2:
+def check_leaks(features: Sequence[Learned], classes: Floats, stored: Floats, allowed: Collection[str]) -> list[Notice]:
+    """Refuses every column that gives the target away, and gives a notice for each that nearly does.
+
+    `classes` has the weight of the positives and of the negatives, and `stored` their rows.
+    """
+    rows = np.maximum(classes, stored)
+    if rows.sum() < FEWEST_ROWS or rows.min() < FEWEST_OF_A_CLASS or len(features) < 2:
         return []
     avoided = {each.name: 1 - _errors_alone(each) / min(classes) for each in features if each.name not in allowed}
     if leaks := [name for name, share in avoided.items() if share >= GIVES_AWAY]:
         subject = "gives" if len(leaks) == 1 else "each give"
         raise SuspectedLeak(
-            f"{quoted(leaks, len(leaks))} {subject} the target away. {ADVICE} Name such a column in exclude (for a "
-            "lead time, drop its days_between), or in allow if it really is known when the prediction is made.",
+            f"{quoted(leaks, len(leaks))} {subject} the target away. {ADVICE} Name such a column in exclude, "
+            "or in allow if it really is known when the prediction is made.",
             (Fault(detail="Alone, it tells the classes apart.", column=name, option="exclude") for name in leaks),
         )
     notices = []
     for feature in features:
-        if avoided.get(feature.name, 0) >= NEARLY:
-            finding = "nearly gives the target away"
-        elif feature.name in avoided and _blank_tells(feature, classes):
-            finding = "tells the outcome of many rows just by being blank or filled in"
-        else:
+        share = avoided.get(feature.name)
+        if share is None:
             continue
-        message = f"{excerpt(feature.name)} {finding}. {ADVICE} If it is such a column, name it in exclude."
-        notices.append(Notice(code="suspected_leak", message=message, column=feature.name))
+        if finding := "nearly gives the target away" if share >= NEARLY else _tell_tale(feature, classes):
+            message = f"{excerpt(feature.name)} {finding}. {ADVICE} If it is such a column, name it in exclude."
+            notices.append(Notice(code="suspected_leak", message=message, column=feature.name))
     return notices
 
 
@@ -67,11 +70,20 @@ def _errors_alone(feature: Learned) -> float:
     return min(errors)
 
 
-def _blank_tells(feature: Learned, classes: tuple[float, float]) -> bool:
-    """Whether the blank rows, or the others, are many and all of one class, far beyond chance."""
-    shares = np.array(classes) / sum(classes)
-    for counts in (feature.missing, np.array(classes) - feature.missing):
-        rows, pure = counts.sum(), counts.argmax()
-        if rows >= 0.05 * sum(classes) and counts.min() <= 1e-9 * rows and rows * np.log(shares[pure]) < np.log(1e-12):
-            return True
-    return False
+def _tell_tale(feature: Learned, classes: Floats) -> str | None:
+    """Whether many rows that share something are all of one class, far beyond chance."""
+    rarer, shares = int(classes.argmin()), classes / classes.sum()
+
+    def beyond_chance(rows: float, outcome: int) -> bool:
+        return bool(rows * np.log(shares[outcome]) < np.log(1e-12))
+
+    for counts in (feature.missing, classes - feature.missing):
+        rows, pure = float(counts.sum()), int(counts.argmax())
+        many = rows >= min(0.05 * classes.sum(), 0.5 * classes[pure])
+        if many and counts.min() <= 1e-9 * rows and beyond_chance(rows, pure):
+            return "tells the outcome of many rows just by being blank or filled in"
+    alone = [study.counts[rarer] @ (study.counts[1 - rarer] == 0) for study in feature.codes]
+    rows = max([*alone, feature.number.beyond[rarer] if feature.number else 0])
+    if rows >= 0.5 * classes[rarer] and beyond_chance(rows, rarer):
+        return "has values that most rows of the rarer class have, and no other row does"
+    return None

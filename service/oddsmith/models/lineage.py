@@ -3,6 +3,7 @@
 from typing import Any
 
 from oddsmith.cells.text import excerpt
+from oddsmith.models.roles import SINGLE_COLUMNS
 from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
@@ -24,28 +25,48 @@ REPLACES = {
 
 def inherit(options: TrainOptions, like: Model) -> TrainOptions:
     """The request's own options, over the earlier model's options, input columns and their kinds."""
-    given = {name: getattr(options, name) for name in options.model_fields_set if getattr(options, name) is not None}
+    given = {name: getattr(options, name) for name in options.model_fields_set}
     inherited: dict[str, Any] = like.options.model_dump(exclude=NEVER_INHERITED, exclude_none=True)
-    for name in [name for name, value in given.items() if value != inherited.get(name)]:
-        for replaced in REPLACES.get(name, ()):
-            inherited.pop(replaced, None)
+    for name, value in list(given.items()):
+        if value is None or value == "":  # takes back an inherited option
+            del given[name]
+            inherited.pop(name, None)
+        elif value != inherited.get(name) or name == "folds":
+            for replaced in REPLACES.get(name, ()):
+                inherited.pop(replaced, None)
+    return TrainOptions.model_validate(inherited | given | _column_options(like, inherited, given))
 
-    columns = [feature for feature in like.features if feature.columns == [feature.name]]
-    inherited["features"] = [feature.name for feature in columns]
-    used = {name_key(name) for name in given.get("features", inherited["features"])}
-    used -= {name_key(name) for name in given.get("exclude", ())}
-    overridden = {name_key(name) for kind in ("numeric", "categorical") for name in given.get(kind, ())}
-    for kind in ("numeric", "categorical"):
-        same = [each.name for each in columns if each.kind == kind and name_key(each.name) in used - overridden]
-        given[kind] = [*given.get(kind, ()), *same] or None
-    inherited["allow"] = [
-        name for name in inherited.get("allow", ()) if name_key(name) in used or name not in _names(like)
-    ] or None
-    references = inherited.get("reference_level", ())
-    inherited["reference_level"] = [
-        each for each in references if any(name_key(each).startswith(f"{key}:") for key in used)
-    ] or None
-    return TrainOptions.model_validate(inherited | given)
+
+def _column_options(like: Model, inherited: dict[str, Any], given: dict[str, Any]) -> dict[str, list[str] | None]:
+    """The earlier features, less those that the request excludes or gives another role, plus those that it names."""
+    kinds = {name_key(each.name): each.kind for each in like.features if each.columns == [each.name]}
+    named = [name for option in ("allow", "numeric", "categorical") for name in given.get(option, ())]
+    excluded = {name_key(name) for name in given.get("exclude", ())}
+    helpers = {name_key(given[role]) for role in SINGLE_COLUMNS if role in given and given[role] != inherited.get(role)}
+    earlier = [each.name for each in like.features if name_key(each.name) in kinds.keys() - helpers]
+    features = [name for name in given.get("features", [*earlier, *named]) if name_key(name) not in excluded]
+
+    used, settled = set(map(name_key, features)), set(map(name_key, named)) - set(map(name_key, given.get("allow", ())))
+    lead_times = set() if "days_between" in given else {name_key(each.name) for each in like.features} - kinds.keys()
+    columns = {
+        kind: [
+            *given.get(kind, ()),
+            *(each for each in features if name_key(each) not in settled and kinds.get(name_key(each)) == kind),
+        ]
+        for kind in ("numeric", "categorical")
+    }
+    columns["allow"] = [
+        *given.get("allow", ()),
+        *(each for each in inherited.get("allow", ()) if name_key(each) in used | lead_times),
+    ]
+    columns["exclude"] = [name for name in given.get("exclude", ()) if name_key(name) not in kinds]  # it may be gone
+    references = [
+        each
+        for each in inherited.get("reference_level", ())
+        if name_key(each).startswith(tuple(f"{key}:" for key in used))
+    ]
+    columns["reference_level"] = given.get("reference_level", references)
+    return {"features": features} | {name: values or None for name, values in columns.items()}
 
 
 def incompatibilities(current: Model, new: Model) -> list[str]:
@@ -82,10 +103,6 @@ def brief(model: Model) -> Model:
 
 def _brief_evaluation(evaluation: Evaluation) -> Evaluation:
     return evaluation.model_copy(update=dict.fromkeys(("thresholds", "lift", "calibration")))
-
-
-def _names(model: Model) -> set[str]:
-    return {each.name for each in model.excluded} | {name for each in model.features for name in each.columns}
 
 
 def _inputs(model: Model) -> dict[str, tuple[str, str]]:

@@ -11,6 +11,7 @@ from oddsmith.core.fitting import Problem, Solution, fit_mle
 from oddsmith.core.lasso import fit_lasso
 from oddsmith.core.likelihood import Likelihood, class_sums, gram_matrix
 from oddsmith.core.newton import Diverged, NoOptimum
+from oddsmith.core.products import submatrix
 from oddsmith.core.ridge import fit_ridge, fit_tuned_ridge
 from oddsmith.core.splits import Split
 from oddsmith.errors import Fault, NotConverged
@@ -40,7 +41,8 @@ def learn_linear(prepared: Prepared, design: LinearDesign) -> Trained:
     redundant = collinearity.redundant(penalised=penalised)
     free = design.coefficients(every_level=True, without=redundant) if penalised else collinearity.independent
     likelihood = Likelihood(design.rows, free)
-    problem = Problem(likelihood, design.gram_of(free), prepared.positives, prepared.negatives, options.max_iter)
+    classes = prepared.positives, prepared.negatives
+    problem = Problem(likelihood, design.gram_of(free), *classes, options.max_iter, design.bulk[free])
 
     causes = separation.evident_causes(prepared, design, redundant)
     try:
@@ -137,7 +139,7 @@ class _Fitted:
             return None
         likelihood = Likelihood(rows, self.problem.likelihood.free)
         max_iter = max(FOLD_ITERATIONS, self.options.max_iter)
-        problem = Problem(likelihood, self.problem.gram, positives, negatives, max_iter, rough=True)
+        problem = Problem(likelihood, self.problem.gram, positives, negatives, max_iter, self.problem.bulk, rough=True)
         try:
             if self.method == "penalized":
                 coefficients = likelihood.expand(_fit_penalised(problem, self.options, self.solution).estimates)
@@ -158,7 +160,8 @@ class _Fitted:
             gram = gram_matrix(rows, free)
             if aliased := list(find_aliases(gram).exact):
                 kept = np.delete(np.arange(len(free)), aliased)
-                problem = replace(problem, likelihood=Likelihood(rows, free[kept]), gram=gram[np.ix_(kept, kept)])
+                likelihood, bulk = Likelihood(rows, free[kept]), self.design.bulk[free[kept]]
+                problem = replace(problem, likelihood=likelihood, gram=submatrix(gram, kept), bulk=bulk)
                 near = None
         if self.method == "mle" and not separation.one_class_slots(counts).any():
             try:

@@ -61,6 +61,7 @@ class LinearDesign:
         self.rows = self.layout.rows(prepared.blocks, prepared.stored_rows)
         self.gram = gram_matrix(self.rows, np.arange(design.size))
         """XᵀWX over every coefficient."""
+        self.bulk = np.concatenate([[1], [number.bulk for number in numbers], np.ones(design.size - design.dense)])
         self.counts = np.hstack([np.ones((2, design.dense)), *(study.counts for study in self.studies)])
         """For each slot, its positives and negatives."""
 

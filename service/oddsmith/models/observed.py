@@ -5,7 +5,6 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.parts import Parts, add, block_slices
@@ -67,4 +66,4 @@ def _tally_block(fits: Fits, bounded: bool, threshold: float | None, block: Obse
 def _score_block(terms: Terms, split: Split | None, block: Observed) -> Scored:
     if split is not None:
         block = block.rows(np.flatnonzero(split.held_out(block.folds)))
-    return Scored(expit(terms.log_odds(terms.parts(block.signals.stack()))), block.outcome, block.weights)
+    return Scored(terms.probabilities(block.signals.stack()), block.outcome, block.weights)

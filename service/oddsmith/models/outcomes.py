@@ -123,7 +123,8 @@ def settle_target(
         chosen = default_positive(labels)
         if chosen is None:
             raise PositiveRequired(
-                f"{excerpt(name)} holds {quoted(labels)}. Say which to predict, as in positive={labels[1]}.", faults
+                f"{excerpt(name)} holds {quoted(labels)}. Say which to predict: positive={labels[0]} or positive={labels[1]}.",
+                faults,
             )
     else:
         chosen = next((label for label in labels if level_key(label) == level_key(positive)), None)
@@ -151,6 +152,17 @@ def dropped_rows_notices(target: Target, samples: Parts[Sample]) -> list[Notice]
     return [Notice.about_rows("rows_dropped", message, target.name, dropped.count, dropped.rows)]
 
 
+def light_weight_notices(target: Target, stored: Floats, weights: Floats) -> list[Notice]:
+    """Weights that were scaled to add up to 1 would make a large table count as one row."""
+    if target.weight is None or weights.sum() >= stored.sum() / 2:
+        return []
+    message = (
+        f"Weights count as copies, so these {count_of_rows(stored.sum())} count as {weights.sum():.3g}. That widens "
+        f"every interval and hides rare levels. Unless it is meant, scale {excerpt(target.weight.name)} to a mean of 1."
+    )
+    return [Notice(code="light_weights", message=message, column=target.weight.name)]
+
+
 def _count_labels(name: str, weight: Weight | None, options: ReadingOptions, table: Table) -> LevelCounts:
     levels, weights = target_levels(table, name, options), read_weights(Intake(table, options), weight)
     rows = sum_by(levels.codes + 1, None if weights is None else np.sign(weights), len(levels.keys) + 1)[1:]
@@ -165,7 +177,7 @@ def _not_binary(name: str, counts: dict[str, float]) -> InvalidInput:
         problem = f"{len(counts):,} values: {quoted(commonest)}"
         remedy = "Recode it to two. If some mean that the outcome is unknown, name them in missing."
     else:
-        problem = f"only the value {quoted(commonest)}" if counts else "no values"
+        problem = f"only the value {quoted(commonest)}" if counts else "none, or the table has no rows"
         remedy = "Send rows of both outcomes."
     return TargetNotBinary(
         f"The target must have two values, and {excerpt(name)} has {problem}. {remedy}",

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.parts import block_slices
@@ -48,8 +47,10 @@ class Predictor:
         if isinstance(options, EvaluateOptions):
             names = [*names, options.target or self.file.model.target]
             extras = list(filter(None, [options.sample_weight, options.by]))
+        elif isinstance(options, DriftOptions):
+            extras = list(filter(None, [options.sample_weight]))
         else:
-            extras = options.keep or [] if isinstance(options, PredictOptions) else []
+            extras = options.keep or []
         return Wanted(tuple(names), only=(*names, *extras))
 
     def intake(self, table: Table, options: ReadingOptions) -> Intake:
@@ -76,11 +77,6 @@ class Predictor:
         record_review(intake, [review for review, _ in done])
         return [result for _, result in done]
 
-    def probabilities_of(self, block: Stacked) -> Floats:
-        terms = self.terms
-        probabilities: Floats = expit(terms.log_odds(terms.parts(block)))
-        return probabilities
-
     def probabilities(self, intake: Intake) -> Floats:
-        pieces = self.run(intake, self.probabilities_of)
+        pieces = self.run(intake, self.terms.probabilities)
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)

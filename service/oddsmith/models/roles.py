@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from oddsmith.cells.text import excerpt
+from oddsmith.features.lead_time import lead_time_name
 from oddsmith.models.figures import bad_option
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
-from oddsmith.tables import Table
+from oddsmith.tables import Table, name_key
 
 SINGLE_COLUMNS = ("target", "sample_weight", "group", "order_by")
 COLUMN_LISTS = ("features", "exclude", "allow", "categorical", "numeric")
@@ -43,7 +44,8 @@ def check_options(options: TrainOptions) -> None:
 
 
 def assign_roles(table: Table, options: TrainOptions) -> Roles:
-    options = _resolved(table, options)
+    lead_times = [_lead_time(table, text) for text in options.days_between or ()]
+    options = _resolved(table, options, [lead_time_name(*ends) for ends in lead_times])
     target = options.target
     assert target is not None
     for option in SINGLE_COLUMNS[1:]:
@@ -58,7 +60,8 @@ def assign_roles(table: Table, options: TrainOptions) -> Roles:
     helpers = {options.sample_weight, options.group, options.order_by}
     wanted = set(others) - helpers if options.features is None else set(options.features)
     wanted -= set(options.exclude or ())
-    lead_times = [_lead_time(table, text) for text in options.days_between or ()]
+    lead_times = [ends for ends in dict.fromkeys(lead_times) if lead_time_name(*ends) not in (options.exclude or ())]
+    options = options.model_copy(update={"days_between": [":".join(ends) for ends in lead_times] or None})
     references: dict[str, list[str]] = {}
     for text in options.reference_level or ():
         column, level = next(_splits(table, text, "reference_level", "column:level"))
@@ -68,14 +71,18 @@ def assign_roles(table: Table, options: TrainOptions) -> Roles:
         target,
         candidates=[name for name in others if name in wanted],
         unwanted=[name for name in others if name not in wanted],
-        lead_times=list(dict.fromkeys(lead_times)),
+        lead_times=lead_times,
         references=references,
     )
 
 
-def _resolved(table: Table, options: TrainOptions) -> TrainOptions:
+def _resolved(table: Table, options: TrainOptions, lead_times: list[str]) -> TrainOptions:
+    """A list of columns may also name a lead time."""
+    derived = {name_key(name): name for name in lead_times}
     named = [name for option in SINGLE_COLUMNS if (name := getattr(options, option)) is not None]
-    named += [name for option in COLUMN_LISTS for name in getattr(options, option) or ()]
+    named += [
+        name for option in COLUMN_LISTS for name in getattr(options, option) or () if name_key(name) not in derived
+    ]
     if lacking := [name for name in dict.fromkeys(named) if table.find(name) is None]:
         raise table.missing(lacking)
 
@@ -85,7 +92,7 @@ def _resolved(table: Table, options: TrainOptions) -> TrainOptions:
             update[option] = table.find(name)
     for option in COLUMN_LISTS:
         if (names := getattr(options, option)) is not None:
-            update[option] = list(dict.fromkeys(map(table.find, names)))
+            update[option] = list(dict.fromkeys(table.find(name) or derived[name_key(name)] for name in names))
     if options.l1 is not None or options.l2 is not None:
         update["method"] = "penalized"
     if all(getattr(options, option) is None for option in RULE_OPTIONS):

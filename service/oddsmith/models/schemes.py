@@ -49,20 +49,15 @@ class Scheme:
             return [Split(repeat, 0) for repeat in range(self.options.repeats)]
         return [Split(0, fold) for fold in range(self.folds)]
 
-    @property
-    def description(self) -> str:
+    def description(self, splits: int) -> str:
         options = self.options
         grouped = f", keeping each {excerpt(options.group)} on one side" if options.group else ""
+        within = " The AUC compares rows within a split." if options.group and splits > 1 else ""
         if not options.holdout:
-            return f"Every row, scored by a model that was fitted without it ({self.folds} folds{grouped})."
-        share = f"{options.holdout * 100:.3g}%"
-        rows = (
-            f"The latest {share} of the rows by {excerpt(options.order_by)}"
-            if self.clock
-            else f"A random {share} of the rows"
-        )
-        repeated = f" The counts are averages over {options.repeats} splits." if options.repeats > 1 else ""
-        return f"{rows}{grouped}, scored by a model that was fitted on the others.{repeated}"
+            return f"Every row, scored by a model that was fitted without it ({splits} folds{grouped}).{within}"
+        rows = f"The latest rows by {excerpt(options.order_by)}" if self.clock else "A random share of the rows"
+        repeated = f" The counts are averages over {splits} splits." if options.repeats > 1 else ""
+        return f"{rows}{grouped}, scored by a model that was fitted on the others.{repeated}{within}"
 
     def assign(self, table: Table, used: Ints | slice, outcome: Flags) -> Ints:
         """(repeats, used rows): each row's fold. A holdout is fold 0."""

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.core import metrics, thresholds
 from oddsmith.core.scores import Confusion, ScoreCounts
 from oddsmith.features.distribution import as_count, as_counts
-from oddsmith.models.decisions import Cutoff, rule_of
+from oddsmith.models.decisions import Cutoff, Rule
 from oddsmith.models.figures import figure, in_words, interval
 from oddsmith.schemas.base import Label, Notice
 from oddsmith.schemas.evaluation import (
@@ -32,11 +32,22 @@ class Scorecard:
     positive: Label
     threshold: float
     cutoff: Cutoff
-    options: ThresholdOptions
+    rule: Rule | None
+    costs: ThresholdOptions
+    """Whose `fp_cost` and `fn_cost`, if it has them, price the mistakes."""
     confidence: float
 
-    def evaluation(self, counts: ScoreCounts, basis: Basis, description: str, *, intervals: bool = True) -> Evaluation:
-        matrix, auc = counts.confusion(counts.cuts_at([self.threshold])), metrics.roc_auc(counts)
+    def evaluation(
+        self,
+        counts: ScoreCounts,
+        basis: Basis,
+        description: str,
+        auc: metrics.Auc | None = None,
+        *,
+        intervals: bool = True,
+    ) -> Evaluation:
+        """`auc` is given where it is not that of all the scores together."""
+        matrix, auc = counts.confusion(counts.cuts_at([self.threshold])), auc or metrics.roc_auc(counts)
         confusion_matrix, figures = matrix_and_metrics(counts, self.threshold, auc)
         return Evaluation(
             model=self.model,
@@ -44,7 +55,7 @@ class Scorecard:
             description=description,
             positive=self.positive,
             threshold=self.threshold,
-            threshold_rule=rule_of(self.options),
+            threshold_rule=self.rule,
             cutoff=self.cutoff.value,
             positive_when=self.cutoff.positive_when,
             row_count=as_count(counts.total),
@@ -62,7 +73,7 @@ class Scorecard:
         )
 
     def _costs(self, counts: ScoreCounts, matrix: Confusion) -> Costs | None:
-        fp_cost, fn_cost = self.options.fp_cost, self.options.fn_cost
+        fp_cost, fn_cost = self.costs.fp_cost, self.costs.fn_cost
         if fp_cost is None or fn_cost is None:
             return None
         return Costs(

@@ -10,6 +10,7 @@ from oddsmith.cells.text import excerpt
 from oddsmith.core.parts import Parts
 from oddsmith.core.threads import thread_map
 from oddsmith.errors import NoFeatures
+from oddsmith.features.categorical import MANY_LEVELS, RARE
 from oddsmith.features.dates import DateLearner
 from oddsmith.features.detection import Candidate, detect, holds_dates
 from oddsmith.features.kinds import Learned, Learner, Sample
@@ -17,6 +18,7 @@ from oddsmith.features.lead_time import LeadTimeLearner
 from oddsmith.features.numeric import NumericLearner
 from oddsmith.models.figures import bad_option, in_words
 from oddsmith.models.roles import Roles
+from oddsmith.schemas.base import Notice
 from oddsmith.schemas.model import ExclusionReason
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import Table, name_key
@@ -36,6 +38,7 @@ class Study:
     excluded: dict[str, ExclusionReason]
     clock: NumericLearner | DateLearner | None
     """Reads the `order_by` column."""
+    notices: list[Notice]
 
 
 def study_columns(samples: Parts[Sample], head: Table, roles: Roles, row_count: int) -> Study:
@@ -79,7 +82,10 @@ def study_columns(samples: Parts[Sample], head: Table, roles: Roles, row_count: 
         raise _no_features(excluded)
     clock = None if options.order_by is None else _clock(columns[options.order_by])
     unwanted: dict[str, ExclusionReason] = dict.fromkeys(roles.unwanted, "requested")
-    return Study(features, unwanted | excluded, clock)
+    constant = [columns[name] for name in roles.candidates if excluded.get(name) == "constant"]
+    return Study(
+        features, unwanted | excluded, clock, [each for column in constant for each in _all_pooled_notices(column)]
+    )
 
 
 def _survey(name: str, options: ReadingOptions, sample: Sample) -> Survey:
@@ -95,6 +101,17 @@ def _decimal_hint(surveys: list[Survey], of_format: Mark | None) -> Mark | None:
 def _learn_column(column: Candidate) -> Learned | ExclusionReason:
     learner = detect(column)
     return learner if isinstance(learner, str) else _learn(column.samples, learner)
+
+
+def _all_pooled_notices(column: Candidate) -> list[Notice]:
+    """For a column that was left with one value."""
+    if (levels := column.variety().distinct) <= MANY_LEVELS:
+        return []
+    message = (
+        f"{excerpt(column.name)} has {levels:,} levels, each with fewer than {RARE} rows. "
+        "Pooled, they are one value, so it was left out. Group them into fewer to use it."
+    )
+    return [Notice(code="levels_pooled", message=message, column=column.name, count=levels)]
 
 
 def _learn(samples: Parts[Sample], learner: Learner[Any]) -> Learned | ExclusionReason:
@@ -119,7 +136,7 @@ def _clock(column: Candidate) -> NumericLearner | DateLearner:
 def _no_features(excluded: dict[str, ExclusionReason]) -> NoFeatures:
     if not excluded:
         return NoFeatures("No column is left to predict from. Send one besides the target, and do not exclude it.")
-    reasons = in_words([f"{excerpt(name)} is {reason.replace('_', ' ')}" for name, reason in excluded.items()])
+    reasons = in_words([f"{excerpt(name)} ({reason.replace('_', ' ')})" for name, reason in excluded.items()])
     return NoFeatures(
         f"No column can be used: {reasons}. To use one that only looks like an identifier or free text, "
         "name it in allow.",

@@ -19,8 +19,8 @@ from oddsmith.models.decisions import few_flagged_notices
 from oddsmith.models.flexible import learn_flexible
 from oddsmith.models.linear import learn_linear
 from oddsmith.models.linear_design import LinearDesign, in_fitting_order
-from oddsmith.models.observed import observe
-from oddsmith.models.outcomes import dropped_rows_notices, settle_target, settle_weight
+from oddsmith.models.observed import observe, score
+from oddsmith.models.outcomes import dropped_rows_notices, light_weight_notices, settle_target, settle_weight
 from oddsmith.models.profiles import baseline_of, describe_features
 from oddsmith.models.roles import assign_roles, check_options
 from oddsmith.models.schemes import choose_scheme
@@ -60,12 +60,13 @@ def train_in_parts(
     weight = settle_weight(tables, head, options.sample_weight, options)
     target = settle_target(tables, roles.target, options.positive, weight, options)
     samples = tables.map(partial(target.sample, tables.distributed)).keep()
-    stored, (positives, negatives) = samples.total(_class_sizes).tolist()
-    notices = [*head.notices, *dropped_rows_notices(target, samples)]
+    stored, classes = samples.total(_class_sizes)
+    positives, negatives = classes.tolist()
+    notices = [*head.notices, *dropped_rows_notices(target, samples), *light_weight_notices(target, stored, classes)]
     progress(0.1)
 
     study = study_columns(samples, head, roles, int(sum(stored)))
-    notices += leaks.check_leaks(study.features, (positives, negatives), options.allow or ())
+    notices += leaks.check_leaks(study.features, classes, stored, options.allow or ())
     ordered = in_fitting_order(study.features, limits)
     encoder = Encoder([feature.encoding for feature in ordered])
     scheme, scheme_notices = choose_scheme(options, study.clock, int(min(stored)))
@@ -79,14 +80,14 @@ def train_in_parts(
     design = LinearDesign(prepared)
     trained = learn_flexible(prepared) if options.terms == "flexible" else learn_linear(prepared, design)
     progress(0.5)
-    assessment = assess(blocks, trained, scheme, model_id, target.positive, lambda done: progress(0.5 + 0.45 * done))
+    assessment = assess(prepared, trained, scheme, model_id, target.positive, lambda done: progress(0.5 + 0.45 * done))
 
     kept = [feature for feature in study.features if feature.name in trained.spreads]
     features = describe_features(kept, trained, strongest_correlations(design, trained.spreads))
     reasons = study.excluded | {each.name: "collinear" for each in study.features if each.name not in trained.spreads}
     position = {name: index for index, name in enumerate(head.names)}
     notices += [notice for feature in kept for notice in feature.notices]
-    notices += [*trained.notices, *scheme_notices, *assessment.notices]
+    notices += [*study.notices, *trained.notices, *scheme_notices, *assessment.notices]
     notices += leaks.too_good_notices(assessment.validation, features)
     notices += few_flagged_notices(assessment.validation or assessment.training)
     notices += approximations.of_training(kept, scheme) if tables.distributed else []
@@ -113,7 +114,9 @@ def train_in_parts(
         validation=assessment.validation,
         notices=notices,
     )
-    return ModelFile(model=model, scoring=_scoring(ordered, trained, assessment.scores))
+    steady = trained.terms.without_season()
+    scores = assessment.scores if steady is trained.terms else score(blocks, [(steady, None)], None)
+    return ModelFile(model=model, scoring=_scoring(ordered, trained, scores))
 
 
 def _class_sizes(sample: Sample) -> Floats:

@@ -142,4 +142,5 @@ class EvaluateOptions(ThresholdOptions):
 
 
 class DriftOptions(ReadingOptions):
-    pass
+    sample_weight: str | None = None
+    """A column of weights. It is never inherited from training."""

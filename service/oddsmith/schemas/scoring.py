@@ -57,6 +57,8 @@ class DateEncoding(BaseEncoding):
     format: DateFormat
     words: bool
     parts: list[DatePart] = Field(min_length=1)
+    midnights: bool = True
+    """Whether training had a value at midnight sharp, which is also what a date without a time reads as."""
 
 
 class DateColumn(Schema):
@@ -133,7 +135,7 @@ class Scoring(Schema):
     baselines: list[Baseline]
     score_edges: list[float]
     score_counts: list[NonNegativeFloat]
-    """Training rows by probability, cut at `score_edges`."""
+    """Training rows by probability without the effect of any month, cut at `score_edges`."""
 
 
 class ModelFile(Schema):

@@ -21,6 +21,8 @@ BENCHMARKS = {
     "cluster": "training on two Dask workers, beside dask-ml",
     "spill": "50 million rows on Dask workers with less memory than the table",
     "traffic": "the bytes that cross a Dask cluster's network",
+    "flexible": "log loss of terms=flexible on public tables, beside two kinds of boosting",
+    "flexible_speed": "its training beside the Explainable Boosting Machine, and its predict beside a linear model's",
     "sweep": "every route, format and option, beside a peer or the cost of reading the input",
 }
 
@@ -28,7 +30,7 @@ BENCHMARKS = {
 def main() -> int:
     parser = argparse.ArgumentParser(
         "scripts/benchmark",
-        epilog="\n".join(f"{name:10}{about}" for name, about in BENCHMARKS.items()),
+        epilog="\n".join(f"{name:16}{about}" for name, about in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="the default is all of them")

@@ -13,7 +13,7 @@ from benchmarks.harness.timing import Mode, require
 
 WORKER_BYTES = 10**9
 NOTE = """One POST /train with `folds=0`, on 8 numbers and categories of 40 and 7 levels. The table's size is that of
-its Arrow columns. Dask spills what does not fit to disk, where the system's file cache may still hold it. No worker
+its Arrow columns. What does not fit goes to disk, where the system's file cache may still hold it. No worker
 may die, and every coefficient must be within 5 standard errors of the one that the rows were drawn from."""
 
 

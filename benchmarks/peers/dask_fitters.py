@@ -19,6 +19,8 @@ from benchmarks.harness.timing import ACCURACY, largest_error
 
 TOLERANCES = {"newton": (1e-1, 1e-2, 1e-3, 1e-4, 1e-6), "lbfgs": (1e-12,)}
 """lbfgs stops on the change in the loss before it reaches any useful tolerance, so only a tight one is tried."""
+MALLOC = {"MALLOC_TRIM_THRESHOLD_": 32 << 20, "MALLOC_MMAP_THRESHOLD_": 16 << 20}
+"""What Oddsmith sets on its workers, in place of Dask's slower default."""
 
 
 def _files(folder: str) -> list[Path]:
@@ -39,7 +41,8 @@ def race(folder: str, categories: bool, optimum: str, known: list[Any] | None, r
     files = _files(folder)
     first, expected = design_matrix(files[0], categories), np.load(optimum)
     results = []
-    with cluster():
+    variables = "distributed.nanny.pre-spawn-environ"
+    with dask.config.set({variables: dask.config.get(variables) | MALLOC}), cluster():
         _fit(files[:2], categories, "newton", 1e3)  # the workers import and compile
         for solver, tolerances in ({known[0]: known[1:] * runs} if known else TOLERANCES).items():
             for tolerance in tolerances:

@@ -1,22 +1,23 @@
 """Training and evaluating on real scheduler and worker processes."""
 
+import importlib
 import json
 import socket
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from oddsmith.core import likelihood
 from oddsmith.errors import InvalidValue, Unavailable
 from tests.cluster.orders import ONE_GROUP, assert_same_fit, orders, source_in, train_on, train_whole, write
 from tests.serving import start_server, wait_for
 
 pytest.importorskip("distributed")
-from oddsmith.models.cluster import on_cluster
+from oddsmith.models.cluster import KEPT_SHARE, DaskParts, on_cluster
 from tests.cluster.processes import start_cluster
 
 WEIGHTED = {"sample_weight": "copies"}
@@ -57,16 +58,19 @@ def test_a_worker_killed_in_the_middle_of_the_fit_changes_no_bit(cluster, tmp_pa
     write(orders(), tmp_path, files=9)  # enough parts for a tree of two levels
     undisturbed = train_there(cluster, tmp_path, folds=0, **WEIGHTED)
     passes, held = [], []
+    submit = DaskParts._submit
 
-    def at(self, estimates, at=likelihood.Likelihood.at):
-        passes.append(estimates)
-        if len(passes) == 3:
-            held.extend(map(len, cluster.client.has_what().values()))
-            cluster.kill_worker()
-        return at(self, estimates)
+    def submit_and_kill(self, graph, *arguments, **options):
+        """The tasks of the third gradient are already bound for the worker that dies."""
+        if "block_point" in repr(list(graph)):
+            passes.append(graph)
+            if len(passes) == 3:
+                held.extend(map(len, cluster.client.has_what().values()))
+                cluster.kill_worker()
+        return submit(self, graph, *arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(likelihood.Likelihood, "at", at)
+        patch.setattr(DaskParts, "_submit", submit_and_kill)
         model = train_there(cluster, tmp_path, folds=0, **WEIGHTED)
     assert len(passes) > 3
     assert min(held) >= 9, "each worker had a share of the parts"
@@ -74,19 +78,37 @@ def test_a_worker_killed_in_the_middle_of_the_fit_changes_no_bit(cluster, tmp_pa
     assert_same_fit(model, train_whole(orders(), folds=0, **WEIGHTED).model.model_dump())
 
 
-def test_parts_that_were_spilled_to_disk_give_the_same_bits(cluster, tmp_path):
+def spill(dask_worker):
+    while dask_worker.data.fast:
+        dask_worker.data.evict()
+    return dask_worker.data.spilled_total.disk
+
+
+def shelved(dask_worker):
+    return sum(file.stat().st_size for file in Path(dask_worker.local_directory).glob("oddsmith-*"))
+
+
+@pytest.mark.parametrize(("on_disk", "kept_share"), [(spill, KEPT_SHARE), (shelved, 0)])
+def test_parts_on_disk_give_the_same_bits_and_are_removed(cluster, tmp_path, on_disk, kept_share):
     write(orders(60_001), tmp_path, files=2, groups=1)
-    spilled = []
-
-    def spill(dask_worker):
-        while dask_worker.data.fast:
-            dask_worker.data.evict()
-        return dask_worker.data.spilled_total.disk
-
-    model = train_there(cluster, tmp_path, lambda _: spilled.append(sum(cluster.client.run(spill).values())), folds=2)
-    assert max(spilled) > 2 * 60_000 * 8 * 3, "both forms of three numbers"
     expected = train_there(cluster, tmp_path, folds=2)
+    sizes = []
+
+    def measure(_=None):
+        sizes.append(sum(cluster.client.run(on_disk).values()))
+        return sizes[-1]
+
+    def set_share(share):
+        importlib.import_module("oddsmith.models.cluster").KEPT_SHARE = share
+
+    cluster.client.run(set_share, kept_share)
+    try:
+        model = train_there(cluster, tmp_path, measure, folds=2)
+    finally:
+        cluster.client.run(set_share, KEPT_SHARE)
+    assert max(sizes) > 2 * 59_000 * 8 * 3, "both forms of three numbers"
     assert (model["coefficients"], model["validation"]) == (expected["coefficients"], expected["validation"])
+    wait_for(lambda: not measure(), 10)
 
 
 def test_a_refusal_names_the_first_bad_row_of_the_whole_table(cluster, tmp_path):

@@ -1,35 +1,42 @@
 """A table's parts on a Dask cluster. This is the only module that imports Dask."""
 
+import ctypes
 import pickle
+import platform
+import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import partial, reduce
+from dataclasses import dataclass
+from functools import cache, partial, reduce
 from importlib.metadata import version
 from time import monotonic
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import dask
-import numpy as np
 from dask.task_spec import DataNode, Task, TaskRef
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, get_worker
 
 from oddsmith.core.parts import Part, Parts, add
 from oddsmith.core.threads import hold_blas_to_one_thread
 from oddsmith.errors import OddsmithError, ProcessDied, Unavailable
+from oddsmith.models.bundles import Bundle, Shelved
+from oddsmith.schemas.limits import MIB
 from oddsmith.tables import Table
 
 Result = TypeVar("Result")
 Step = Callable[[Any], Sequence[Any]]
+Homes = dict[Any, list[str]]
 
 CONNECT_SECONDS = 4
 WORKERLESS_SECONDS = 30
 """How long a pass waits for a worker to come back once all are gone."""
 FAN_IN = 16
 """Results are joined in a fixed tree, so that a sum's last bits do not depend on which worker held what."""
+KEPT_SHARE = 0.4
+"""Of a worker's memory limit. Parts beyond it go to disk, well before Dask would spill them or pause the worker."""
 VERSION = version("oddsmith")
 
 
@@ -48,7 +55,7 @@ def on_cluster(scheduler: str, tables: Sequence[Table]) -> Iterator[Parts[Table]
     try:
         turns = [worker for turn in range(max(threads.values())) for worker in threads if turn < threads[worker]]
         homes = [[turns[at % len(turns)]] for at in range(len(tables))]
-        yield DaskParts(client, [_Bundle([table], first_row=table.first_row) for table in tables], homes)
+        yield DaskParts(client, [Bundle([table], first_row=table.first_row) for table in tables], homes)
     except KilledWorker as error:
         raise ProcessDied(
             "Several of the cluster's workers died on one part of the source, most likely for want of memory. "
@@ -81,7 +88,7 @@ class DaskParts(Parts[Part]):
     """`map` and `split` only note a step. A pass is one task for each origin, which takes it through all the steps."""
 
     client: Client
-    origins: "Sequence[_Bundle | Future]"
+    origins: Sequence[Bundle | Future]
     homes: Sequence[list[str]]
     """For each origin, the worker that it was first given to, or last seen on."""
     steps: tuple[Step, ...] = ()
@@ -98,49 +105,63 @@ class DaskParts(Parts[Part]):
 
     def keep(self) -> Parts[Part]:
         """The scheduler remembers how each was made, and makes it again if its worker dies."""
-        graph, homes = self._pass(_keep, None)
-        return DaskParts(self.client, self._submit(graph, homes, list(homes)), list(homes.values()))
+        graph, homes = self._pass(_keep, None, self._holders())
+        return DaskParts(self.client, self._submit(graph, homes, list(homes), pinned=()), list(homes.values()))
 
     def total(self, job: Callable[[Part], Result]) -> Result:
-        graph, homes = self._pass(_total, job)
-        keys: list[Any] = list(homes)
-        while len(keys) > 1:
-            name, runs = f"join-{uuid4().hex}", [keys[at : at + FAN_IN] for at in range(0, len(keys), FAN_IN)]
-            keys = [(name, at) for at in range(len(runs))]
-            graph |= {key: Task(key, _join, *map(TaskRef, run)) for key, run in zip(keys, runs, strict=True)}
-        outcome = self._await(self._submit(graph, homes, keys)[0])
+        while (outcome := self._attempt(job)) is None:
+            pass
         if outcome.error:
             raise outcome.error
         result: Result = outcome.items[0]
         return result
 
-    def _pass(self, work: Callable[..., "_Bundle"], job: object) -> tuple[dict[Any, Any], dict[Any, list[str]]]:
+    def _attempt(self, job: object) -> Bundle | None:
+        """A task is pinned to the worker that holds its part. None if such a worker has died meanwhile."""
+        holders = self._holders()
+        graph, homes = self._pass(_total, job, holders)
+        pinned = {key for key, holder in zip(homes, holders, strict=True) if holder}
+        keys: list[Any] = list(homes)
+        while len(keys) > 1:
+            name, runs = f"join-{uuid4().hex}", [keys[at : at + FAN_IN] for at in range(0, len(keys), FAN_IN)]
+            keys = [(name, at) for at in range(len(runs))]
+            graph |= {key: Task(key, _join, *map(TaskRef, run)) for key, run in zip(keys, runs, strict=True)}
+        return self._await(self._submit(graph, homes, keys, pinned)[0], set().union(*holders))
+
+    def _holders(self) -> list[list[str]]:
+        """For each origin, the workers that have it now."""
+        kept = [origin for origin in self.origins if not isinstance(origin, Bundle)]
+        found = self.client.who_has(kept) if kept else {}
+        return [list(found.get(origin.key, ())) for origin in kept] or [[] for _ in self.origins]
+
+    def _pass(self, work: Callable[..., Bundle], job: object, holders: list[list[str]]) -> tuple[dict[Any, Any], Homes]:
         """The graph, and where each origin's task should run. The job is one node, which each worker fetches once."""
         token = uuid4().hex
         order = f"order-{token}"
         graph: dict[Any, Any] = {order: DataNode(order, (VERSION, pickle.dumps((self.steps, job))))}
-        holders = self.client.who_has(self.origins) if isinstance(self.origins[0], Future) else {}
-        homes: dict[Any, list[str]] = {}
+        homes: Homes = {}
         for at, origin in enumerate(self.origins):
             key = (f"{name_of(job or self.steps[-1])}-{token}", at)
-            kept = None if isinstance(origin, _Bundle) else origin.key
-            graph[key] = Task(key, work, TaskRef(order), TaskRef(kept) if kept else origin)
-            homes[key] = list(holders.get(kept) or self.homes[at])
+            graph[key] = Task(key, work, TaskRef(order), origin if isinstance(origin, Bundle) else TaskRef(origin.key))
+            homes[key] = holders[at] or self.homes[at]
         return graph, homes
 
-    def _submit(self, graph: dict[Any, Any], homes: dict[Any, list[str]], keys: list[Any]) -> list[Future]:
-        """Homes are only a preference, which keeps parts from being drawn to the worker that has the job."""
-        with dask.annotate(workers=defaultdict(list, homes).__getitem__, allow_other_workers=True):
+    def _submit(self, graph: dict[Any, Any], homes: Homes, keys: list[Any], pinned: Collection[Any]) -> list[Future]:
+        """Without homes, parts would be drawn to the worker that has the job."""
+        workers, loose = defaultdict(list, homes), {key: key not in pinned for key in graph}
+        with dask.annotate(workers=workers.__getitem__, allow_other_workers=loose.get):
             return list(self.client.get(graph, keys, sync=False))
 
-    def _await(self, future: Future) -> "_Bundle":
+    def _await(self, future: Future, needed: set[str]) -> Bundle | None:
         last_seen = monotonic()
         while monotonic() - last_seen < WORKERLESS_SECONDS:
             with suppress(TimeoutError):
-                outcome: _Bundle = future.result(timeout=1)
+                outcome: Bundle = future.result(timeout=1)
                 return outcome
-            if self.client.nthreads():
-                last_seen = monotonic()
+            alive = self.client.nthreads()
+            if not needed <= alive.keys():
+                return None
+            last_seen = monotonic() if alive else last_seen
         raise Unavailable("The Dask cluster has lost all its workers. Try again once it has some.")
 
 
@@ -158,59 +179,32 @@ def name_of(job: Any) -> str:
 # What follows runs on the workers.
 
 
-@dataclass(frozen=True)
-class _Bundle:
-    """A task's parts or result. A refusal travels as a value: Dask would log its cells, and report any one of many."""
-
-    items: list[Any]
-    error: OddsmithError | None = None
-    first_row: int = 0
-    size: int = 0
-
-    def __sizeof__(self) -> int:
-        """By this Dask decides what to spill to disk, and what is too large to move."""
-        return self.size
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, (*_packed(self.items), self.error, self.first_row, self.size)
-
-
-def _sized(bundle: _Bundle) -> _Bundle:
-    rest, arrays = _packed(bundle.items)
-    return replace(bundle, size=len(rest) + sum(map(len, arrays)))
-
-
-def _packed(items: list[Any]) -> tuple[bytes, list[Any]]:
-    """A pickle, and views of the large arrays that it leaves out."""
-    arrays = []
-
-    def is_small(buffer: pickle.PickleBuffer) -> bool:
-        if not (small := len(buffer.raw()) < 1 << 16):
-            arrays.append(np.frombuffer(buffer.raw(), np.uint8))
-        return small
-
-    return pickle.dumps(items, 5, buffer_callback=is_small), arrays
-
-
-def _unpacked(rest: bytes, arrays: list[Any], *fields: Any) -> _Bundle:
-    """Dask reads spilled arrays back at any offset, where numpy is slower and rounds otherwise. Copies are aligned."""
-    return _Bundle(pickle.loads(rest, buffers=[array.copy() for array in arrays]), *fields)
-
-
-def _run(finish: Callable[[Any, Iterator[Any]], list[Any]], order: tuple[str, bytes], origin: _Bundle) -> _Bundle:
+def _run(
+    finish: Callable[[Any, Iterator[Any]], list[Any] | Shelved], order: tuple[str, bytes], origin: Bundle
+) -> Bundle:
     if origin.error:
         return origin
     if order[0] != VERSION:
-        return _Bundle([], _other_version())
+        return Bundle([], _other_version())
     hold_blas_to_one_thread()
+    _reuse_freed_memory()
     steps, job = pickle.loads(order[1])
     try:
-        return _sized(_Bundle(finish(job, _through(steps, origin.items)), first_row=origin.first_row))
+        return Bundle(finish(job, _through(steps, origin.items)), first_row=origin.first_row)
     except OddsmithError as error:
         for fault in error.errors:
             if (row := fault.get("row_index")) is not None:
                 fault["row_index"] = origin.first_row + row
-        return _Bundle([], error.with_traceback(None))
+        return Bundle([], error.with_traceback(None))
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc give back all that is freed, so every block's arrays would be faulted in anew: twice the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 16 * MIB)
+        ctypes.CDLL(None).mallopt(trim_threshold, 32 * MIB)
 
 
 def _through(steps: Sequence[Step], parts: Sequence[Any]) -> Iterator[Any]:
@@ -218,11 +212,18 @@ def _through(steps: Sequence[Step], parts: Sequence[Any]) -> Iterator[Any]:
         yield from _through(steps[1:], steps[0](part)) if steps else (part,)
 
 
-def _keep(order: tuple[str, bytes], origin: _Bundle) -> _Bundle:
-    return _run(lambda _, parts: list(parts), order, origin)
+def _keep(order: tuple[str, bytes], origin: Bundle) -> Bundle:
+    return _run(lambda _, parts: _stored(list(parts)), order, origin)
 
 
-def _total(order: tuple[str, bytes], origin: _Bundle) -> _Bundle:
+def _stored(parts: list[Any]) -> list[Any] | Shelved:
+    worker = get_worker()
+    limit = worker.memory_manager.memory_limit
+    fits = not limit or worker.state.nbytes + sys.getsizeof(Bundle(parts)) <= KEPT_SHARE * limit
+    return parts if fits else Shelved(parts, worker.local_directory)
+
+
+def _total(order: tuple[str, bytes], origin: Bundle) -> Bundle:
     return _run(lambda job, parts: _added(map(job, parts)), order, origin)
 
 
@@ -231,11 +232,11 @@ def _added(results: Iterator[Any]) -> list[Any]:
     return [reduce(add, results, first) for first in results]
 
 
-def _join(*bundles: _Bundle) -> _Bundle:
+def _join(*bundles: Bundle) -> Bundle:
     """The refusal that stands is the one about the earliest rows."""
     if refused := next((bundle for bundle in bundles if bundle.error), None):
         return refused
     try:
-        return _sized(_Bundle(_added(item for bundle in bundles for item in bundle.items)))
+        return Bundle(_added(item for bundle in bundles for item in bundle.items))
     except OddsmithError as error:
-        return _Bundle([], error.with_traceback(None))
+        return Bundle([], error.with_traceback(None))

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from oddsmith.api.logs import Bug, log_config
 from oddsmith.api.tasks import Context
+from oddsmith.core.threads import cpu_count
 from oddsmith.errors import OddsmithError, TooLarge
 
 LENGTH = struct.Struct("<Q")
@@ -56,6 +57,7 @@ def work(channel: socket.socket) -> None:
     with suppress(OSError):  # Its name in `top`, on Linux.
         Path("/proc/self/comm").write_text(f"odd-{pool}")
     logging.config.dictConfig(log_config(settings.log_level))
+    pa.set_cpu_count(cpu_count())
     context = Context(settings, lambda share: send(Progress(share)))
     while True:
         send(_attempt(context, *_receive(incoming)))

@@ -20,7 +20,8 @@ from oddsmith.api.service import Service
 from oddsmith.api.training import CUT_OFF
 from oddsmith.api.uploads import FORM, JSON, Accepts, content_type, unsupported
 from oddsmith.errors import InvalidModel, InvalidOption
-from oddsmith.models.lineage import brief, incompatibilities
+from oddsmith.models.brief import brief_json
+from oddsmith.models.lineage import incompatibilities
 from oddsmith.schemas.columns import Columns, ColumnsOptions
 from oddsmith.schemas.evaluation import Drift, Evaluation
 from oddsmith.schemas.model import Model
@@ -131,7 +132,7 @@ async def get_model(service: Serving, call: Calling, reference: Reference) -> Re
     options = from_query(DetailOptions, call.query)
     cached, _ = await service.catalog.find(reference)
     model = cached.predictor.file.model
-    return Answer(Reply.of(model if options.detail == "full" else brief(model)))
+    return Answer(Reply.of(model) if options.detail == "full" else Reply(brief_json(model)))
 
 
 @router.delete("/models/{id}", dependencies=NO_OPTIONS, **spec.operation("Models", None, 404, 409, 507))

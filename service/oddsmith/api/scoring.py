@@ -9,15 +9,16 @@ from oddsmith.api import tasks
 from oddsmith.api.calls import JSON as JSON_TYPE
 from oddsmith.api.calls import Call, Reply
 from oddsmith.api.catalog import Catalog, Found
+from oddsmith.api.coalescing import MOST_CELLS, Coalescer
 from oddsmith.api.inputs import no_table
 from oddsmith.api.metrics import Metrics
 from oddsmith.api.options import from_query, query_pairs, typed
 from oddsmith.api.pool import Pool
 from oddsmith.api.uploads import JSON, MEMORY_BYTES, TABLE_TYPES, Accepts, Upload, Uploads, content_type
-from oddsmith.models.prediction import predict
+from oddsmith.models.prediction import plain_json, predict
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import PredictOptions, ReadingOptions
-from oddsmith.tables import Body, read_table, split_json
+from oddsmith.tables import Body, Table, read_table, split_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -25,6 +26,7 @@ T = TypeVar("T")
 CSV = b"text/csv; charset=utf-8"
 PLAIN_TYPES = frozenset({JSON, "text/csv", "text/tab-separated-values", "application/x-ndjson"})
 """Formats that cannot unpack into more than was sent."""
+ONLY_THRESHOLD = frozenset({"threshold"})
 LOOP_CELLS = 100_000
 """The most work to do on the event loop, as rows times features: a few milliseconds."""
 DETAIL_COST = 20
@@ -60,6 +62,7 @@ class Scorer:
         self._uploads = uploads
         self._metrics = metrics
         self._limits = limits
+        self._coalescer = Coalescer()
         self._loop_bytes = min(MEMORY_BYTES, limits.max_json_bytes, limits.max_file_bytes)
 
     async def predict(self, call: Call, reference: str) -> Reply:
@@ -74,14 +77,26 @@ class Scorer:
 
         model, alias = found
         predictor = model.predictor
+        label, alias_threshold = (alias.name, alias.threshold) if alias else ("", None)
         content = await call.read()
-        if media_type == JSON:
+        keys, cells = predictor.typed_rows.split(content) if media_type == JSON else (None, None)
+        options = from_query(PredictOptions, call.query, keys)
+        if cells and len(cells) <= MOST_CELLS and not as_csv and options.model_fields_set <= ONLY_THRESHOLD:
+            probabilities = await self._coalescer.score(predictor, cells)
+            if probabilities is not None:
+                self._metrics.scores[label].append(probabilities)
+                threshold = predictor.threshold(options.threshold, alias_threshold)
+                return Reply(plain_json(predictor, probabilities, threshold))
+
+        table: Table | None
+        if cells and not options.keep:
+            table = predictor.typed_rows.table(cells)
+        elif media_type == JSON:
             keys, table = split_json(content, self._limits)
             options = from_query(PredictOptions, call.query, keys)
             if table is None:
                 raise no_table()
         else:
-            options = from_query(PredictOptions, call.query)
             table = read_table(Body(content, media_type, charset), options, predictor.wanted(options), self._limits)
 
         work = table.row_count * model.width * (DETAIL_COST if options.explain or options.intervals else 1)
@@ -90,9 +105,8 @@ class Scorer:
         if work > LOOP_CELLS:
             return await self._predict_in_pool(call, found, as_csv, Body(content, media_type, charset))
 
-        predicted = predict(predictor, table, options, alias.threshold if alias else None)
+        predicted = predict(predictor, table, options, alias_threshold)
         reply = Reply(predicted.to_csv(), 200, CSV) if as_csv else Reply(predicted.to_json())
-        label = alias.name if alias else ""
         self._metrics.scores[label].append(predicted.probabilities)
         if predicted.notices:
             self._metrics.count_notices(label, predicted.notices)

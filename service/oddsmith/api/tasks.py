@@ -9,7 +9,7 @@ from oddsmith.api.planning import plan
 from oddsmith.api.settings import Settings
 from oddsmith.api.uploads import Upload
 from oddsmith.models import columns, drift, evaluation, importing, prediction, training
-from oddsmith.models.lineage import brief
+from oddsmith.models.brief import brief_json
 from oddsmith.models.predictor import Predictor
 from oddsmith.schemas.base import Notice
 from oddsmith.schemas.columns import ColumnsOptions
@@ -70,7 +70,7 @@ def train(context: Context, query: bytes, upload: Upload, model_id: str) -> Stor
             file = training.train_in_parts(parts, head, options, model_id, context.limits, context.report)
     if file is None or not models.save(file):
         file = models.load(model_id).file
-    return Stored(model_id, brief(file.model).model_dump_json().encode(), sent.options.alias)
+    return Stored(model_id, brief_json(file.model), sent.options.alias)
 
 
 def list_columns(context: Context, query: bytes, upload: Upload) -> bytes:
@@ -82,7 +82,7 @@ def list_columns(context: Context, query: bytes, upload: Upload) -> bytes:
 def import_model(context: Context, body: Body) -> Stored:
     file = importing.import_model(content_of(body), new_id(), context.limits)
     context.store.models.save(file)
-    return Stored(file.model.id, brief(file.model).model_dump_json().encode())
+    return Stored(file.model.id, brief_json(file.model))
 
 
 def predict(context: Context, query: bytes, upload: Upload, subject: Subject, as_csv: bool) -> Scored:

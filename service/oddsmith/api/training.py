@@ -18,7 +18,8 @@ from oddsmith.api.problems import explain, interrupted, problem_from, problem_re
 from oddsmith.api.settings import Settings
 from oddsmith.api.uploads import TABLE_TYPES, Accepts, Upload, Uploads
 from oddsmith.errors import Conflict, DiskFull, InProgress, InvalidOption, OddsmithError, Unavailable
-from oddsmith.models.lineage import brief, incompatibilities
+from oddsmith.models.brief import brief_json
+from oddsmith.models.lineage import incompatibilities
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.service import AliasUpdate
 from oddsmith.store import Store
@@ -130,7 +131,7 @@ class Trainer:
         if record.job.error:
             return problem_reply(record.job.error)
         model, _ = await self._catalog.find(record.model_id)
-        return created(record.model_id, brief(model.predictor.file.model).model_dump_json().encode())
+        return created(record.model_id, brief_json(model.predictor.file.model))
 
     async def _run(self, attempt: _Attempt) -> Reply:
         stored = None

@@ -1,6 +1,7 @@
 """One column's cells as they came, and the views of them that the rules work on."""
 
 import math
+import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -92,6 +93,11 @@ class Column:
         """The column with null in place of the caller's own texts for no value."""
         blanked = self.derive(_blanked, tuple(missing)) if missing else None
         return self if blanked is None else blanked
+
+
+def packed(values: list[Any], kind: np.dtype[Any]) -> np.ndarray:
+    """A list as a read-only array, made faster than numpy makes one. Raises struct.error for what is no number."""
+    return np.frombuffer(struct.pack(f"{len(values)}{kind.char}", *values), kind)
 
 
 def positions(rows: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, Column, distinct
+from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, Column, distinct, packed
 from oddsmith.cells.text import BLANKS, SOFT_BLANKS, TRUTHS, Mark, excerpt, is_number_key, level_key
 from oddsmith.errors import MAX_LISTED, Fault, InvalidValue
 from oddsmith.schemas.options import ReadingOptions
@@ -111,7 +111,7 @@ class LevelReader:
                 codes: np.ndarray = np.array(self._codes(found.values()), self._type)[found.codes]
                 return codes
             cells = column.listed()
-        return self._codes(cells)
+        return packed(self._codes(cells), self._type) if len(cells) > FEW else self._codes(cells)
 
     def _codes(self, cells: list[Any]) -> list[int]:
         try:

@@ -2,7 +2,9 @@
 
 import math
 import re
+import struct
 from collections import defaultdict
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,13 +13,14 @@ import pyarrow as pa
 
 from oddsmith.cells import arrow
 from oddsmith.cells.batches import Batch, Batches, Reading, Slots, any_of, batches_of, where
-from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, NUMBER_TYPES, Column, floats
+from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, NUMBER_TYPES, Column, floats, packed
 from oddsmith.cells.conventions import ambiguity, convention
 from oddsmith.cells.text import BLANKS, INFINITIES, LONGEST_VALUE, SOFT_BLANKS, TRUTHS, Mark, fold
 from oddsmith.cells.units import CLOCK, CURRENCY, KNOWN_UNITS, fits_unlabelled, unit_key
 from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
 
+_DOUBLE = np.dtype(np.float64)
 _INFINITE = "is infinite"
 _STORED_PERCENTAGE = "may be a worksheet's 0.12 for 12%, which training read as 12: save the sheet as CSV"
 
@@ -132,8 +135,12 @@ def read_numbers(column: Column, format: NumberFormat, options: ReadingOptions) 
     cells = column.cells
     if column.from_sheet and format.unit == "%":
         return _read_batches(column, batches_of(column), format, options)
-    if type(cells) is list and NUMBER_TYPES.issuperset(map(type, cells)):
-        return tuple.__new__(Reading, (cells, (), ()))  # JSON has no infinity; this constructor is the quick one
+    if type(cells) is list:  # JSON has no infinity
+        if len(cells) > FEW:
+            with suppress(struct.error):
+                return Reading(packed(cells, _DOUBLE), (), ())
+        elif NUMBER_TYPES.issuperset(map(type, cells)):
+            return tuple.__new__(Reading, (cells, (), ()))  # the quick constructor
     if len(cells) > FEW and (values := column.derive(floats)) is not None:
         if not column.holds(arrow.is_text):
             return _without_infinities(values)

@@ -54,7 +54,7 @@ def evaluate_in_parts(
     model, reading = predictor.file.model, predictor.intake(head, options).options
     target = _target(model, options, settle_weight(tables, head, options.sample_weight, reading), reading)
     parts = tables.map(partial(_score, predictor, target, options, tables.distributed)).keep()
-    threshold = next(each for each in (options.threshold, default_threshold, model.threshold) if each is not None)
+    threshold = predictor.threshold(options.threshold, default_threshold)
     found, sightings = parts.total(partial(_tally, threshold))
     counts = counted(found)
     if not counts.total:

@@ -4,7 +4,6 @@ from typing import Any
 
 from oddsmith.cells.text import excerpt
 from oddsmith.models.roles import SINGLE_COLUMNS
-from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
 from oddsmith.tables import name_key
@@ -89,26 +88,6 @@ def incompatibilities(current: Model, new: Model) -> list[str]:
     return reasons
 
 
-def brief(model: Model) -> Model:
-    """Without the tables and curves that only a report needs."""
-    long = dict.fromkeys(("levels", "bins", "effect", "correlations"))
-    return model.model_copy(
-        update={
-            "features": [feature.model_copy(update=long) for feature in model.features],
-            "training": _brief_evaluation(model.training),
-            "validation": model.validation and _brief_evaluation(model.validation),
-        }
-    )
-
-
-def _brief_evaluation(evaluation: Evaluation) -> Evaluation:
-    return evaluation.model_copy(update=dict.fromkeys(("thresholds", "lift", "calibration")))
-
-
 def _inputs(model: Model) -> dict[str, tuple[str, str]]:
     """Each input column's name and kind, by its key."""
-    return {
-        name_key(name): (name, feature.kind if name == feature.name else "date")
-        for feature in model.features
-        for name in feature.columns
-    }
+    return {name_key(name): (name, kind) for feature in model.features for name, kind in feature.inputs.items()}

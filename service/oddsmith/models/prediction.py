@@ -1,6 +1,9 @@
 """Predict: probabilities and labels for a table's rows, as JSON or as CSV."""
 
-from functools import partial
+from bisect import bisect
+from functools import partial, reduce
+from itertools import accumulate, chain, pairwise
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,7 @@ from oddsmith.schemas.base import ErrorItem, Notice
 from oddsmith.schemas.options import PredictOptions
 from oddsmith.tables import Table, write_csv
 
+DEFAULTS = PredictOptions()
 NO_INTERVALS = Notice(
     code="no_intervals",
     message="A penalised or flexible model has no valid intervals. For those, train with method=mle or method=firth.",
@@ -58,18 +62,9 @@ class Predicted:
             self.probabilities[self.skipped] = np.nan
 
     def to_json(self) -> bytes:
-        model, options = self.predictor.file.model, self.options
-        flagged = (self.probabilities >= self.threshold).tolist()
-        positive, negative = model.positive, model.negative
-        reply: dict[str, Any] = {
-            "model": model.id,
-            "positive": positive,
-            "threshold": self.threshold,
-            "probabilities": self.probabilities,
-            "labels": [positive if flag else negative for flag in flagged],
-            "flagged": flagged,
-            "notices": self.notices and [notice.model_dump() for notice in self.notices],
-        }
+        options = self.options
+        reply = _reply(self.predictor, self.probabilities, self.threshold)
+        reply["notices"] = [notice.model_dump() for notice in self.notices]
         if options.keep:
             reply["kept"] = {name: self.intake.table.column(name).values() for name in options.keep}
         if self.strongest:
@@ -88,11 +83,9 @@ class Predicted:
         return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
 
     def to_csv(self) -> bytes:
-        model, table, skipped = self.predictor.file.model, self.intake.table, np.isnan(self.probabilities)
+        table, skipped = self.intake.table, np.isnan(self.probabilities)
         columns: list[tuple[str, Any]] = [(name, table.column(name).cells) for name in self.options.keep or ()]
-        labels = [
-            str(each).lower() if isinstance(each, bool) else str(each) for each in (model.negative, model.positive)
-        ]
+        labels = [str(each).lower() if isinstance(each, bool) else str(each) for each in self.predictor.labels]
         flagged = (self.probabilities >= self.threshold).view(np.int8)
         columns += [("probability", self.probabilities), ("label", _coded(flagged, labels, skipped))]
         if self.intervals is not None:
@@ -130,12 +123,41 @@ class Predicted:
 def predict(
     predictor: Predictor, table: Table, options: PredictOptions, default_threshold: float | None = None
 ) -> Predicted:
-    threshold = default_threshold if options.threshold is None else options.threshold
     for name in options.keep or ():
         table.column(name)
-    if threshold is None:
-        threshold = predictor.file.model.threshold
+    threshold = predictor.threshold(options.threshold, default_threshold)
     return Predicted(predictor, predictor.intake(table, options), options, threshold)
+
+
+def score_together(predictor: Predictor, requests: list[list[Any]]) -> list[Floats | None]:
+    """The probabilities for each request's cells, from `TypedRows`. None for one that has a notice or a fault."""
+    rows = predictor.typed_rows
+    intake = predictor.intake(rows.table(reduce(iadd, requests, [])), DEFAULTS)
+    probabilities = predictor.probabilities(intake)
+    ends = list(accumulate([len(cells) // rows.width for cells in requests]))
+    results: list[Floats | None] = [probabilities[start:end] for start, end in pairwise([0, *ends])]
+    for row in chain(*(each.rows for each in intake.findings), *(each.rows for each in intake.refusals)):
+        results[bisect(ends, row)] = None
+    return results
+
+
+def plain_json(predictor: Predictor, probabilities: Floats, threshold: float) -> bytes:
+    """The reply for rows that were scored together."""
+    return orjson.dumps(_reply(predictor, probabilities, threshold), option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _reply(predictor: Predictor, probabilities: Floats, threshold: float) -> dict[str, Any]:
+    negative, positive = predictor.labels
+    flagged = [probabilities.item() >= threshold] if len(probabilities) == 1 else (probabilities >= threshold).tolist()
+    return {
+        "model": predictor.id,
+        "positive": positive,
+        "threshold": threshold,
+        "probabilities": probabilities,
+        "labels": [positive if flag else negative for flag in flagged],
+        "flagged": flagged,
+        "notices": (),
+    }
 
 
 def _detail(

@@ -17,6 +17,7 @@ from oddsmith.models.reasons import Reasons
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, ReadingOptions
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.tables import Table, Wanted
+from oddsmith.tables.typed_rows import TypedRows
 
 Result = TypeVar("Result")
 
@@ -31,7 +32,13 @@ class Predictor:
         self.id = file.model.id
         self.encoder = Encoder(scoring.encodings)
         self.terms = Terms(self.encoder, scoring.intercept, scoring.slopes, scoring.lookups)
+        self.labels = file.model.negative, file.model.positive
+        self._threshold = file.model.threshold
         self._missing = file.model.options.missing
+
+    @cached_property
+    def typed_rows(self) -> TypedRows:
+        return TypedRows({name: kind for feature in self.file.model.features for name, kind in feature.inputs.items()})
 
     @cached_property
     def reasons(self) -> Reasons:
@@ -41,6 +48,9 @@ class Predictor:
     def intervals(self) -> Intervals | None:
         covariance = self.file.scoring.covariance
         return None if covariance is None else Intervals(self.terms, covariance, self.file.model.options.confidence)
+
+    def threshold(self, requested: float | None, of_alias: float | None) -> float:
+        return requested if requested is not None else self._threshold if of_alias is None else of_alias
 
     def wanted(self, options: PredictOptions | EvaluateOptions | DriftOptions) -> Wanted:
         names = self.encoder.columns

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +13,10 @@ Cell = Label | None
 Count = int | float
 Interval = Annotated[list[float | None], Field(min_length=2, max_length=2)]
 Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+UNLESS_NULL: Any = Field(default=None, exclude_if=lambda value: value is None)
+"""The default of a field that applies only sometimes, and is otherwise left out."""
 
 
 class Schema(BaseModel):

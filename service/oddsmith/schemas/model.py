@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from oddsmith.schemas.base import Cell, Count, Interval, Label, Notice, Probability, Schema
+from oddsmith.schemas.base import UNLESS_NULL, Cell, Count, Interval, Label, Notice, Probability, Schema
 from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.formats import DateFormat, NumberFormat
 from oddsmith.schemas.options import TrainOptions
@@ -70,22 +70,27 @@ class Feature(Schema):
     """The columns that it reads: its own, or the two dates of a `days_between`."""
     missing: Count
     """Training rows without a value."""
-    number_format: NumberFormat | None = None
-    date_format: DateFormat | None = None
-    minimum: float | None = None
-    maximum: float | None = None
-    fill: float | None = None
+    number_format: NumberFormat | None = UNLESS_NULL
+    date_format: DateFormat | None = UNLESS_NULL
+    minimum: float | None = UNLESS_NULL
+    maximum: float | None = UNLESS_NULL
+    fill: float | None = UNLESS_NULL
     """What stands in for a missing number: the training mean."""
-    level_count: int | None = None
-    reference_level: str | None = None
+    level_count: int | None = UNLESS_NULL
+    reference_level: str | None = UNLESS_NULL
     importance: float
     """Its share of the features' summed effects, each the standard deviation of its log-odds. They add up to 1."""
     summary: FeatureSummary
-    levels: list[str] | None = None
-    """Commonest first. This and the fields below are null without `detail=full`."""
-    bins: list[Bin] | None = None
-    effect: list[EffectPoint] | None = None
-    correlations: list[Correlation] | None = None
+    levels: list[str] | None = UNLESS_NULL
+    """Commonest first. This and the fields below are left out without `detail=full`."""
+    bins: list[Bin] | None = UNLESS_NULL
+    effect: list[EffectPoint] | None = UNLESS_NULL
+    correlations: list[Correlation] | None = UNLESS_NULL
+
+    @property
+    def inputs(self) -> dict[str, Kind]:
+        """The kind of each column that it reads."""
+        return {name: self.kind if name == self.name else "date" for name in self.columns}
 
 
 class Exclusion(Schema):

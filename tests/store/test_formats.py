@@ -1,0 +1,40 @@
+"""Models stored in each released format still open whole. They were trained on synthetic shipments."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.serving import start_server
+
+FORMATS = sorted(Path(__file__).with_name("formats").iterdir())
+
+
+def holds(found, stored):
+    """Whether everything stored is still there. A later version may add fields."""
+    if isinstance(stored, dict):
+        return all(key in found and holds(found[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(found) == len(stored) and all(map(holds, found, stored))
+    return found == stored
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: f"format {folder.name}")
+def test_stored_models_open_whole_and_predict_as_they_did(folder, tmp_path):
+    shutil.copytree(folder, tmp_path / "models", ignore=shutil.ignore_patterns("*.json"))
+    recorded = json.loads((folder / "predictions.json").read_text())
+    with start_server(tmp_path) as server, server.client() as http:
+        assert {each["id"] for each in http.get("/models").json()["models"]} == recorded["replies"].keys()
+        for model, expected in recorded["replies"].items():
+            request = {"rows": recorded["rows"], "intervals": True, "explain": 1}
+            reply = http.post(f"/models/{model}/predict", json=request).json()
+            assert reply["labels"] == expected.pop("labels")
+            for field, values in expected.items():
+                np.testing.assert_allclose(np.array(reply[field], float), np.array(values, float), atol=1e-12)
+
+            stored = json.loads(pickle.loads((folder / f"{model}.joblib").read_bytes())["document"])
+            assert holds(http.get(f"/models/{model}", params={"detail": "full"}).json(), stored["model"])
+            assert http.get(f"/models/{model}/report").status_code == 200

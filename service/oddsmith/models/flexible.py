@@ -1,4 +1,4 @@
-"""Learning the flexible model: a stepped curve for each number, shrunken levels, and the pairs that matter."""
+"""Learning the flexible model: a line or a curve for each number, shrunken levels, and the pairs that matter."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -6,24 +6,34 @@ from math import log, sqrt
 
 import numpy as np
 
-from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.arrays import Floats
+from oddsmith.core.design import Rows
 from oddsmith.core.flexible.bins import Coded, cut_number
-from oddsmith.core.flexible.joint import fit_jointly, margins_of
-from oddsmith.core.flexible.search import Term, search
+from oddsmith.core.flexible.discount import choose_discount, fingerprints, repeats_rows
+from oddsmith.core.flexible.joint import fit_jointly
+from oddsmith.core.flexible.search import search
 from oddsmith.core.likelihood import Likelihood, class_sums
+from oddsmith.core.newton import NoOptimum
 from oddsmith.core.splits import Split
+from oddsmith.errors import Fault, NotConverged
 from oddsmith.features.terms import Terms
 from oddsmith.models.flexible_rows import Drawn, draw_rows
 from oddsmith.models.flexible_summary import coefficient_rows, interactions_of, spreads_of
+from oddsmith.models.flexible_terms import lookups_of, stored_form
 from oddsmith.models.layout import Layout
 from oddsmith.models.observed import Observed
 from oddsmith.models.trained import Prepared, Trained
+from oddsmith.schemas.base import Notice
 from oddsmith.schemas.model import Fit
 from oddsmith.schemas.scoring import Axis
 
-FEWEST_BINS, MOST_BINS = 32, 160
+FEWEST_BINS, MOST_BINS = 64, 160
 BINS_A_COEFFICIENT = 8
 """The curves' steps are tied by their priors, so this many count as one towards `max_coefficients`."""
+CELLS_A_COEFFICIENT = 2
+"""The same for the pairs' cells."""
+MOST_WEIGHT = 1e8
+"""Beyond so many rows, the priors would be lost in the rounding of the likelihood."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class _Learned:
     """The rows in each slot of each lookup."""
     fit: Fit
     drawn: Drawn
+    discount: float
 
 
 def learn_flexible(prepared: Prepared) -> Trained:
@@ -46,6 +57,7 @@ def learn_flexible(prepared: Prepared) -> Trained:
         spreads=spreads_of(terms, learned.drawn),
         refit=partial(_refit, prepared),
         interactions=interactions_of(terms, learned.counts),
+        notices=_discount_notices(learned),
     )
 
 
@@ -59,46 +71,46 @@ def _learn(prepared: Prepared, split: Split | None) -> _Learned | None:
     drawn = draw_rows(prepared, split)
     if drawn is None:
         return None
-    sample, limit = drawn.rows, prepared.limits.max_coefficients
-    axes, signals = _signals(prepared, sample)
-    found = search(signals, sample.outcome, sample.weights, int(limit * 1))
+    sample, options, pair_slots = (
+        drawn.rows,
+        prepared.roles.options,
+        CELLS_A_COEFFICIENT * prepared.limits.max_coefficients,
+    )
+    weights = np.ones(len(sample.outcome)) if sample.weights is None else sample.weights
+    axes, signals = _signals(prepared, sample, float(weights.sum()))
+    ceiling = min(MOST_WEIGHT / float(weights.sum()), 1)
+    discount = _discount(signals, sample, ceiling * weights, options.seed, pair_slots)
+    scale = ceiling * discount
+    found = search(signals, sample.outcome, sample.weights if scale == 1 else scale * weights, pair_slots)
     found = replace(found, intercept=found.intercept + log(drawn.rates[1] / drawn.rates[0]))
 
-    lookups = [_axes_of(term, axes) for term in found.terms]
-    layout = Layout(prepared.encoder, [], [], lookups, [np.ones(len(term.information), bool) for term in found.terms])
-    rows = layout.rows(prepared.blocks, prepared.stored_rows)
-    rows = rows if split is None else rows.without(split)
-    coefficients, iterations = fit_jointly(rows, found, 1, 1 / max(drawn.rates))
+    def rows_of(layout: Layout) -> Rows:
+        rows = layout.rows(prepared.blocks, prepared.stored_rows)
+        return rows if split is None else rows.without(split)
+
+    layout = lookups_of(prepared.encoder, axes, found.terms)
+    rows = rows_of(layout)
+    try:
+        fitted = fit_jointly(rows, found, scale, 1 / max(drawn.rates), options.max_iter)
+    except NoOptimum:
+        detail = f"The fit did not converge in {options.max_iter} steps. Raise max_iter, or use terms=linear."
+        raise NotConverged(detail, [Fault(detail=detail, option="max_iter")]) from None
+
+    layout, coefficients = stored_form(layout, signals, found.terms, fitted, class_sums(rows).sum(axis=0))
+    rows = rows_of(layout)
     sums = class_sums(rows)
-    slots = [layout.design.lookup(index) for index in range(len(lookups))]
-    counts = [sums[:, each].sum(axis=0) for each in slots]
-    _centre(coefficients, slots, counts, found.terms)
-
-    fitted = -Likelihood(rows, np.arange(len(coefficients))).at(coefficients).value
-    null = float(sums[:, 0] @ np.log(sums[:, 0] / sums[:, 0].sum()))
-    fit = Fit(
-        method="penalized",
-        inference=None,
-        l1=None,
-        l2=None,
-        converged=True,
-        iterations=iterations,
-        log_likelihood=fitted,
-        null_log_likelihood=null,
-        pseudo_r2=1 - fitted / null,
-        llr_p_value=None,
-        aic=None,
-        bic=None,
-    )
-    return _Learned(layout.terms(coefficients, sums.sum(axis=0)), counts, fit, drawn)
+    totals = sums.sum(axis=0)
+    counts = [totals[layout.design.lookup(index)] for index in range(len(layout.lookups))]
+    log_likelihood = -Likelihood(rows, np.arange(len(coefficients))).at(coefficients).value
+    fit = _fit(log_likelihood, sums[:, 0], fitted.iterations)
+    return _Learned(layout.terms(coefficients, totals), counts, fit, drawn, discount)
 
 
-def _signals(prepared: Prepared, sample: Observed) -> tuple[list[Axis], list[Coded]]:
+def _signals(prepared: Prepared, sample: Observed, total: float) -> tuple[list[Axis], list[Coded]]:
     """Every number, cut into bins, and then every code."""
     encoder = prepared.encoder
-    rows = len(sample.outcome) if sample.weights is None else float(sample.weights.sum())
     allowed = BINS_A_COEFFICIENT * prepared.limits.max_coefficients // max(len(encoder.number_rows), 1)
-    most = min(max(round(sqrt(rows) * 1), FEWEST_BINS), MOST_BINS, allowed)
+    most = min(max(round(1.5 * sqrt(total)), FEWEST_BINS), MOST_BINS, allowed)
     axes, signals = [], []
     for name, numbers in zip(encoder.number_rows, sample.signals.numbers, strict=True):
         signal = cut_number(numbers, sample.weights, most)
@@ -111,30 +123,51 @@ def _signals(prepared: Prepared, sample: Observed) -> tuple[list[Axis], list[Cod
     return axes, signals
 
 
-def _axes_of(term: Term, axes: list[Axis]) -> list[Axis]:
-    if not term.groups:
-        return [axes[term.signals[0]]]
-    return [_coarser(axes[signal], groups) for signal, groups in zip(term.signals, term.groups, strict=True)]
+def _discount(signals: list[Coded], sample: Observed, weights: Floats, seed: int, pair_slots: int) -> float:
+    """Equal rows stay together like a group, so that weight k and k copies are one case here too."""
+    keys = fingerprints([*sample.signals.numbers, *sample.signals.codes], seed)
+    if sample.groups is not None:
+        keys = np.where(sample.groups == 0, keys, fingerprints([sample.groups], seed))
+    elif sample.times is not None:
+        keys = fingerprints([keys, sample.times], seed)
+    units = np.unique(keys, return_inverse=True)[1]
+    if sample.groups is None and sample.times is None and not repeats_rows(units, sample.outcome, weights):
+        return 1
+    return choose_discount(signals, sample.outcome, weights, units, sample.times, pair_slots)
 
 
-def _coarser(axis: Axis, groups: Ints) -> Axis:
-    size = int(groups.max()) + 1
-    if axis.edges is None:
-        return axis.model_copy(update={"groups": groups.tolist(), "size": size})
-    return axis.model_copy(update={"edges": np.array(axis.edges)[np.diff(groups[:-1]) > 0].tolist(), "size": size})
+def _discount_notices(learned: _Learned) -> list[Notice]:
+    if learned.discount == 1:
+        return []
+    rows = learned.drawn.rows
+    cause, unseen = (
+        ("The patterns change over time", "the latest rows")
+        if rows.times is not None
+        else ("Rows of one group are alike", "groups that it has not seen")
+        if rows.groups is not None
+        else ("Rows are repeated or heavily weighted", "rows that it has not seen")
+    )
+    message = (
+        f"{cause}, so the penalties are {1 / learned.discount:,.0f} times as strong as they would be otherwise. "
+        f"That way the model does better on {unseen}."
+    )
+    return [Notice(code="penalized", message=message)]
 
 
-def _centre(coefficients: Floats, slots: list[slice], counts: list[Floats], terms: list[Term]) -> None:
-    """Moves each pair's margins into its signals' own terms, and their means into the intercept. No score changes."""
-    for index in reversed(range(len(terms))):
-        term, effects = terms[index], coefficients[slots[index]]
-        if term.groups:
-            table = effects.reshape(-1, int(term.groups[1].max()) + 1)
-            margins = margins_of(table, counts[index].reshape(table.shape))
-            table -= np.add.outer(*margins)
-            for signal, groups, margin in zip(term.signals, term.groups, margins, strict=True):
-                coefficients[slots[signal]] += margin[groups]
-        else:
-            mean = np.average(effects, weights=counts[index])
-            effects -= mean
-            coefficients[0] += mean
+def _fit(log_likelihood: float, classes: Floats, iterations: int) -> Fit:
+    """Each term has penalties of its own, and the search leaves no count of coefficients to test."""
+    null = float(classes @ np.log(classes / classes.sum()))
+    return Fit(
+        method="penalized",
+        inference=None,
+        l1=None,
+        l2=None,
+        converged=True,
+        iterations=iterations,
+        log_likelihood=log_likelihood,
+        null_log_likelihood=null,
+        pseudo_r2=1 - log_likelihood / null,
+        llr_p_value=None,
+        aic=None,
+        bic=None,
+    )

@@ -1,7 +1,7 @@
 """The rows on which a flexible model's terms are searched for: all of them, or of too many, a sample."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -65,7 +65,11 @@ def _joined(blocks: list[Observed]) -> Observed:
         [np.concatenate(pieces) for pieces in zip(*(block.signals.codes for block in blocks), strict=True)],
         len(outcome),
     )
-    weights = [block.weights for block in blocks if block.weights is not None]
+
+    def whole(field: str) -> Any:
+        pieces = [getattr(block, field) for block in blocks]
+        return None if pieces[0] is None else np.concatenate(pieces)
+
     return Observed(
-        signals, outcome, np.concatenate(weights) if weights else None, np.zeros((0, len(outcome)), np.uint8)
+        signals, outcome, whole("weights"), np.zeros((0, len(outcome)), np.uint8), whole("groups"), whole("times")
     )

@@ -25,6 +25,7 @@ def coefficient_rows(features: Sequence[Learned], terms: Terms, counts: Sequence
     """Each effect against the average row. A curve shows as a few ranges; the pairs' tables are in the export."""
     labels = {(study.axis.feature, study.axis.part): study.labels for each in features for study in each.codes}
     effects = [(Name(None, None), terms.base_log_odds)]
+    effects += [(Name(slope.feature, None), slope.slope) for slope in terms.slopes]
     for lookup, rows in zip(terms.lookups, counts, strict=True):
         if len(lookup.axes) == 1:
             axis = lookup.axes[0]
@@ -100,6 +101,9 @@ def _ranges(lookup: Lookup, counts: Floats) -> Iterator[tuple[str, float]]:
         if gains.max() <= WORTH_A_RANGE**2 * rows[-1]:
             break
         cuts = np.sort(np.append(cuts, inner[gains.argmax()]))
+    if counts[-1] and not edges:  # the gaps of a straight line, which are told against the rest as in a linear model
+        yield MISSING, lookup.effects[-1] - lookup.effects[0] + lookup.mean
+        return
     bounds = [None, *(f"{edges[cut - 1]:.15g}" for cut in cuts[1:-1]), None]
     for low, high, effect in zip(bounds, bounds[1:], mean(cuts[:-1], cuts[1:]).tolist(), strict=False):
         yield _range_label(low, high), effect

@@ -1,40 +1,48 @@
 """The terms that the search found, fitted together on all rows under their priors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.sparse import csr_array
 
 from oddsmith.core.arrays import Floats
 from oddsmith.core.cholesky import Factor
 from oddsmith.core.design import Rows
+from oddsmith.core.flexible.backfitting import Term
 from oddsmith.core.flexible.prior import Curvature
-from oddsmith.core.flexible.search import Found, Term
+from oddsmith.core.flexible.search import Found
 from oddsmith.core.likelihood import Likelihood, Point
-from oddsmith.core.newton import Stopping, minimise
+from oddsmith.core.newton import Stopping, Unconverged, minimise
 
-TOLERANCE = 2e-3
+TOLERANCE = 1e-3
 """The root mean square change in log-odds at which the fit stops."""
-MOST_STEPS = 2000
+STEPS_AN_ITERATION = 5
+"""So many steps that take no Hessian count as one towards `max_iter`."""
+LARGEST_HESSIAN = 4000
 
 
 class JointFit(NamedTuple):
     coefficients: Floats
     """In the design's order."""
+    trends: dict[int, float]
+    """By term, the slope on each standardised number that stayed straight."""
     iterations: int
 
 
 class _Penalised:
     """loss + ½‖z‖², where z holds every term's coefficients in units of their prior deviations."""
 
-    exact_curvature = False
+    exact_curvature = True
     curvature_cost = inf
+    """So that the solver keeps the steering that it is given."""
 
-    def __init__(self, rows: Rows, terms: Sequence[Term], scale: float) -> None:
-        self._likelihood, self._scale = Likelihood(rows, np.arange(rows.design.size)), scale
+    def __init__(self, rows: Rows, terms: Sequence[Term], discount: float) -> None:
+        self._likelihood, self._discount = Likelihood(rows, np.arange(rows.design.size)), discount
         self._terms = [(term.prior, np.sqrt(term.prior.variances)) for term in terms]
         self.spans = [slice(*ends) for ends in pairwise(np.cumsum([1, *(len(term.coefficients) for term in terms)]))]
 
@@ -48,12 +56,23 @@ class _Penalised:
         value, by_slot = self._likelihood.at(self.effects(estimates))
         lookup = self._likelihood.rows.design.lookup
         parts = (prior.by_coefficient(by_slot[lookup(index)]) * unit for index, (prior, unit) in enumerate(self._terms))
-        gradient = self._scale * np.concatenate([by_slot[:1], *parts])
+        gradient = self._discount * np.concatenate([by_slot[:1], *parts])
         gradient[1:] += estimates[1:]
-        return Point(self._scale * value + float(estimates[1:] @ estimates[1:]) / 2, gradient)
+        return Point(self._discount * value + float(estimates[1:] @ estimates[1:]) / 2, gradient)
 
     def curvature(self, estimates: Floats) -> Floats:
-        raise TypeError("The whole Hessian is never taken: its cost is infinite.")
+        columns = (np.hstack([prior.basis, np.eye(len(prior.basis))]) * unit for prior, unit in self._terms)
+        to_slots = csr_array(block_diag(np.ones((1, 1)), *columns))
+        hessian: Floats = to_slots.T @ (self._likelihood.curvature(self.effects(estimates)) @ to_slots)
+        hessian *= self._discount
+        hessian.flat[len(hessian) + 1 :: len(hessian) + 1] += 1
+        return hessian
+
+
+class _Exact(_Penalised):
+    """The same, for the solver to take the whole Hessian at every step."""
+
+    curvature_cost = 0
 
 
 @dataclass(frozen=True)
@@ -83,17 +102,34 @@ class _SmallChange(Stopping):
         return sqrt(float(self.gram @ self.objective.effects(step) ** 2))
 
 
-def fit_jointly(rows: Rows, found: Found, scale: float, growth: float) -> JointFit:
+def fit_jointly(rows: Rows, found: Found, discount: float, growth: float, max_iter: int) -> JointFit:
     """The design has a lookup for each term. There are `growth` rows to each one that was searched."""
-    objective = _Penalised(rows, found.terms, scale)
+    objective = _Penalised(rows, found.terms, discount)
     total = growth * float(found.terms[0].information.sum())
     curvatures = [Curvature(term.prior, growth * term.information) for term in found.terms]
     steering = _TermByTerm(np.sqrt([[total]]), list(zip(curvatures, objective.spans, strict=True)))
-    start = [term.coefficients / each.deviations for term, each in zip(found.terms, curvatures, strict=True)]
+    start = [
+        term.coefficients / np.where(each.deviations > 0, each.deviations, np.inf)
+        for term, each in zip(found.terms, curvatures, strict=True)
+    ]
     shares = np.concatenate([[1], *(term.information / term.information.sum() for term in found.terms)])
-    stopping = _SmallChange(shares, TOLERANCE, MOST_STEPS, certify=False, objective=objective)
-    optimum = minimise(objective, np.concatenate([[found.intercept], *start]), stopping, steering)
-    return JointFit(objective.effects(optimum.estimates), optimum.iterations)
+    stopping = _SmallChange(shares, TOLERANCE, STEPS_AN_ITERATION * max_iter, certify=False, objective=objective)
+    estimates = np.concatenate([[found.intercept], *start])
+    try:
+        optimum = minimise(objective, estimates, stopping, steering)
+        iterations = -(-optimum.iterations // STEPS_AN_ITERATION)
+    except Unconverged:  # terms that nearly repeat each other under heavy weights
+        if len(estimates) > LARGEST_HESSIAN:
+            raise
+        exact = _Exact(rows, found.terms, discount)
+        optimum = minimise(exact, np.zeros_like(estimates), replace(stopping, max_iter=max_iter))
+        iterations = optimum.iterations
+    trends = {
+        index: float(optimum.estimates[objective.spans[index].start] * curvatures[index].deviations[0])
+        for index, term in enumerate(found.terms)
+        if term.straight
+    }
+    return JointFit(objective.effects(optimum.estimates), trends, iterations)
 
 
 def margins_of(table: Floats, counts: Floats) -> tuple[Floats, Floats]:

@@ -21,22 +21,30 @@ from oddsmith.core.products import sum_by
 
 
 class Kind(IntEnum):
-    TREND = 0
-    WAVE = 1
-    STEP = 2
-    SPIKE = 3
-    LEVEL = 4
-    SURFACE = 5
-    CELL = 6
-    RARE = 7
+    TREND = 0  # a number's straight line
+    WAVE = 1  # a smooth bend
+    STEP = 2  # a jump between two bins
+    SPIKE = 3  # one bin alone
+    LEVEL = 4  # a level, or a number's gaps
+    SURFACE = 5  # a shape across a pair
+    CELL = 6  # one cell of a pair alone
+    RARE = 7  # a level among many
 
 
 KINDS = len(Kind)
-FIRST_SIZES = np.array([0.2, 0.1, 0.1, 0.01, 0.1, 0.05, 0.01, 0.05])
-TERM_FIRMNESS = np.array([2, 1, 1, 1, 2, 0.5, 0.5, 0.5])
-"""How many well-determined coefficients it takes to pull a term's size halfway from the size usual for its kind."""
-BOOST_FIRMNESS = np.array([1e9, 4, 1, 2, 8, 4, 4, 8])
-"""The same for one coefficient against its term: the degrees of freedom of a Student's t prior."""
+_HABITS = {
+    Kind.TREND: (0.2, 6, 1e6),
+    Kind.WAVE: (0.1, 1, 4),
+    Kind.STEP: (0.1, 1, 1),
+    Kind.SPIKE: (0.01, 1, 2),
+    Kind.LEVEL: (0.1, 2, 8),
+    Kind.SURFACE: (0.05, 0.5, 4),
+    Kind.CELL: (0.01, 0.5, 4),
+    Kind.RARE: (0.05, 0.5, 8),
+}
+FIRST_SIZES, TERM_FIRMNESS, BOOST_FIRMNESS = np.array([_HABITS[kind] for kind in Kind]).T
+"""A size is a variance, in squared log-odds. A firmness is the degrees of freedom of a Student's t prior: how many
+well-determined coefficients it takes to pull a term halfway from its kind, or a coefficient from its term."""
 SMALLEST, LARGEST = 1e-8, 100.0
 
 
@@ -55,6 +63,9 @@ class Prior:
     def variances(self) -> Floats:
         variances: Floats = np.minimum(self.sizes[self.kinds] * self.shares * self.boosts, LARGEST)
         return variances
+
+    def resized(self, kind: Kind, size: float) -> "Prior":
+        return replace(self, sizes=np.where(np.arange(KINDS) == kind, size, self.sizes))
 
     def effects(self, coefficients: Floats) -> Floats:
         shapes = self.basis.shape[1]
@@ -117,8 +128,9 @@ class Posterior(NamedTuple):
     squares: Floats
     """Each coefficient's square, over its prior variance."""
     determined: Floats
+    information: Floats
     evidence: float
-    """The log marginal likelihood, less that of the model without this term."""
+    """The log marginal likelihood, less that of the model without this term, and less the price of the boosts."""
 
 
 def posterior(prior: Prior, scores: Floats, information: Floats) -> Posterior:
@@ -127,26 +139,33 @@ def posterior(prior: Prior, scores: Floats, information: Floats) -> Posterior:
     pulls = prior.by_coefficient(scores) * curvature.deviations
     constant, standard = curvature.solve(total, pulls)
     gain = constant * total + float(standard @ pulls) - total**2 / float(information.sum())
-    evidence = (gain - curvature.log_determinant()) / 2
-    return Posterior(constant, standard * curvature.deviations, standard**2, curvature.determined(), evidence)
+    surprise = float(BOOST_FIRMNESS[prior.kinds] @ (np.log(prior.boosts) + 1 / prior.boosts - 1))
+    evidence = (gain - curvature.log_determinant() - surprise) / 2
+    return Posterior(
+        constant, standard * curvature.deviations, standard**2, curvature.determined(), information, evidence
+    )
 
 
-def tallies(prior: Prior, found: Posterior) -> Floats:
+def tally(prior: Prior, found: Posterior) -> Floats:
     """(2, kinds): the squares and the determined shares. A boosted coefficient says less about the rest."""
     firmness = BOOST_FIRMNESS[prior.kinds]
     say = firmness / (firmness + found.determined)
     return np.array([sum_by(prior.kinds, say * each, KINDS) for each in (found.squares, found.determined)])
 
 
-def resized(sizes: Floats, usual: Floats, tally: Floats, firmness: Floats) -> Floats:
+def next_sizes(sizes: Floats, usual: Floats, tallies: Floats, firmness: Floats) -> Floats:
     """MacKay's rule, drawn towards the usual sizes."""
-    drawn: Floats = (firmness * usual + sizes * tally[0]) / (firmness + tally[1])
+    drawn: Floats = (firmness * usual + sizes * tallies[0]) / (firmness + tallies[1])
     return drawn.clip(SMALLEST, LARGEST)
 
 
-def adapted(prior: Prior, found: Posterior, usual: Floats) -> Prior:
-    sizes = resized(prior.sizes, usual, tallies(prior, found), TERM_FIRMNESS)
-    sizes[Kind.TREND] = prior.sizes[Kind.TREND]  # trends are sized together, since numbers go together
-    firmness = BOOST_FIRMNESS[prior.kinds]
-    boosts = (firmness + prior.boosts * found.squares) / (firmness + found.determined)
-    return replace(prior, sizes=sizes, boosts=boosts)
+def settled(prior: Prior, scores: Floats, information: Floats, usual: Floats, steps: int) -> tuple[Prior, Posterior]:
+    """The prior after so many steps up the marginal likelihood, and its posterior."""
+    found, firmness = posterior(prior, scores, information), BOOST_FIRMNESS[prior.kinds]
+    for _ in range(steps):
+        sizes = next_sizes(prior.sizes, usual, tally(prior, found), TERM_FIRMNESS)
+        sizes[Kind.TREND] = prior.sizes[Kind.TREND]  # trends are sized together, since numbers go together
+        boosts = (firmness + prior.boosts * found.squares) / (firmness + found.determined)
+        prior = replace(prior, sizes=sizes, boosts=boosts)
+        found = posterior(prior, scores, information)
+    return prior, found

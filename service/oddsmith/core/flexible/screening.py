@@ -10,12 +10,6 @@ SIZES = 4.0 ** np.arange(-5, 1)[:, None]
 """The prior variances that are tried."""
 
 
-def joint_codes(first: Ints, second: Ints, second_size: int) -> Ints:
-    codes = np.multiply(first, second_size, dtype=np.intp)
-    codes += second
-    return codes
-
-
 def promise(first: Side, second: Side, codes: Ints, residuals: Floats, information: Floats) -> float:
     """Roughly the evidence for the pair, as a smooth surface or as separate cells."""
     shape = first.size, second.size

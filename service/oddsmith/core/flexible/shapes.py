@@ -12,10 +12,11 @@ from oddsmith.core.products import sum_by
 WAVES = 8
 MOST_POSITIONS = 32
 """Along one side of a pair."""
-NUMBER_POSITIONS = 16
+NUMBER_POSITIONS = 20
 """The same for a number with more values than that."""
 SURFACE_SHAPES = 64
 MANY_LEVELS = 32
+"""Categories with more levels are sized apart from those with few, since their effects tend to be smaller."""
 
 
 @dataclass(frozen=True)
@@ -34,23 +35,29 @@ class Side:
         return len(self.shapes)
 
 
-def single_prior(signal: Coded, counts: Floats) -> Prior:
-    """`counts` has the rows of each code."""
+def single_prior(signal: Coded) -> Prior:
     if signal.bins is None:
-        kind = Kind.LEVEL if np.count_nonzero(counts) <= MANY_LEVELS else Kind.RARE
+        kind = Kind.LEVEL if signal.size <= MANY_LEVELS else Kind.RARE
         return _prior(np.zeros((signal.size, 0)), [(kind, np.ones(signal.size))])
     bins = signal.bins
     places, orders = _places(bins), np.arange(1.0, min(WAVES, len(bins.counts) - 2) + 1)
     waves = np.cos(np.pi * places[:, None] * orders)
-    basis = np.column_stack([_trend(bins), waves, np.tri(len(places), len(places) - 1, -1)])
+    basis = np.column_stack([(bins.line - bins.centre) / bins.scale, waves, np.tri(len(places), len(places) - 1, -1)])
     basis -= bins.counts @ basis / bins.counts.sum()
     kinds: list[tuple[Kind, Floats]] = [
         (Kind.TREND, np.ones(1)),
-        (Kind.WAVE, orders**-3.0),
+        (Kind.WAVE, orders**-4.0),
         (Kind.STEP, np.diff(places)),
     ]
     kinds += [(Kind.SPIKE, bins.purities), (Kind.LEVEL, np.ones(1))]
     return _prior(np.vstack([basis, np.zeros(basis.shape[1])]), kinds)
+
+
+def straightened(curve: Prior) -> Prior:
+    """A number's prior with its trend and its effect for gaps, and no bends."""
+    kept = np.r_[0, curve.basis.shape[1] : len(curve.kinds)]
+    kinds = curve.kinds[kept]
+    return Prior(curve.basis[:, :1], kinds, np.where(kinds == Kind.SPIKE, 0.0, 1.0), curve.boosts[kept], curve.sizes)
 
 
 def pair_prior(first: Side, second: Side) -> Prior:
@@ -75,7 +82,7 @@ def side_of(signal: Coded, effects: Floats, information: Floats) -> Side:
     centring = np.eye(len(kernel)) - weights
     kernel, own = centring @ kernel @ centring.T, centring @ own
     kernel /= max(float(weights @ kernel.diagonal()), 1e-12)
-    kernel += 0.5 * np.outer(own, own) / (weights @ own**2 + 0.01)
+    kernel += 0.5 * np.outer(own, own) / (weights @ own**2 + 0.01)  # of size 0.5, unless the effects are slight
     roots = np.sqrt(weights)
     strengths, vectors = np.linalg.eigh(kernel * np.outer(roots, roots))
     kept = strengths > 1e-6
@@ -86,17 +93,6 @@ def _prior(basis: Floats, kinds: list[tuple[Kind, Floats]]) -> Prior:
     shares = np.concatenate([each for _, each in kinds])
     by_coefficient = np.concatenate([np.full(len(each), kind) for kind, each in kinds])
     return Prior(basis, by_coefficient, shares, np.ones(len(shares)), FIRST_SIZES)
-
-
-def _trend(bins: Bins) -> Floats:
-    """The number, standardised. Wild values are drawn in first, so that they do not flatten the rest."""
-    shares = np.cumsum(bins.counts) / bins.counts.sum()
-    low, high = bins.means[shares.searchsorted([0.0201, 0.9799])]
-    values = np.clip(bins.means, low - 2 * (high - low), high + 2 * (high - low)) if low < high else bins.means
-    values = (values - values[0]) / max(float(values[-1] - values[0]), 1e-300)
-    values -= np.average(values, weights=bins.counts)
-    trend: Floats = values / max(float(np.sqrt(np.average(values**2, weights=bins.counts))), 1e-6)
-    return trend
 
 
 def _places(bins: Bins) -> Floats:
@@ -118,7 +114,7 @@ def _number_groups(bins: Bins, effects: Floats) -> tuple[Ints, Floats]:
     """Each code's position, and the positions' covariance: a random walk that runs faster where the effects move."""
     moves = np.abs(np.diff(effects, prepend=effects[0]))
     places = _places(bins)
-    times = places + 1 * np.cumsum(moves) / (moves.sum() + 1)
+    times = places + np.cumsum(moves) / (moves.sum() + 1)
     if len(times) <= MOST_POSITIONS:
         groups = np.arange(len(times))
     else:
@@ -126,7 +122,7 @@ def _number_groups(bins: Bins, effects: Floats) -> tuple[Ints, Floats]:
         groups = np.unique(cuts, return_inverse=True)[1]
     times = sum_by(groups, times * bins.counts, 0) / sum_by(groups, bins.counts, 0)
     kernel = np.eye(len(times) + 1) / 4
-    kernel[:-1, :-1] = np.exp(-np.abs(times[:, None] - times) / 4) * 4 / 2
+    kernel[:-1, :-1] = 2 * np.exp(-np.abs(times[:, None] - times) / 4)
     middle = sum_by(groups, bins.counts, 0) / bins.counts.sum()
     kernel[-1, :-1] = kernel[:-1, -1] = kernel[:-1, :-1] @ middle  # missing is the average, and a bump
     kernel[-1, -1] += middle @ kernel[:-1, -1]

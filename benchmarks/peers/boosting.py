@@ -3,6 +3,9 @@
 import signal
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,36 +13,46 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 
-def boosting_loss(train: str, test: str, target: str) -> float:
+def boosting_losses(splits: list[list[str]], target: str) -> list[float]:
     model = HistGradientBoostingClassifier(
         learning_rate=0.05, max_leaf_nodes=12, max_iter=600, early_stopping=True, random_state=0
     )
-    return _fit_and_score(model, train, test, target)["loss"]
+    return [_fit_and_score(model, train, test, target)["loss"] for train, test in splits]
 
 
 def explainable(train: str, test: str, target: str, jobs: int, limit: float) -> dict[str, float] | None:
-    """With its default settings. None if it has not finished within `limit` seconds."""
+    """With its default settings. None if it has not finished within `limit` seconds: of CPU, for one job."""
     from interpret.glassbox import ExplainableBoostingClassifier  # only its own environment has it
 
     def stop(*_: object) -> None:
         raise TimeoutError
 
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGALRM, stop)
+    timer, alarm = (signal.ITIMER_PROF, signal.SIGPROF) if jobs == 1 else (signal.ITIMER_REAL, signal.SIGALRM)
+    signal.signal(alarm, stop)
+    if jobs > 1:  # starts its workers and their imports, off the clock
+        ExplainableBoostingClassifier(n_jobs=jobs, max_rounds=1).fit([[row] for row in range(40)], [0, 1] * 20)
     try:
-        return _fit_and_score(ExplainableBoostingClassifier(n_jobs=jobs), train, test, target, limit)
+        model = ExplainableBoostingClassifier(n_jobs=jobs)
+        return _fit_and_score(model, train, test, target, partial(_limited, timer, limit))
     except TimeoutError:
         return None
 
 
-def _fit_and_score(model: Any, train: str, test: str, target: str, limit: float = 0) -> dict[str, float]:
+@contextmanager
+def _limited(timer: int, seconds: float) -> Iterator[None]:
+    signal.setitimer(timer, seconds)
+    yield
+    signal.setitimer(timer, 0)
+
+
+def _fit_and_score(model: Any, train: str, test: str, target: str, limit: Any = nullcontext) -> dict[str, float]:
     known, unseen = pd.read_parquet(train), pd.read_parquet(test)
     for name in known.select_dtypes(exclude="number"):
         known[name] = known[name].astype("category")
         unseen[name] = unseen[name].where(unseen[name].isin(known[name])).astype(known[name].dtype)
     outcome, start = known.pop(target), time.perf_counter()
-    signal.setitimer(signal.ITIMER_REAL, limit)
-    model.fit(known, outcome)
-    signal.setitimer(signal.ITIMER_REAL, 0)
+    with limit():
+        model.fit(known, outcome)
     seconds, outcome = time.perf_counter() - start, unseen.pop(target)
     return {"loss": float(log_loss(outcome, model.predict_proba(unseen)[:, 1])), "seconds": seconds}

@@ -16,6 +16,8 @@ from typing import NoReturn
 
 LAZY_IMPORTS = ("pandas", "oddsmith.models.sql")
 """What a process would otherwise import during a request. pyarrow imports pandas on first use."""
+ALLOCATORS = {"MALLOC_ARENA_MAX": "1"} | ({"ARROW_DEFAULT_MEMORY_POOL": "jemalloc"} if sys.platform == "linux" else {})
+"""By default each thread keeps the memory that it frees, which doubles the peak of training on a CSV file."""
 
 
 class Launcher:
@@ -44,7 +46,9 @@ class Launcher:
         self._control, theirs = socket.socketpair()
         with theirs:
             command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(self._nice)]
-            self._helper = subprocess.Popen(command, stdin=self._lifeline, pass_fds=[theirs.fileno()])
+            self._helper = subprocess.Popen(
+                command, stdin=self._lifeline, pass_fds=[theirs.fileno()], env=ALLOCATORS | os.environ
+            )
 
 
 def _fork_on_request(control: socket.socket, nice: int) -> None:

@@ -35,6 +35,8 @@ class Survey:
     dates: int = 0
     padded: int = 0
     """Numbers that are zero-padded digit strings."""
+    fractions: int = 0
+    """Numbers seen not to be whole. Only the first few of a plain column are looked at, so 0 proves nothing."""
     nested: int = 0
     """Lists and objects, which count as words too."""
     numerals: int = 0
@@ -101,6 +103,7 @@ def survey(column: Column, options: ReadingOptions) -> Survey:
     if numbers is not None and (proofs := column.derive(plain_proofs)) is not None:
         blanks = int(np.count_nonzero(np.isnan(numbers)))
         found = Survey(blanks=blanks, numerals=len(column) - blanks, padded=_padded(column), mark_proofs=dict(proofs))
+        found.fractions = int(np.count_nonzero(np.modf(numbers[:FEW])[0] ** 2 > 0))
     else:
         found = _survey_batches(column)
     if _numbers_are_dates(column, found):
@@ -130,7 +133,7 @@ def _numbers_are_dates(column: Column, found: Survey) -> bool:
     )
     if not dated and found.numerals < 3:
         return False
-    for part in (Column(column.name, column.cells[:FEW]), column):  # the first few cells rule out most columns
+    for part in (*(Column(column.name, column.cells[:few]) for few in (2, FEW)), column):  # a few rule out most
         numbers = np.asarray(read_numbers(part, NumberFormat(), ReadingOptions(decimal=".")).values, np.float64)
         if (np.isnan((numbered_dates if dated else compact_dates)(numbers)) & ~np.isnan(numbers)).any():
             return False

@@ -113,7 +113,7 @@ def minimise(objective: Objective, start: Floats, stopping: Stopping, steering: 
             secants.append((step, change))
         estimates, point, last_size = estimates + step, reached, size
         age, iterations = age + 1, iterations + 1
-        if objective.curvature_cost < 1.5:
+        if objective.curvature_cost < 1.1:  # as on a small table, where neither costs more than the call
             steering = None
 
 

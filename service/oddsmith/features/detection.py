@@ -102,14 +102,14 @@ def _holds_codes(column: Candidate) -> bool:
         column.trusted and _too_varied(column)
     )
     named = key or names.names_a_postal_code(column.name)
-    if not (named or column.survey.padded) or column.survey.units:
+    if not (named or column.survey.padded) or column.survey.units or column.survey.fractions:
         return False
     return not counting(column.numeric(), column.samples).fractions
 
 
 def _numbers_the_rows(column: Candidate, learner: NumericLearner) -> bool:
     """Distinct whole numbers are a measurement, unless the name says otherwise or they count up with few gaps."""
-    if learner.format.unit:
+    if learner.format.unit or column.survey.fractions:
         return False
     found = counting(learner, column.samples)
     if found.fractions or found.rows <= MANY_LEVELS or found.distinct_whole < 0.9 * found.rows:

@@ -99,9 +99,6 @@ def _number_census(learner: NumericLearner, sample: Sample) -> Census:
 
 def _counting(learner: NumericLearner, sample: Sample) -> Counting:
     values, _ = learner.values(Intake(sample.table, learner.options))
-    head = values[:256][~np.isnan(values[:256])]
-    if (head % 1).any():
-        return Counting(len(values), 0, [], 1)
     values = values[~np.isnan(values)]
     if not len(values):
         return Counting(0, 0, [], 0)

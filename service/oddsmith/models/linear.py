@@ -31,6 +31,8 @@ from oddsmith.schemas.options import TrainOptions
 MANY_COEFFICIENTS = 10
 ROWS_A_COEFFICIENT = 10
 FOLD_ITERATIONS = 300
+SMALL_TABLE = 5000
+"""Up to this many rows, every fold is checked for terms that repeat each other."""
 
 
 def learn_linear(prepared: Prepared, design: LinearDesign) -> Trained:
@@ -156,7 +158,7 @@ class _Fitted:
         lacks_a_level = np.count_nonzero(counts.any(axis=0)) < np.count_nonzero(
             self.design.counts[:, rows.design.dense :].any(axis=0)
         )
-        if lacks_a_level or self.method == "firth" or problem.likelihood.curvature_cost < 1.5:
+        if lacks_a_level or self.method == "firth" or rows.count <= SMALL_TABLE:
             gram = gram_matrix(rows, free)
             if aliased := list(find_aliases(gram).exact):
                 kept = np.delete(np.arange(len(free)), aliased)

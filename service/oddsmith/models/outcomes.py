@@ -123,7 +123,8 @@ def settle_target(
         chosen = default_positive(labels)
         if chosen is None:
             raise PositiveRequired(
-                f"{excerpt(name)} holds {quoted(labels)}. Say which to predict: positive={labels[0]} or positive={labels[1]}.",
+                f"{excerpt(name)} holds {quoted(labels)}. "
+                f"Say which to predict: positive={labels[0]} or positive={labels[1]}.",
                 faults,
             )
     else:

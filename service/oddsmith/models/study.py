@@ -29,6 +29,7 @@ Result = TypeVar("Result")
 TINY = 20
 """In a table of so few rows, what looks like an identifier is used if there is nothing else."""
 WORTH_THREADS = 20_000
+COLUMNS_A_PASS = 32
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,38 @@ class Study:
     notices: list[Notice]
 
 
-def study_columns(samples: Parts[Sample], head: Table, roles: Roles, row_count: int) -> Study:
-    def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        return thread_map(job, items) if row_count >= WORTH_THREADS else list(map(job, items))
+@dataclass(frozen=True)
+class _Passes:
+    """Runs a job for each column: side by side on one machine, and many to a pass on a cluster."""
 
-    options = roles.options
+    samples: Parts[Sample]
+    row_count: int
+
+    def each(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return thread_map(job, items) if self.row_count >= WORTH_THREADS else list(map(job, items))
+
+    def totals(self, jobs: Sequence[tuple[Callable[[Sample], Any], Callable[[Any], Result]]]) -> list[Result]:
+        """Each job comes with what to make of its total. That is done at once: a total may be as long as the table."""
+        size = COLUMNS_A_PASS if self.samples.distributed else 1
+
+        def run(start: int) -> list[Result]:
+            summarisers, finishers = zip(*jobs[start : start + size], strict=True)
+            totals = self.samples.total(partial(_all_of, summarisers))
+            return [finish(total) for finish, total in zip(finishers, totals, strict=True)]
+
+        return [result for results in self.each(run, range(0, len(jobs), size)) for result in results]
+
+    def learn(self, verdicts: dict[str, Learner[Any] | ExclusionReason]) -> dict[str, Learned | ExclusionReason]:
+        learners = [each for each in verdicts.values() if not isinstance(each, str)]
+        learned = iter(self.totals([(each.summarise, each.settle) for each in learners]))
+        return {name: each if isinstance(each, str) else next(learned) or "constant" for name, each in verdicts.items()}
+
+
+def study_columns(samples: Parts[Sample], head: Table, roles: Roles, row_count: int) -> Study:
+    options, passes = roles.options, _Passes(samples, row_count)
     dates = [name for pair in roles.lead_times for name in pair]
     names = list(dict.fromkeys([*roles.candidates, *dates, *filter(None, [options.order_by])]))
-    surveys = each(lambda name: samples.total(partial(_survey, name, options)), names)
+    surveys: list[Survey] = passes.totals([(partial(_survey, name, options), lambda found: found) for name in names])
     hint = _decimal_hint(surveys, head.decimal_hint)
     trusted = {*(options.features or ()), *(options.allow or ())}
     numeric, categorical = set(options.numeric or ()), set(options.categorical or ())
@@ -65,16 +90,16 @@ def study_columns(samples: Parts[Sample], head: Table, roles: Roles, row_count: 
         for name, found in zip(names, surveys, strict=True)
     }
 
-    results = dict(
-        zip(roles.candidates, each(_learn_column, [columns[name] for name in roles.candidates]), strict=True)
-    )
+    candidates = [columns[name] for name in roles.candidates]
+    verdicts = dict(zip(roles.candidates, passes.each(detect, candidates), strict=True))
     for start, end in roles.lead_times:
         lead_time = LeadTimeLearner(_date(columns[start]), _date(columns[end]))
-        if name_key(lead_time.name) in map(name_key, results):
+        if name_key(lead_time.name) in map(name_key, verdicts):
             raise bad_option("days_between", f"The table already has a column {excerpt(lead_time.name)}.")
-        results[lead_time.name] = _learn(samples, lead_time)
+        verdicts[lead_time.name] = lead_time
+    results = passes.learn(verdicts)
     if row_count <= TINY and not any(isinstance(result, Learned) for result in results.values()):
-        results |= {name: _learn_column(replace(columns[name], trusted=True)) for name in roles.candidates}
+        results |= passes.learn({each.name: detect(replace(each, trusted=True)) for each in candidates})
 
     features = [result for result in results.values() if isinstance(result, Learned)]
     excluded = {name: result for name, result in results.items() if not isinstance(result, Learned)}
@@ -88,6 +113,10 @@ def study_columns(samples: Parts[Sample], head: Table, roles: Roles, row_count: 
     )
 
 
+def _all_of(jobs: Sequence[Callable[[Sample], Any]], sample: Sample) -> tuple[Any, ...]:
+    return tuple(job(sample) for job in jobs)
+
+
 def _survey(name: str, options: ReadingOptions, sample: Sample) -> Survey:
     return survey(sample.table.column(name), options)
 
@@ -96,11 +125,6 @@ def _decimal_hint(surveys: list[Survey], of_format: Mark | None) -> Mark | None:
     """The mark that the columns of numbers prove, if they agree; if none proves one, what the format suggests."""
     proved = {each.decimal for each in surveys if each.decimal and each.numbers > each.words}
     return of_format if not proved else proved.pop() if len(proved) == 1 else None
-
-
-def _learn_column(column: Candidate) -> Learned | ExclusionReason:
-    learner = detect(column)
-    return learner if isinstance(learner, str) else _learn(column.samples, learner)
 
 
 def _all_pooled_notices(column: Candidate) -> list[Notice]:
@@ -112,10 +136,6 @@ def _all_pooled_notices(column: Candidate) -> list[Notice]:
         "Pooled, they are one value, so it was left out. Group them into fewer to use it."
     )
     return [Notice(code="levels_pooled", message=message, column=column.name, count=levels)]
-
-
-def _learn(samples: Parts[Sample], learner: Learner[Any]) -> Learned | ExclusionReason:
-    return learner.settle(samples.total(learner.summarise)) or "constant"
 
 
 def _date(column: Candidate) -> DateLearner:

@@ -142,7 +142,7 @@ class Table:
         )
 
     def release(self, *names: str) -> None:
-        """Forgets these columns' cells. Arrow's allocator would keep their memory from numpy, so it is told to let go."""
+        """Forgets these columns' cells. Arrow would keep their memory from numpy, so it is told to let go."""
         for name in names:
             self._columns.pop(self.find(name) or name, None)
         if self.row_count > _MANY_ROWS:

@@ -87,7 +87,8 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadingOptions, wanted: W
         raise refusal or UnreadableTable("The sheet is empty. Send a header row and the rows under it.")
     if len(tied) > 1:
         which = "More than one sheet" if best[2].matches else "No sheet"
-        raise _which_sheet(f"{which} has a column {listing(wanted.names)}.", tied)
+        problem = f"{which} has a column {listing(wanted.names)}." if wanted.names else "There are several sheets."
+        raise _which_sheet(problem, tied)
     return best[1:]
 
 

@@ -166,8 +166,11 @@ class Backfitting:
             sizes = next_sizes(sizes, self.usual[Kind.TREND], tallies, firmness)
 
         step = best - slopes
-        step /= max(float(step @ curvature @ step / information.sum()), 1) ** 0.5
-        self._shift(step @ self._trends - step @ centres)
+        change = step @ self._trends - step @ centres
+        typical = float(step @ curvature @ step / information.sum())
+        share = 1 / max(max(typical, 1) ** 0.5, float(np.abs(change).max()) / SURE)
+        step *= share
+        self._shift(share * change)
         self.intercept -= float(step @ centres)
         for index, term, size, slope in zip(self._numbers, terms, sizes, slopes + step, strict=True):
             coefficients = np.append(slope, term.coefficients[1:])

@@ -81,7 +81,7 @@ def side_of(signal: Coded, effects: Floats, information: Floats) -> Side:
     weights /= weights.sum()
     centring = np.eye(len(kernel)) - weights
     kernel, own = centring @ kernel @ centring.T, centring @ own
-    kernel /= max(float(weights @ kernel.diagonal()), 1e-12)
+    kernel /= max(float(weights @ kernel.diagonal()), 0.01)  # a rare value gets no wild effects
     kernel += 0.5 * np.outer(own, own) / (weights @ own**2 + 0.01)  # of size 0.5, unless the effects are slight
     roots = np.sqrt(weights)
     strengths, vectors = np.linalg.eigh(kernel * np.outer(roots, roots))

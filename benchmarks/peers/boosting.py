@@ -13,6 +13,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 
+class OutOfTime(BaseException):
+    """Not an Exception, which the EBM would catch and go on."""
+
+
 def boosting_losses(splits: list[list[str]], target: str) -> list[float]:
     model = HistGradientBoostingClassifier(
         learning_rate=0.05, max_leaf_nodes=12, max_iter=600, early_stopping=True, random_state=0
@@ -25,7 +29,7 @@ def explainable(train: str, test: str, target: str, jobs: int, limit: float) -> 
     from interpret.glassbox import ExplainableBoostingClassifier  # only its own environment has it
 
     def stop(*_: object) -> None:
-        raise TimeoutError
+        raise OutOfTime
 
     warnings.simplefilter("ignore")
     timer, alarm = (signal.ITIMER_PROF, signal.SIGPROF) if jobs == 1 else (signal.ITIMER_REAL, signal.SIGALRM)
@@ -35,7 +39,7 @@ def explainable(train: str, test: str, target: str, jobs: int, limit: float) -> 
     try:
         model = ExplainableBoostingClassifier(n_jobs=jobs)
         return _fit_and_score(model, train, test, target, partial(_limited, timer, limit))
-    except TimeoutError:
+    except OutOfTime:
         return None
 
 

@@ -64,9 +64,10 @@ class _Passes:
         return [result for results in self.each(run, range(0, len(jobs), size)) for result in results]
 
     def learn(self, verdicts: dict[str, Learner[Any] | ExclusionReason]) -> dict[str, Learned | ExclusionReason]:
-        learners = [each for each in verdicts.values() if not isinstance(each, str)]
-        learned = iter(self.totals([(each.summarise, each.settle) for each in learners]))
-        return {name: each if isinstance(each, str) else next(learned) or "constant" for name, each in verdicts.items()}
+        learners = {name: each for name, each in verdicts.items() if not isinstance(each, str)}
+        settled = self.totals([(each.summarise, each.settle) for each in learners.values()])
+        learned = dict(zip(learners, settled, strict=True))
+        return {name: each if isinstance(each, str) else learned[name] or "constant" for name, each in verdicts.items()}
 
 
 def study_columns(samples: Parts[Sample], head: Table, roles: Roles, row_count: int) -> Study:

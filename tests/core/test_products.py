@@ -15,8 +15,9 @@ from oddsmith.core.parts import LocalParts, block_slices
 
 @pytest.mark.parametrize("sizes", [[], [3], [2, 2, 5, 4], [300, 150, 7, 3, 2]])
 @pytest.mark.parametrize("numbers", [0, 3])
-def test_products_equal_the_dense_ones(sizes, numbers):
-    random, rows = np.random.default_rng(len(sizes)), 500
+@pytest.mark.parametrize("rows", [500, 6000])
+def test_products_equal_the_dense_ones(sizes, numbers, rows):
+    random = np.random.default_rng(len(sizes))
     values, scales = random.normal(size=(numbers, rows)), random.uniform(0.5, 2, numbers)
     codes = [random.integers(1, size, rows) for size in sizes]  # slot 0 stays empty
     dense = np.column_stack(
@@ -73,6 +74,7 @@ def test_a_factor_equals_numpys_with_or_without_a_long_diagonal(levels):
     dense = np.column_stack(
         [np.ones(3000), random.normal(size=(3000, 4)), np.eye(levels)[np.arange(3000) % levels, 1:]]
     )
+    dense[dense[:, -1] == 1, 4] = 0  # as where the last level never meets another
     matrix, values = dense.T * random.random(3000) @ dense, random.normal(size=(dense.shape[1], 2))
     factor, inverse = factorise(matrix), np.linalg.inv(matrix)
     assert isinstance(factor, BorderedFactor) == (levels == 300)

@@ -16,8 +16,8 @@ from typing import NoReturn
 
 LAZY_IMPORTS = ("pandas", "oddsmith.models.sql")
 """What a process would otherwise import during a request. pyarrow imports pandas on first use."""
-ALLOCATORS = {"MALLOC_ARENA_MAX": "1"} | ({"ARROW_DEFAULT_MEMORY_POOL": "jemalloc"} if sys.platform == "linux" else {})
-"""By default each thread keeps the memory that it frees, which doubles the peak of training on a CSV file."""
+MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+"""Has glibc reuse one thread's freed blocks for the next, where it would hoard them or fault them in anew."""
 
 
 class Launcher:
@@ -47,7 +47,7 @@ class Launcher:
         with theirs:
             command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(self._nice)]
             self._helper = subprocess.Popen(
-                command, stdin=self._lifeline, pass_fds=[theirs.fileno()], env=ALLOCATORS | os.environ
+                command, stdin=self._lifeline, pass_fds=[theirs.fileno()], env=MALLOC | os.environ
             )
 
 

@@ -52,6 +52,7 @@ def work(channel: socket.socket) -> None:
                 channel.sendall(part)
 
     gc.freeze()  # A collection would otherwise copy the pages that this process shares with its launcher.
+    gc.set_threshold(100_000)  # A wide model is many small objects, and none of them is garbage.
     send(os.getpid())
     pool, settings = _receive(incoming)
     with suppress(OSError):  # Its name in `top`, on Linux.

@@ -32,6 +32,8 @@ MEMORY_BYTES = 256 * 1024
 FORM_BYTES = MIB
 """All of a form but its file."""
 FORM_PARTS = 4096
+CHUNKS_A_WRITE = 8
+"""Handing each chunk to a thread on its own would take longer than writing it."""
 GZIP_START = b"\x1f\x8b"
 
 
@@ -106,14 +108,18 @@ class Uploads:
 
         write = form.write if form else spool.write
         gunzip = _Gunzip(write) if gzipped else None
-        arrived = 0
+        arrived, batch = 0, []
         async for chunk in call.chunks():
             arrived += len(chunk)
             limit.check(arrived - wrapping)
-            if gunzip or form or arrived > MEMORY_BYTES:
-                await asyncio.wrap_future(self._threads.submit(gunzip.write if gunzip else write, chunk))
-            else:
-                write(chunk)
+            batch.append(chunk)
+            # What is unwrapped may grow past a limit, which must be seen at once. Plain bytes were counted above.
+            if gunzip or form or len(batch) == CHUNKS_A_WRITE:
+                await self._write(gunzip.write if gunzip else write, batch)
+        if arrived > MEMORY_BYTES:
+            await self._write(write, batch)
+        else:
+            _write_all(write, batch)
         if gunzip:
             gunzip.finish()
         if form:
@@ -122,6 +128,14 @@ class Uploads:
             body = Body(spool.content(), None, form.charset, form.filename) if form.has_file else None
             return Upload(body, form.fields, spool.digest())
         return Upload(Body(spool.content(), declared.media_type, declared.charset), [], spool.digest())
+
+    async def _write(self, write: Callable[[bytes], None], chunks: list[bytes]) -> None:
+        await asyncio.wrap_future(self._threads.submit(_write_all, write, chunks))
+
+
+def _write_all(write: Callable[[bytes], None], chunks: list[bytes]) -> None:
+    while chunks:
+        write(chunks.pop(0))
 
 
 def _is_gzipped(call: Call) -> bool:

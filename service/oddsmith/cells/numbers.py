@@ -143,14 +143,16 @@ def read_numbers(column: Column, format: NumberFormat, options: ReadingOptions) 
             return tuple.__new__(Reading, (cells, (), ()))  # the quick constructor
     if len(cells) > FEW and (values := column.derive(floats)) is not None:
         if not column.holds(arrow.is_text):
-            return _without_infinities(values)
+            return column.derive(_without_infinities)
         proofs = column.derive(plain_proofs)
         if proofs == {} or (options.decimal or format.decimal or (proofs and ".")) == ".":
             return Reading(values, (), ())
     return _read_batches(column, batches_of(column), format, options)
 
 
-def _without_infinities(values: np.ndarray) -> Reading:
+def _without_infinities(column: Column) -> Reading:
+    values = column.derive(floats)
+    assert values is not None
     infinite = np.isinf(values)
     if not infinite.any():
         return Reading(values, (), ())

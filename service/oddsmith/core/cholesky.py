@@ -96,7 +96,7 @@ def _before_diagonal_block(matrix: Floats) -> int | None:
     """Where the matrix ends in a long, positive, diagonal block: how many rows come before it."""
     if len(matrix) <= LONG_DIAGONAL:
         return None
-    head = 1 + int(np.flatnonzero(matrix[-1, :-1]).max(initial=0))
-    block = matrix[head:, head:]
-    is_diagonal = len(block) >= LONG_DIAGONAL and np.count_nonzero(block != 0) == len(block)
-    return head if is_diagonal and (block.diagonal() > 0).all() else None
+    head = 1 + int(np.flatnonzero(matrix[-1, :-1]).max(initial=0))  # at least: this row may just lack an entry
+    if len(matrix) - head >= LONG_DIAGONAL:
+        head += 1 + int(np.flatnonzero(np.tril(matrix[head:, head:] != 0, -1).any(axis=0)).max(initial=-1))
+    return head if len(matrix) - head >= LONG_DIAGONAL and (matrix.diagonal()[head:] > 0).all() else None

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats, Ints
-from oddsmith.core.parts import Parts
+from oddsmith.core.parts import LocalParts, Parts
 from oddsmith.core.splits import Split
 
 PACK_SIZE = 128
@@ -110,6 +110,16 @@ class Rows:
 
     def without(self, split: Split) -> "Rows":
         return replace(self, blocks=self.blocks.map(partial(_without, split)))
+
+    def thinned(self, factor: int) -> "Rows":
+        """One block in so many, weighted to stand for all. Only for rows on this machine."""
+        blocks = self.blocks.total(lambda block: [block])[::factor]
+        count = sum(len(block.signs) for block in blocks)
+        return Rows(self.design, LocalParts(blocks).map(partial(_heavier, self.count / count)), count)
+
+
+def _heavier(factor: float, block: Block) -> Block:
+    return block._replace(weights=factor * (np.ones(len(block.signs)) if block.weights is None else block.weights))
 
 
 def _without(split: Split, block: Block) -> Block:

@@ -1,6 +1,7 @@
 """What every method of fitting starts from and ends with, and the plain one: maximum likelihood."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import log, sqrt
 
@@ -10,12 +11,15 @@ from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.cholesky import Factor, factorise
 from oddsmith.core.design import Block, Design, Rows
 from oddsmith.core.likelihood import Likelihood, gram_matrix
-from oddsmith.core.newton import Stopping, minimise
+from oddsmith.core.newton import NoOptimum, Stopping, minimise
 from oddsmith.core.parts import LocalParts, block_slices
 from oddsmith.core.products import sum_by
 
 ROUGH = 1e-4
 """The error in log-odds at which a fit that only scores held-out rows may stop."""
+THINNING = 8
+PLENTY = 5000
+"""With this many rows a coefficient, one in THINNING of them steers nearly as well as all."""
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,23 @@ def fit_mle(problem: Problem, near: Solution | None = None) -> Solution:
     """
     flat = problem.mean_weight * max(1e-12, 1e-14 * problem.likelihood.rows.count)
     stopping = replace(problem.stopping(3e-7), flat=flat)
-    start = problem.null_estimates() if near is None else near.estimates
-    steering = factorise(problem.null_curvature()) if near is None else near.factor
+    start, steering = _start(problem, stopping) if near is None else (near.estimates, near.factor)
     optimum = minimise(problem.likelihood, start, stopping, steering)
     return Solution(optimum.estimates, -optimum.value, optimum.iterations, optimum.factor)
+
+
+def _start(problem: Problem, stopping: Stopping) -> tuple[Floats, Factor | None]:
+    """The null model or, where rows are plentiful, the fit and the Hessian of a sample of them."""
+    rows, estimates = problem.likelihood.rows, problem.null_estimates()
+    steering = factorise(problem.null_curvature())
+    if rows.count >= max(PLENTY * len(estimates), 200_000) and not rows.blocks.distributed:
+        sample = Likelihood(rows.thinned(THINNING), problem.likelihood.free)
+        with suppress(NoOptimum):
+            found = minimise(
+                sample, estimates, replace(stopping, tolerance=0.4 * sqrt(len(estimates)), max_iter=12), steering
+            )
+            return found.estimates, found.factor
+    return estimates, steering
 
 
 @dataclass(frozen=True)

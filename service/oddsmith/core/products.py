@@ -4,9 +4,13 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.design import Block, Design, Pack
+
+WORTH_SPARSE = 20_000
+"""From this many cells, a sparse product, which sums all numbers in one pass without the GIL, repays its set-up."""
 
 
 class Cross(NamedTuple):
@@ -45,18 +49,16 @@ def cross(design: Design, block: Block, weights: Floats | None) -> Cross:
     """XᵀWX, in pieces."""
     dense = np.empty((design.dense, design.dense))
     if weights is None:
-        weights, rooted, weighted = np.ones(len(block.signs)), block.numbers, block.numbers
+        weights, rooted = np.ones(len(block.signs)), block.numbers
     else:
         rooted = block.numbers * np.sqrt(weights)
-        weighted = block.numbers * weights if design.packs else rooted
     dense[1:, 1:] = rooted @ rooted.T
     dense[0, 1:] = dense[1:, 0] = block.numbers @ weights
     dense[0, 0] = weights.sum()
 
     coded = list(zip(design.packs, block.codes.astype(np.intp), strict=True))
     mixed, within = [], []
-    for pack, codes in coded:
-        sums = np.array([sum_by(codes, values, pack.size) for values in (weights, *weighted)]).T
+    for (pack, _), sums in zip(coded, _sums_by_code(design, block, weights), strict=True):
         mixed.append(pack.to_slots(sums))
         within.append(sums[:, 0] if pack.members is None else pack.to_slots(pack.members * sums[:, :1]))
     between = []
@@ -64,6 +66,18 @@ def cross(design: Design, block: Block, weights: Floats | None) -> Cross:
         joint = sum_by(rows * second.size + columns, weights, first.size * second.size)
         between.append(second.to_slots(first.to_slots(joint.reshape(first.size, second.size)).T).T)
     return Cross(dense, tuple(mixed), tuple(within), tuple(between))
+
+
+def _sums_by_code(design: Design, block: Block, weights: Floats) -> list[Floats]:
+    """For each pack, (codes, dense): the weighted sums of 1 and of each number."""
+    count, packs = len(weights), list(zip(design.packs, block.codes, strict=True))
+    if not packs or count * design.dense < WORTH_SPARSE:
+        weighted = (weights, *(block.numbers * weights)) if packs else ()
+        return [np.array([sum_by(codes, each, pack.size) for each in weighted]).T for pack, codes in packs]
+    by_row = np.ones((count, design.dense))
+    by_row[:, 1:] = block.numbers.T
+    starts = np.arange(count + 1, dtype=np.int32)
+    return [csc_array((weights, codes.astype(np.int32), starts), (pack.size, count)) @ by_row for pack, codes in packs]
 
 
 def assemble(design: Design, pieces: Cross, chosen: Ints) -> Floats:

@@ -77,7 +77,7 @@ class ByClass(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, sample: Sample) -> Self:
-        found = [Distribution.of(values.take(rows), sample.weights_of(rows)) for rows in sample.classes]
+        found = [Distribution.of(values.take(rows, mode="clip"), sample.weights_of(rows)) for rows in sample.classes]
         return cls(*(each.sketch() if sample.distributed else each for each in found))
 
     @property

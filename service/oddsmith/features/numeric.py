@@ -36,8 +36,10 @@ class Words(Sighting):
 def training_values(intake: Intake, name: str, reading: Reading, kind: str) -> tuple[Floats, Words]:
     """A training column's values, where text is missing and anything else that cannot be read is refused."""
     values = np.asarray(intake.values(name, reading, True, kind), float)
-    if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > LARGEST:
-        intake.refuse(name, np.flatnonzero(np.abs(values) > LARGEST), TOO_LARGE)
+    with np.errstate(over="ignore"):
+        surely_small = values @ values < LARGEST**2  # one quick pass clears most columns
+    if not surely_small and len(huge := np.flatnonzero(np.abs(values) > LARGEST)):
+        intake.refuse(name, huge, TOO_LARGE)
     intake.raise_refusals("Correct or clear such cells, or name the column in exclude.")
     return values, Words.of(intake.table, name, reading.words)
 

@@ -41,8 +41,8 @@ def read_delimited(content: Content, options: ReadingOptions, wanted: Wanted, li
     if content.find(b"\r\r\n", 0, BLOCK) >= 0:  # what Windows makes of \r\n written in text mode
         check_memory(2 * len(content), limits)
         content = content[:].replace(b"\r\r\n", b"\n")
-    breaks, quoted = _scan(blocks(content))
-    opening = read_opening(content, quoted, options, wanted, limits)
+    breaks, quotes_end = _scan(blocks(content))
+    opening = read_opening(content, quotes_end > 0, options, wanted, limits)
     body = _Span(content, opening.offset, _end_of_rows(content, opening.offset))
     size, cells = body.end - body.start, opening.width * (breaks + 1)
 
@@ -50,7 +50,7 @@ def read_delimited(content: Content, options: ReadingOptions, wanted: Wanted, li
     # Arrow pads every short or blank line to the full width, so it gets only text that is mostly full lines.
     if size > _SMALL_FILE and not opening.dialect.spaced and cells <= 2 * size:
         check_memory(size + 4 * cells, limits)
-        grid = _arrow_grid(body, opening, quoted)
+        grid = _arrow_grid(body, opening, quotes_end > body.start)
     if grid is None:
         check_memory(size + 8 * min(cells, size) + 50 * breaks, limits)
         grid = _python_grid(body, opening, limits)
@@ -72,14 +72,15 @@ def _end_of_rows(content: Content, start: int) -> int:
     return end
 
 
-def _scan(pieces: Iterable[bytes]) -> tuple[int, bool]:
-    """How many line ends the text has (at least half of them, if they are of several kinds), and whether any quote."""
-    breaks, quoted = 0, False
+def _scan(pieces: Iterable[bytes]) -> tuple[int, int]:
+    """How many line ends the text has (at least half, if they are of several kinds), and where its last quote ends."""
+    breaks = quotes_end = start = 0
     for piece in pieces:
         data = np.frombuffer(piece, np.uint8)
         breaks += max((int(np.count_nonzero(data == end)) for end in b"\n\r" if end in piece), default=0)
-        quoted = quoted or b'"' in piece
-    return breaks, quoted
+        quotes_end = start + piece.rfind(b'"') + 1 if b'"' in piece else quotes_end
+        start += len(piece)
+    return breaks, quotes_end
 
 
 def _arrow_grid(body: _Span, opening: Opening, quoted: bool) -> Grid | None:

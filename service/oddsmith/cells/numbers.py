@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddsmith.cells import arrow
-from oddsmith.cells.batches import Batch, Batches, Reading, Slots, any_of, batches_of, where
+from oddsmith.cells.batches import Batch, Batches, Reading, Slots, any_of, batches_of, shape_of, where
 from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, NUMBER_TYPES, Column, floats, packed
 from oddsmith.cells.conventions import ambiguity, convention
 from oddsmith.cells.text import BLANKS, INFINITIES, LONGEST_VALUE, SOFT_BLANKS, TRUTHS, Mark, fold
@@ -122,9 +122,9 @@ def plain_proofs(column: Column) -> dict[Mark, str] | None:
     """What a column of plain numbers proves about its mark; None if that takes a closer look."""
     if not column.holds(arrow.is_text):
         return {}
-    for batch in batches_of(Column(column.name, column.cells[:FEW])).batches:
-        if batch.shape and (shape := number_shape(batch.shape)) and shape.proves:
-            return {".": batch.cells}
+    for cell in Column(column.name, column.cells[:FEW]).listed():
+        if cell and "." in cell and (shape := number_shape(shape_of(cell))) and shape.proves:
+            return {".": cell}
     return None if arrow.holds_byte(column.cells, ".") else {}
 
 

@@ -1,9 +1,11 @@
 """An evaluation, from counted scores. The same code describes training rows, held-out rows and rows sent."""
 
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Literal
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from oddsmith.core import metrics, thresholds
 from oddsmith.core.scores import Confusion, ScoreCounts
@@ -24,6 +26,8 @@ from oddsmith.schemas.evaluation import (
 from oddsmith.schemas.options import ThresholdOptions
 
 Basis = Literal["training", "cross_validation", "holdout", "sent"]
+
+_THRESHOLD_ROWS = TypeAdapter(list[ThresholdRow])
 
 
 @dataclass(frozen=True)
@@ -116,9 +120,7 @@ def _threshold_table(counts: ScoreCounts, threshold: float) -> list[ThresholdRow
         for name, values in metrics.rates(matrix).items()
         if name in ThresholdRow.model_fields
     }
-    return [
-        ThresholdRow.model_validate(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
-    ]
+    return _THRESHOLD_ROWS.validate_python(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
 
 
 def _lift(counts: ScoreCounts) -> list[LiftRow]:

@@ -11,6 +11,9 @@ class Blob(NamedTuple):
 class Blobs(Protocol):
     """Named byte strings. A write is whole and durable when it returns. Failures are Unavailable or DiskFull."""
 
+    readers: int
+    """How many reads are worth making at once."""
+
     def read(self, key: str) -> Blob | None: ...
 
     def read_start(self, key: str, size: int) -> bytes | None:

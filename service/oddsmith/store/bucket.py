@@ -50,6 +50,8 @@ def _connect(url: str, patience: float) -> S3Store:
 
 
 class Bucket:
+    readers = 8
+
     def __init__(self, url: str) -> None:
         with _bucket_errors():
             self._reader = _connect(url, READ_SECONDS)

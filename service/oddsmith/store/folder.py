@@ -31,6 +31,8 @@ def disk_errors(place: str) -> Iterator[None]:
 
 
 class Folder:
+    readers = 1
+
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
         with disk_errors("the store"):

@@ -13,8 +13,6 @@ from oddsmith.store.packing import StoredModel, pack, unpack, unpack_summary
 SUFFIX = ".joblib"
 SUMMARY_BYTES = 16 * 1024
 """The start of a file holds its summary, unless the model has very many features."""
-READERS = 8
-"""Summaries read at once, to hide a bucket's latency."""
 
 
 def model_not_found(reference: str) -> ModelNotFound:
@@ -47,7 +45,7 @@ class Models:
         stems = (name.removesuffix(SUFFIX) for name in self._blobs.names("models") if name.endswith(SUFFIX))
         older = sorted((stem for stem in stems if is_id(stem) and (cursor is None or stem < cursor)), reverse=True)
         ids = older[:limit]
-        with ThreadPoolExecutor(READERS) as readers:
+        with ThreadPoolExecutor(self._blobs.readers) as readers:
             entries = list(readers.map(self._entry, ids))
         return ModelPage(
             models=[entry for entry in entries if isinstance(entry, ModelSummary)],

@@ -48,17 +48,17 @@ def train(server: Server, source: Source, **options: object) -> Any:
 
 
 def prepare(mode: Mode) -> None:
-    for categories in SHAPES.values():
-        _optimum(_source(mode), categories)
+    for source, _, categories in _cases(mode):
+        _optimum(source, categories)
         if not mode.ours:
-            _race(_source(mode), categories, runs=1)
+            _race(source, categories, runs=1)
 
 
 def run(mode: Mode) -> Iterator[Results]:
-    source, rows = _source(mode), []
+    cases, rows = _cases(mode), []
     with cluster() as client, service_on(client) as server:
-        times = [_our_seconds(server, source, categories, mode) for categories in SHAPES.values()]
-    for (title, categories), ours in zip(SHAPES.items(), times, strict=True):
+        times = [_our_seconds(server, source, categories, mode) for source, _, categories in cases]
+    for (source, title, categories), ours in zip(cases, times, strict=True):
         peer = {} if mode.ours else _race(source, categories, min(mode.runs, 2))
         settings = "{}, {:g}".format(*peer["settings"]) if peer else ABSENT
         seconds = map(duration, (ours, peer.get("seconds"), peer.get("fitting")))
@@ -67,8 +67,9 @@ def run(mode: Mode) -> Iterator[Results]:
     yield Results("On a cluster", headings, rows, NOTE)
 
 
-def _source(mode: Mode) -> Source:
-    return Source(4, 20_000) if mode.quick else Source(8, 500_000)
+def _cases(mode: Mode) -> list[tuple[Source, str, bool]]:
+    sources = [Source(4, 20_000)] if mode.quick else [Source(8, 500_000), Source(24, 500_000)]
+    return [(source, *shape) for source in sources for shape in SHAPES.items()]
 
 
 def _import_oddsmith() -> None:

@@ -102,7 +102,7 @@ def minimise(objective: Objective, start: Floats, stopping: Stopping, steering: 
             continue
         if is_flat and typical_size > 0.5 and stopping.flat:
             raise Diverged(step)
-        if age > 1 and _steps_left(size, last_size, stopping.tolerance) > objective.curvature_cost + 3:
+        if age > 2 and _steps_left(size, last_size, stopping.tolerance) > objective.curvature_cost + 3:
             steering = None
             continue
         if iterations == stopping.max_iter:

@@ -51,9 +51,11 @@ class Distribution:
         """A stand-in of bounded size. It keeps the moments and the extremes, and is exact for few distinct values."""
         if len(self.values) <= 4 * len(SKETCH):
             return self
-        values = self.values[np.r_[True, self.values[1:] != self.values[:-1]]]
-        if len(values) > 4 * len(SKETCH):
-            values = np.unique(np.r_[values[0], self.quantiles(SKETCH), values[-1]])
+        rises = self.values[1:] != self.values[:-1]
+        if np.count_nonzero(rises) < 4 * len(SKETCH):
+            values = np.r_[self.values[0], self.values[1:][rises]]
+        else:
+            values = np.unique(np.r_[self.values[0], self.quantiles(SKETCH), self.values[-1]])
         return Distribution(values, np.diff(self.below(values), append=self.moments.count), self.moments, self.missing)
 
     def below(self, edges: Floats) -> Floats:

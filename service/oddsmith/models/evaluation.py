@@ -14,12 +14,12 @@ from oddsmith.core.score_grid import COARSE, Tally, counted, tally
 from oddsmith.core.scores import Scored
 from oddsmith.errors import InvalidOption, InvalidValue
 from oddsmith.features.distribution import as_count
-from oddsmith.features.intake import Sightings, notices_of
+from oddsmith.features.intake import Sighting, Sightings, notices_of
 from oddsmith.features.kinds import Sample
 from oddsmith.models import approximations
 from oddsmith.models.decisions import choose_threshold, cutoff_of, few_flagged_notices, rule_of
 from oddsmith.models.figures import bad_option
-from oddsmith.models.outcomes import Target, Weight, as_labels, dropped_rows_notices, settle_weight
+from oddsmith.models.outcomes import Target, Weight, as_labels, dropped_rows_notices, settle_weight, unlabelled_rows
 from oddsmith.models.predictor import Predictor
 from oddsmith.models.scorecard import Scorecard, matrix_and_metrics
 from oddsmith.schemas.base import Cell, Notice
@@ -55,7 +55,7 @@ def evaluate_in_parts(
     target = _target(model, options, settle_weight(tables, head, options.sample_weight, reading), reading)
     parts = tables.map(partial(_score, predictor, target, options, tables.distributed)).keep()
     threshold = predictor.threshold(options.threshold, default_threshold)
-    found, sightings = parts.total(partial(_tally, threshold))
+    found, sightings, dropped = parts.total(partial(_tally, threshold))
     counts = counted(found)
     if not counts.total:
         weighed = " and a weight above 0" if target.weight else ""
@@ -70,7 +70,7 @@ def evaluate_in_parts(
 
     notices = [
         *head.notices,
-        *dropped_rows_notices(target, parts.map(_sample_of)),
+        *dropped_rows_notices(target, dropped),
         *notices_of(sightings),
         *evaluation.notices,
         *(approximations.of_evaluation(options) if tables.distributed else []),
@@ -102,12 +102,8 @@ def _score(
     return _ScoredPart(sample, scored, intake.sightings())
 
 
-def _sample_of(part: _ScoredPart) -> Sample:
-    return part.sample
-
-
-def _tally(threshold: float, part: _ScoredPart) -> tuple[Tally, Sightings]:
-    return tally(part.scored, part.sample.distributed, threshold), part.sightings
+def _tally(threshold: float, part: _ScoredPart) -> tuple[Tally, Sightings, Sighting]:
+    return tally(part.scored, part.sample.distributed, threshold), part.sightings, unlabelled_rows(part.sample)
 
 
 def _segments(parts: Parts[_ScoredPart], by: str, reading: ReadingOptions, threshold: float) -> list[Segment]:

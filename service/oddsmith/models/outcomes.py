@@ -137,7 +137,7 @@ def settle_target(
     return Target(name, chosen, labels[1 - labels.index(chosen)], weight, options)
 
 
-def _unlabelled_rows(sample: Sample) -> Sighting:
+def unlabelled_rows(sample: Sample) -> Sighting:
     """Rows of weight 0 do not count: the caller left those out."""
     left_out = np.ones(len(sample.outcome), bool) if sample.weights is None else sample.weights > 0
     for rows in sample.classes:
@@ -145,8 +145,7 @@ def _unlabelled_rows(sample: Sample) -> Sighting:
     return Sighting.of(sample.table, None, np.flatnonzero(left_out))
 
 
-def dropped_rows_notices(target: Target, samples: Parts[Sample]) -> list[Notice]:
-    dropped = samples.total(_unlabelled_rows)
+def dropped_rows_notices(target: Target, dropped: Sighting) -> list[Notice]:
     if not dropped.count:
         return []
     message = f"Left out {count_of_rows(dropped.count)} where {excerpt(target.name)} is empty."

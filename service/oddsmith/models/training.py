@@ -12,6 +12,7 @@ from oddsmith.core.scores import ScoreCounts
 from oddsmith.core.thresholds import thresholds_at
 from oddsmith.features.distribution import as_count
 from oddsmith.features.encoder import Encoder
+from oddsmith.features.intake import Sighting
 from oddsmith.features.kinds import Learned, Sample
 from oddsmith.models import approximations, leaks
 from oddsmith.models.correlations import strongest_correlations
@@ -20,7 +21,13 @@ from oddsmith.models.flexible import learn_flexible
 from oddsmith.models.linear import learn_linear
 from oddsmith.models.linear_design import LinearDesign, in_fitting_order
 from oddsmith.models.observed import observe, score
-from oddsmith.models.outcomes import dropped_rows_notices, light_weight_notices, settle_target, settle_weight
+from oddsmith.models.outcomes import (
+    dropped_rows_notices,
+    light_weight_notices,
+    settle_target,
+    settle_weight,
+    unlabelled_rows,
+)
 from oddsmith.models.profiles import baseline_of, describe_features
 from oddsmith.models.roles import assign_roles, check_options
 from oddsmith.models.schemes import choose_scheme
@@ -60,9 +67,9 @@ def train_in_parts(
     weight = settle_weight(tables, head, options.sample_weight, options)
     target = settle_target(tables, roles.target, options.positive, weight, options)
     samples = tables.map(partial(target.sample, tables.distributed)).keep()
-    stored, classes = samples.total(_class_sizes)
+    (stored, classes), dropped = samples.total(_class_sizes)
     positives, negatives = classes.tolist()
-    notices = [*head.notices, *dropped_rows_notices(target, samples), *light_weight_notices(target, stored, classes)]
+    notices = [*head.notices, *dropped_rows_notices(target, dropped), *light_weight_notices(target, stored, classes)]
     progress(0.1)
 
     study = study_columns(samples, head, roles, int(sum(stored)))
@@ -119,12 +126,11 @@ def train_in_parts(
     return ModelFile(model=model, scoring=_scoring(ordered, trained, scores))
 
 
-def _class_sizes(sample: Sample) -> Floats:
-    """(2, 2): the stored rows of each class, and then their weights."""
+def _class_sizes(sample: Sample) -> tuple[Floats, Sighting]:
+    """(2, 2): the stored rows of each class, and then their weights. And the rows that are in neither."""
     stored = [len(rows) for rows in sample.classes]
-    return np.array(
-        [stored, stored if sample.weights is None else [sample.weights[rows].sum() for rows in sample.classes]], float
-    )
+    weights = stored if sample.weights is None else [sample.weights[rows].sum() for rows in sample.classes]
+    return np.array([stored, weights], float), unlabelled_rows(sample)
 
 
 def _in_order_of(features: list[Learned], coefficients: list[Coefficient]) -> list[Coefficient]:

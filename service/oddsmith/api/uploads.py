@@ -6,7 +6,7 @@ import secrets
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -108,18 +108,15 @@ class Uploads:
 
         write = form.write if form else spool.write
         gunzip = _Gunzip(write) if gzipped else None
-        arrived, batch = 0, []
+        writer = _Writer(gunzip.write if gunzip else write, self._threads)
+        arrived = 0
         async for chunk in call.chunks():
             arrived += len(chunk)
             limit.check(arrived - wrapping)
-            batch.append(chunk)
-            # What is unwrapped may grow past a limit, which must be seen at once. Plain bytes were counted above.
-            if gunzip or form or len(batch) == CHUNKS_A_WRITE:
-                await self._write(gunzip.write if gunzip else write, batch)
-        if arrived > MEMORY_BYTES:
-            await self._write(write, batch)
-        else:
-            _write_all(write, batch)
+            await writer.add(chunk)
+            if gunzip or form:  # What is unwrapped may grow past a limit, which must be seen at once.
+                await writer.flush()
+        await writer.flush(small=arrived <= MEMORY_BYTES)
         if gunzip:
             gunzip.finish()
         if form:
@@ -129,13 +126,40 @@ class Uploads:
             return Upload(body, form.fields, spool.digest())
         return Upload(Body(spool.content(), declared.media_type, declared.charset), [], spool.digest())
 
-    async def _write(self, write: Callable[[bytes], None], chunks: list[bytes]) -> None:
-        await asyncio.wrap_future(self._threads.submit(_write_all, write, chunks))
 
+class _Writer:
+    """Writes chunks in order on a thread, a few at a time, while the next few arrive."""
 
-def _write_all(write: Callable[[bytes], None], chunks: list[bytes]) -> None:
-    while chunks:
-        write(chunks.pop(0))
+    def __init__(self, write: Callable[[bytes], None], threads: ThreadPoolExecutor) -> None:
+        self._write = write
+        self._threads = threads
+        self._chunks: list[bytes] = []
+        self._writing: Future[None] | None = None
+
+    async def add(self, chunk: bytes) -> None:
+        self._chunks.append(chunk)
+        if len(self._chunks) == CHUNKS_A_WRITE:
+            await self._hand_over()
+
+    async def flush(self, small: bool = False) -> None:
+        """A `small` body stays in memory, so it needs no thread."""
+        if not small:
+            await self._hand_over()
+        await self._wait()
+        self._write_all(self._chunks)
+
+    async def _hand_over(self) -> None:
+        await self._wait()
+        self._writing, self._chunks = self._threads.submit(self._write_all, self._chunks), []
+
+    async def _wait(self) -> None:
+        if self._writing:
+            await asyncio.wrap_future(self._writing)
+            self._writing = None
+
+    def _write_all(self, chunks: list[bytes]) -> None:
+        for chunk in chunks:
+            self._write(chunk)
 
 
 def _is_gzipped(call: Call) -> bool:

@@ -1,7 +1,9 @@
 """The stored models. Each is one immutable file."""
 
+from bisect import bisect_left
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 
 from oddsmith.errors import ModelDamaged, ModelNotFound
 from oddsmith.schemas.scoring import ModelFile
@@ -42,8 +44,10 @@ class Models:
 
     def page(self, limit: int, cursor: str | None = None) -> ModelPage:
         """The newest models that are older than `cursor`. Only their own files are read."""
-        stems = (name.removesuffix(SUFFIX) for name in self._blobs.names("models") if name.endswith(SUFFIX))
-        older = sorted((stem for stem in stems if is_id(stem) and (cursor is None or stem < cursor)), reverse=True)
+        names = sorted(self._blobs.names("models"))
+        before = names if cursor is None else names[: bisect_left(names, cursor)]
+        stems = (name.removesuffix(SUFFIX) for name in reversed(before) if name.endswith(SUFFIX))
+        older = list(islice(filter(is_id, stems), limit + 1))
         ids = older[:limit]
         with ThreadPoolExecutor(self._blobs.readers) as readers:
             entries = list(readers.map(self._entry, ids))

@@ -30,6 +30,7 @@ ModelName = str | Model | ModelSummary | Alias
 CONNECT_SECONDS = 5.0
 JOB_BYTES = 8 << 20
 """A larger table is trained as a job, which no proxy's time limit can cut short."""
+LARGEST_PAGE = 1000
 FIRST_POLL, SLOWEST_POLL = 0.02, 0.25
 EVERY_POLL = {"miniters": 0, "mininterval": 0, "bar_format": "{l_bar}{bar}| {elapsed}"}
 """The training bar's style: its clock runs even while the share done stands still."""
@@ -137,10 +138,11 @@ class Calls:
     @Call
     def models(self, limit: int | None = None) -> Steps[list[ModelSummary]]:
         """Newest first: all of them, or the first `limit`."""
-        page = parse((yield from self._get("/models")), ModelPage)
+        size = min(limit or LARGEST_PAGE, LARGEST_PAGE)
+        page = parse((yield from self._get("/models", limit=size)), ModelPage)
         found = list(page.models)
         while page.next and (limit is None or len(found) < limit):
-            page = parse((yield from self._get("/models", cursor=page.next)), ModelPage)
+            page = parse((yield from self._get("/models", limit=size, cursor=page.next)), ModelPage)
             found += page.models
         return found[:limit]
 

@@ -68,6 +68,7 @@ def test_telco(api):
     assert (kinds(model)["TotalCharges"], features(model)["TotalCharges"]["missing"]) == ("numeric", 11)
     assert "No internet service" in notices(model, "collinear")["StreamingTV"]["message"]
     assert model["positive"] == "Yes"
+    assert "InternetService[No]" in by_term(model)
 
 
 def test_bank_marketing(api):

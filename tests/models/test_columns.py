@@ -285,3 +285,8 @@ def test_a_date_without_its_time_gets_a_notice(api):
 def test_a_column_that_pooling_empties_says_so(api):
     model = api.train(orders().assign(email=[f"{row}@example.com" for row in range(ROWS)]), allow="email")
     assert "600 levels" in notices(model, "levels_pooled")["email"]["message"]
+
+
+def test_levels_that_differ_by_a_full_stop_get_a_notice(api):
+    table = orders().assign(carrier=lambda table: table.carrier.mask(table.index < 9, "ups."))
+    assert list(notices(api.train(table), "similar_levels")) == ["carrier"]

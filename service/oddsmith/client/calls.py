@@ -138,7 +138,7 @@ class Calls:
     @Call
     def models(self, limit: int | None = None) -> Steps[list[ModelSummary]]:
         """Newest first: all of them, or the first `limit`."""
-        size = min(limit or LARGEST_PAGE, LARGEST_PAGE)
+        size = str(min(limit or LARGEST_PAGE, LARGEST_PAGE))
         page = parse((yield from self._get("/models", limit=size)), ModelPage)
         found = list(page.models)
         while page.next and (limit is None or len(found) < limit):

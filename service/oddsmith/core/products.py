@@ -77,7 +77,8 @@ def _sums_by_code(design: Design, block: Block, weights: Floats) -> list[Floats]
     by_row = np.ones((count, design.dense))
     by_row[:, 1:] = block.numbers.T
     starts = np.arange(count + 1, dtype=np.int32)
-    return [csc_array((weights, codes.astype(np.int32), starts), (pack.size, count)) @ by_row for pack, codes in packs]
+    members = (csc_array((weights, codes.astype(np.int32), starts), (pack.size, count)) for pack, codes in packs)
+    return [np.asarray(each @ by_row) for each in members]
 
 
 def assemble(design: Design, pieces: Cross, chosen: Ints) -> Floats:

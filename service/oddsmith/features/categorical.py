@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.cells import LevelReader, Mark, level_key, read_levels
 from oddsmith.cells.levels import commonest, missing_keys
-from oddsmith.cells.text import excerpt
+from oddsmith.cells.text import excerpt, fold
 from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import add
 from oddsmith.errors import Fault, TooLarge
@@ -95,7 +95,20 @@ class CategoryLearner:
         axis = Axis(feature=self.name, part="level", size=len(kept) + 3)
         study = CodeStudy(axis, [*encoding.levels, POOLED, MISSING, UNSEEN], counts, 0 if len(kept) else 1)
         notices = [self._pooling(len(pooled), len(order))] if len(pooled) else []
+        notices += self._near_misses([*encoding.levels, *encoding.pooled])
         return Learned(encoding, missing, codes=[study], notices=notices)
+
+    def _near_misses(self, levels: list[str]) -> list[Notice]:
+        """They are not merged, since "St." need not be "St"."""
+        marked = [level for level in levels if level.endswith((".", ",", ";"))]
+        known = set(map(fold, levels)) if marked else ()
+        if not (strays := [level for level in marked if fold(level[:-1]) in known]):
+            return []
+        message = (
+            f"{excerpt(self.name)} has both {excerpt(strays[0])} and {excerpt(strays[0][:-1])}, which count as two "
+            "levels. If they are one, spell them alike."
+        )
+        return [Notice(code="similar_levels", message=message, column=self.name, count=len(strays))]
 
     def _pooling(self, pooled: int, levels: int) -> Notice:
         message = (

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +15,7 @@ ROWS_AT_ONCE = 128
 
 def pack_covariance(design: LinearDesign, free: Ints, covariance: Floats, without: Collection[str]) -> str:
     """M·covariance·Mᵀ, where M turns the fitted coefficients into the stored terms."""
-    terms = _terms_of_coefficients(design)[:, free]
+    terms: Any = _terms_of_coefficients(design)[:, free]  # the stubs take any indexed sparse array for a vector
     if without:
         terms = terms[np.flatnonzero([name.feature not in without for name in design.names])]
     size = terms.shape[0]

@@ -1,11 +1,12 @@
 """The linear model's design: a slope for each number and a lookup for each code, with a name for each coefficient."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.cells.text import excerpt
+from oddsmith.cells.text import excerpt, fold
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.likelihood import gram_matrix
 from oddsmith.core.products import submatrix
@@ -33,7 +34,10 @@ def coefficient_count(feature: Learned) -> int:
 
 
 def in_fitting_order(features: Sequence[Learned], limits: Limits) -> list[Learned]:
-    """The simplest first, and a name before an id, so that those are kept where features repeat each other."""
+    """Where features repeat each other, the earlier is kept: so the simplest first, and a name before an id.
+
+    Columns with the same levels as others come late, as six with "no internet" all echo the one that says so.
+    """
     counts = {feature.name: coefficient_count(feature) for feature in features}
     if sum(counts.values()) > limits.max_coefficients:
         largest = sorted(counts, key=counts.__getitem__, reverse=True)
@@ -43,7 +47,14 @@ def in_fitting_order(features: Sequence[Learned], limits: Limits) -> list[Learne
             f"{in_words([f'{excerpt(name)} has {counts[name]:,}' for name in largest[:3]])}.",
             (Fault(detail=f"{counts[name]:,} coefficients.", column=name, option="exclude") for name in largest),
         )
-    return sorted(features, key=lambda each: (counts[each.name], names.names_a_key(each.name), each.name))
+    levels = {
+        each.name: frozenset(label for study in each.codes for label in map(fold, study.labels)) for each in features
+    }
+    alike = Counter(levels.values())
+    echoes = {each.name: not each.number and alike[levels[each.name]] > 1 for each in features}
+    return sorted(
+        features, key=lambda each: (counts[each.name], names.names_a_key(each.name), echoes[each.name], each.name)
+    )
 
 
 class LinearDesign:

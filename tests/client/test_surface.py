@@ -36,7 +36,8 @@ def test_the_service_does_not_load_the_client():
         (keywords.TrainKeywords, options.TrainOptions, {"target"}),
         (keywords.PredictKeywords, options.PredictOptions, set()),
         (keywords.EvaluateKeywords, options.EvaluateOptions, set()),
-        (keywords.ReadingKeywords, options.DriftOptions, set()),
+        (keywords.ReadingKeywords, options.ReadingOptions, set()),
+        (keywords.DriftKeywords, options.DriftOptions, set()),
         (calls.AliasKeywords, AliasUpdate, {"model"}),
     ],
 )

@@ -18,7 +18,8 @@ from oddsmith.api.options import DetailOptions, ExportOptions, NoOptions, PageOp
 from oddsmith.api.scoring import subject_of
 from oddsmith.api.service import Service
 from oddsmith.api.training import CUT_OFF
-from oddsmith.api.uploads import FORM, JSON, Accepts, content_type, unsupported
+from oddsmith.api.unwrapping import content_type
+from oddsmith.api.uploads import FORM, JSON, Accepts, unsupported
 from oddsmith.errors import InvalidModel, InvalidOption
 from oddsmith.models.brief import brief_json
 from oddsmith.models.lineage import incompatibilities

@@ -14,7 +14,8 @@ from oddsmith.api.inputs import no_table
 from oddsmith.api.metrics import Metrics
 from oddsmith.api.options import from_query, query_pairs, typed
 from oddsmith.api.pool import Pool
-from oddsmith.api.uploads import JSON, MEMORY_BYTES, TABLE_TYPES, Accepts, Upload, Uploads, content_type
+from oddsmith.api.unwrapping import content_type
+from oddsmith.api.uploads import JSON, MEMORY_BYTES, TABLE_TYPES, Accepts, Upload, Uploads
 from oddsmith.models.prediction import plain_json, predict
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import PredictOptions, ReadingOptions

@@ -13,7 +13,14 @@ import httpx
 
 from oddsmith.client.bodies import Body, Data, is_frame, json_body, table_body
 from oddsmith.client.exchange import error_of, exchange, parse
-from oddsmith.client.keywords import EvaluateKeywords, PredictKeywords, ReadingKeywords, TrainKeywords, plain_options
+from oddsmith.client.keywords import (
+    DriftKeywords,
+    EvaluateKeywords,
+    PredictKeywords,
+    ReadingKeywords,
+    TrainKeywords,
+    plain_options,
+)
 from oddsmith.client.progress import progress_bar
 from oddsmith.client.replies import Predictions, TrainedModel
 from oddsmith.client.steps import Awaiting, Blocking, Call, Steps
@@ -126,7 +133,7 @@ class Calls:
         return parse((yield from self._post_table(_path("models", model, "evaluate"), data, options)), Evaluation)
 
     @Call
-    def drift(self, model: ModelName, data: Data, **options: Unpack[ReadingKeywords]) -> Steps[Drift]:
+    def drift(self, model: ModelName, data: Data, **options: Unpack[DriftKeywords]) -> Steps[Drift]:
         """How far these rows, which need no outcome, have moved from the training rows."""
         return parse((yield from self._post_table(_path("models", model, "drift"), data, options)), Drift)
 

@@ -19,6 +19,10 @@ class ReadingKeywords(TypedDict, total=False):
     missing: Names
 
 
+class DriftKeywords(ReadingKeywords, total=False):
+    sample_weight: str | None
+
+
 class ThresholdKeywords(ReadingKeywords, total=False):
     threshold: float | None
     fp_cost: float | None

@@ -13,11 +13,11 @@ from oddsmith.cells.text import excerpt, is_number_key
 from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import Parts
 from oddsmith.core.products import sum_by
-from oddsmith.errors import Fault, InvalidInput, PositiveRequired, TargetNotBinary
+from oddsmith.errors import Fault, InvalidInput, InvalidOption, PositiveRequired, TargetNotBinary
 from oddsmith.features.categorical import LevelCounts
 from oddsmith.features.intake import Intake, Sighting, count_of_rows
 from oddsmith.features.kinds import Sample
-from oddsmith.models.figures import bad_option, quoted
+from oddsmith.models.figures import quoted
 from oddsmith.schemas.base import Label, Notice
 from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
@@ -130,10 +130,7 @@ def settle_target(
     else:
         chosen = next((label for label in labels if level_key(label) == level_key(positive)), None)
         if chosen is None:
-            error = bad_option(
-                "positive", f"positive is {excerpt(positive)}, but {excerpt(name)} holds {quoted(labels)}."
-            )
-            raise type(error)(error.detail, faults)
+            raise InvalidOption(f"positive is {excerpt(positive)}, but {excerpt(name)} holds {quoted(labels)}.", faults)
     return Target(name, chosen, labels[1 - labels.index(chosen)], weight, options)
 
 

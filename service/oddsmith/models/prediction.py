@@ -52,9 +52,9 @@ class Predicted:
         else:
             self.probabilities = predictor.probabilities(intake)
 
-        self.notices = intake.table.notices + intake.notices() if intake.findings else intake.table.notices
+        self.notices = intake.table.notices + intake.notices()
         if options.intervals and self.intervals is None:
-            self.notices = [*self.notices, NO_INTERVALS]
+            self.notices.append(NO_INTERVALS)
         if intake.refusals:
             if options.on_error == "reject":
                 intake.raise_refusals("Correct such rows, or send on_error=skip to score the others.")
@@ -124,7 +124,7 @@ def predict(
     predictor: Predictor, table: Table, options: PredictOptions, default_threshold: float | None = None
 ) -> Predicted:
     for name in options.keep or ():
-        table.column(name)
+        table.column(name)  # refuses a column that is not there, before any scoring
     threshold = predictor.threshold(options.threshold, default_threshold)
     return Predicted(predictor, predictor.intake(table, options), options, threshold)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from oddsmith.cells.text import excerpt
 from oddsmith.features.lead_time import lead_time_name
+from oddsmith.models.decisions import DEFAULT_THRESHOLD
 from oddsmith.models.figures import bad_option
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
 from oddsmith.tables import Table, name_key
@@ -43,6 +44,11 @@ def check_options(options: TrainOptions) -> None:
         raise bad_option("repeats", "repeats counts random holdouts: give holdout too, and no order_by.")
 
 
+def helper_columns(options: TrainOptions) -> list[str]:
+    """The columns that weigh, group or order the rows."""
+    return [name for option in SINGLE_COLUMNS[1:] if (name := getattr(options, option))]
+
+
 def assign_roles(table: Table, options: TrainOptions) -> Roles:
     lead_times = [_lead_time(table, text) for text in options.days_between or ()]
     options = _resolved(table, options, [lead_time_name(*ends) for ends in lead_times])
@@ -57,8 +63,7 @@ def assign_roles(table: Table, options: TrainOptions) -> Roles:
         raise bad_option("features", f"The target {excerpt(target)} cannot also be a feature.", target)
 
     others = [name for name in table.names if name != target]
-    helpers = {options.sample_weight, options.group, options.order_by}
-    wanted = set(others) - helpers if options.features is None else set(options.features)
+    wanted = set(others) - set(helper_columns(options)) if options.features is None else set(options.features)
     wanted -= set(options.exclude or ())
     lead_times = [ends for ends in dict.fromkeys(lead_times) if lead_time_name(*ends) not in (options.exclude or ())]
     options = options.model_copy(update={"days_between": [":".join(ends) for ends in lead_times] or None})
@@ -96,7 +101,7 @@ def _resolved(table: Table, options: TrainOptions, lead_times: list[str]) -> Tra
     if options.l1 is not None or options.l2 is not None:
         update["method"] = "penalized"
     if all(getattr(options, option) is None for option in RULE_OPTIONS):
-        update["threshold"] = 0.5
+        update["threshold"] = DEFAULT_THRESHOLD
     if options.order_by and options.holdout is None and options.folds:
         update["holdout"] = DEFAULT_HOLDOUT
     return options.model_copy(update=update)

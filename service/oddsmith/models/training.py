@@ -29,7 +29,7 @@ from oddsmith.models.outcomes import (
     unlabelled_rows,
 )
 from oddsmith.models.profiles import baseline_of, describe_features
-from oddsmith.models.roles import assign_roles, check_options
+from oddsmith.models.roles import assign_roles, check_options, helper_columns
 from oddsmith.models.schemes import choose_scheme
 from oddsmith.models.study import study_columns
 from oddsmith.models.trained import Prepared, Trained
@@ -48,8 +48,7 @@ def wanted_for_training(options: TrainOptions) -> Wanted:
     names = tuple(filter(None, [options.target]))
     if options.features is None or options.days_between:
         return Wanted(names)
-    helpers = filter(None, [options.sample_weight, options.group, options.order_by])
-    return Wanted(names, only=(*names, *options.features, *helpers))
+    return Wanted(names, only=(*names, *options.features, *helper_columns(options)))
 
 
 def train(table: Table, options: TrainOptions, model_id: str, limits: Limits, progress: Progress) -> ModelFile:

@@ -73,7 +73,7 @@ def _cases(mode: Mode) -> list[tuple[Source, str, bool]]:
 
 
 def _import_oddsmith() -> None:
-    import oddsmith.models.training  # noqa: F401
+    import oddsmith.training.pipeline  # noqa: F401
 
 
 def _our_seconds(server: Server, source: Source, categories: bool, mode: Mode) -> float:

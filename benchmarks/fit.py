@@ -9,12 +9,12 @@ import pandas as pd
 from scipy.special import expit
 
 from benchmarks.harness import WORK
+from benchmarks.harness.array_fit import ArrayFit, fit_arrays
 from benchmarks.harness.environments import FITTING
 from benchmarks.harness.report import ABSENT, Results, duration, ratio
 from benchmarks.harness.tables import TARGET, Table, shapes
 from benchmarks.harness.timing import Mode, best_time, require, require_close
 from oddsmith.core.design import Design
-from oddsmith.core.fitting import ArrayFit, fit_arrays
 
 PEERS = ("glum", "newton-cholesky", "lbfgs", "statsmodels")
 NOTE = """Each peer gets standardised numbers in its best matrix form, made off the clock, and runs at the loosest

@@ -15,13 +15,13 @@ from benchmarks.harness.clusters import cluster
 from benchmarks.harness.report import Results
 from benchmarks.harness.sources import TARGET, Source
 from benchmarks.harness.timing import Mode
+from oddsmith.cluster.dask_parts import name_of, on_cluster
 from oddsmith.core.parts import Parts
-from oddsmith.models.cluster import name_of, on_cluster
-from oddsmith.models.training import train_in_parts
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import TrainOptions
-from oddsmith.tables import Wanted
-from oddsmith.tables.sources import open_source
+from oddsmith.tables import RequiredColumns
+from oddsmith.tables.sources.source import open_source
+from oddsmith.training.pipeline import train
 
 PASSES = {"block_point": "A gradient", "block_curvature": "A Hessian", "tally_block": "The scores"}
 NOTE = """TCP payload on every connection among the client, the scheduler and two workers, as Linux counts it, with
@@ -72,12 +72,12 @@ def _sources(mode: Mode) -> list[Source]:
 
 
 def _measure(source: Source, scheduler: str, processes: Collection[int]) -> list[str]:
-    opened = open_source(str(source.folder), [str(source.folder)], Wanted(()), Limits())
+    opened = open_source(str(source.folder), [str(source.folder)], RequiredColumns(()), Limits())
     traffic: dict[str, list[int]] = defaultdict(list)
     with on_cluster(scheduler, opened.parts(1)) as parts:
         before = _received(processes)
         options = TrainOptions(target=TARGET, folds=0)
-        train_in_parts(_Metered(parts, processes, traffic), opened.head(), options, "", Limits(), lambda _: None)
+        train(_Metered(parts, processes, traffic), opened.head(), options, "", Limits(), lambda _: None)
         whole = _received(processes) - before
     sizes = [*(median(traffic[name]) for name in PASSES), whole]
     return [f"{source.row_count:,}", str(source.file_count), *(f"{size / 1000:,.0f} kB" for size in sizes)]

@@ -1,7 +1,11 @@
+import secrets
+
 import pytest
 
-from tests.serving import start_server
-from tests.store.seaweed import start_s3
+from tests.support.caller import Caller
+from tests.support.calls import train
+from tests.support.seaweed import start_s3
+from tests.support.servers import start_server
 
 
 @pytest.fixture(scope="session")
@@ -20,3 +24,19 @@ def http(server):
 def s3():
     with start_s3() as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def api(http):
+    return Caller(http)
+
+
+@pytest.fixture
+def name():
+    """Unused as an alias or a key."""
+    return f"name-{secrets.token_hex(4)}"
+
+
+@pytest.fixture(scope="session")
+def model(http):
+    return train(http)

@@ -6,11 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
-from tests.reference import ROOT
-from tests.serving import start_server
+from oddsmith.schemas.notices import NoticeCode
+from tests.support.reference import ROOT
+from tests.support.servers import start_server
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```json\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
@@ -63,3 +65,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_the_manual_explains_each_notice_once():
+    manual = (ROOT / "docs" / "reading-a-model.md").read_text().partition("## Notices")[2]
+    listed = [code for cell in re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE) for code in re.findall(r"\w+", cell)]
+    assert sorted(listed) == sorted(get_args(NoticeCode))

@@ -6,8 +6,8 @@ import sys
 import tomllib
 import zipfile
 
-from tests.reference import ROOT
-from tests.serving import start_server
+from tests.support.reference import ROOT
+from tests.support.servers import start_server
 
 
 def test_the_wheel_does_the_main_job(tmp_path):

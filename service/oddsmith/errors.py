@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import ClassVar, TypedDict
+from typing import ClassVar, Self, TypedDict, Unpack
 
 MAX_LISTED = 20
 """How many faults an error lists, and how many rows a notice does."""
 
 
-class Fault(TypedDict, total=False):
-    """One cell or option at fault. `option` names the option that is wrong, or that settles the matter."""
+class Place(TypedDict, total=False):
+    """A cell or an option. `option` names the option that is wrong, or that settles the matter."""
 
-    detail: str
     column: str | None
     row_index: int | None
     line: int | None
     value: bool | int | float | str | None
     option: str | None
+
+
+class Fault(Place):
+    detail: str
 
 
 class OddsmithError(Exception):
@@ -28,6 +31,11 @@ class OddsmithError(Exception):
         super().__init__(detail)
         self.detail = detail
         self.errors = list(islice(errors, MAX_LISTED))
+
+    @classmethod
+    def about(cls, problem: str, remedy: str = "", **place: Unpack[Place]) -> Self:
+        """The error for one cell or option."""
+        return cls(f"{problem} {remedy}".strip(), [{**place, "detail": problem}])
 
 
 class InvalidInput(OddsmithError):
@@ -135,6 +143,8 @@ class ModelDamaged(OddsmithError):
 
 
 class NewerFormat(ModelDamaged):
+    """A later version stored something that this one cannot honour."""
+
     code = "newer_format"
 
 

@@ -6,12 +6,12 @@ import tempfile
 from itertools import count
 
 from oddsmith.api.app import create_routes
-from oddsmith.api.problems import interrupted, problem_from
+from oddsmith.api.http.problems import interrupted, problem_from
 from oddsmith.api.spec import EXAMPLES
 from oddsmith.errors import Busy, DiskFull, UploadStalled
-from tests.api.calls import ASYNC, job_when
-from tests.reference import ROOT
-from tests.serving import start_server
+from tests.support.calls import ASYNC, job_when
+from tests.support.reference import ROOT
+from tests.support.servers import start_server
 
 SPEC = ROOT / "openapi.json"
 JSON = "application/json"

@@ -6,7 +6,7 @@ import pandas as pd
 import schemathesis
 from hypothesis import strategies as st
 
-from tests.api.calls import ROWS
+from tests.support.calls import ROWS
 
 FRAME = pd.DataFrame(ROWS)
 WORKBOOK = io.BytesIO()

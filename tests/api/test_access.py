@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from oddsmith.api.access import Access
+from oddsmith.api.http.access import Access
 from oddsmith.api.settings import Settings
 from oddsmith.errors import Forbidden
-from tests.api.calls import ROW, answer, post_training, predict, problem, train
-from tests.serving import start_server, wait_for
+from tests.support.calls import ROW, answer, post_training, predict, problem, train
+from tests.support.servers import start_server, wait_for
 
 KEYS = {"ODDSMITH_API_KEYS": "secret-one, secret-two", "ODDSMITH_PREDICT_KEYS": "secret-scorer"}
 

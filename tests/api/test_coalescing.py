@@ -7,13 +7,13 @@ import orjson
 import pandas as pd
 import pytest
 
-from oddsmith.models.prediction import score_together
-from oddsmith.models.predictor import Predictor
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.scoring import ModelFile
+from oddsmith.scoring.predict import score_together
+from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import split_json
-from oddsmith.tables.typed_rows import TypedRows
-from tests.reference import ROOT
+from oddsmith.tables.formats.typed_json import TypedRows
+from tests.support.reference import ROOT
 
 SHIPMENTS = ROOT / "examples" / "shipments.csv"
 ODDITIES = [

@@ -2,10 +2,11 @@
 
 import pytest
 
-from tests.api.calls import (
+from tests.support.calls import (
     ASYNC,
     CSV,
     OPTIONS,
+    ROWS,
     SHIPMENTS,
     answer,
     begin_training,
@@ -20,7 +21,7 @@ from tests.api.calls import (
     response_on,
     train,
 )
-from tests.serving import start_server, wait_for
+from tests.support.servers import start_server, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -166,3 +167,10 @@ def test_a_retry_gets_the_same_job_or_the_same_refusal(http, name):
     assert answer(post_training(http, key | ASYNC, target="lat"), 202)["id"] == job["id"]
     error = job_when(http, job["id"], "failed")["error"]
     assert answer(post_training(http, key, target="lat"), 422) == error
+
+
+@pytest.mark.parametrize("copies", [1, 400], ids=["small", "on disk"])
+@pytest.mark.parametrize("options", [{"folds": 1}, {"repeats": 3}, {"l2": 1, "method": "mle"}, {"target": None}])
+def test_options_that_cannot_work_are_refused_before_a_job_is_made(http, options, copies):
+    body = {"rows": ROWS * copies, "target": "late"} | options
+    problem(http.post("/train", json=body, headers=ASYNC), 422, "invalid_option")

@@ -10,7 +10,7 @@ from contextlib import suppress
 import httpx
 import psutil
 
-from tests.api.calls import (
+from tests.support.calls import (
     ASYNC,
     CSV,
     answer,
@@ -28,7 +28,7 @@ from tests.api.calls import (
     train,
     uploads,
 )
-from tests.serving import start_server, wait_for
+from tests.support.servers import start_server, wait_for
 
 KILLS = int(os.environ.get("SOAK_KILLS", 3))
 

@@ -11,7 +11,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.api.calls import (
+from tests.support.calls import (
     CSV,
     SHIPMENTS,
     answer,
@@ -24,7 +24,7 @@ from tests.api.calls import (
     train,
     uploads,
 )
-from tests.serving import start_server, wait_for
+from tests.support.servers import start_server, wait_for
 
 MIB = 1 << 20
 LIMITS = {

@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from tests.api.calls import ROW, answer, predict, problem, train
+from tests.support.calls import ROW, answer, predict, problem, train
 
 
 def test_get_gives_the_brief_model_unless_asked_for_all(http, model):

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from oddsmith.store import open_blobs
-from tests.api.calls import (
+from tests.support.calls import (
     ASYNC,
     CSV,
     ROW,
@@ -25,8 +25,8 @@ from tests.api.calls import (
     problem,
     train,
 )
-from tests.serving import start_server, wait_for
-from tests.store.seaweed import relay
+from tests.support.seaweed import relay
+from tests.support.servers import start_server, wait_for
 
 NEW_CONNECTIONS = {"limits": httpx.Limits(max_keepalive_connections=0)}
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import jsonschema_rs
 
-from tests.api.calls import answer
 from tests.api.record_spec import ALIAS, HISTORY, SPEC
-from tests.serving import start_server
+from tests.support.calls import answer
+from tests.support.servers import start_server
 
 EXAMPLES = os.environ.get("SOAK_EXAMPLES", "4")
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
-from tests.api.calls import (
+from tests.support.calls import (
     CSV,
     OPTIONS,
     ROW,
@@ -23,7 +23,7 @@ from tests.api.calls import (
     problem,
     uploads,
 )
-from tests.serving import wait_for
+from tests.support.servers import wait_for
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FRAME = pd.read_csv(io.BytesIO(SHIPMENTS))

@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from oddsmith.cells import Column, read_dates, settle_dates, survey
+from oddsmith.cells import Column, count_cells, read_dates, settle_dates
 from oddsmith.errors import AmbiguousFormat, InvalidValue
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.options import ReadingOptions
@@ -19,7 +19,7 @@ def seconds(iso):
 
 
 def train(column, options=PLAIN):
-    return read_dates(column, settle_dates(column.name, survey(column, options), options), options)
+    return read_dates(column, settle_dates(column.name, count_cells(column, options), options), options)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def train(column, options=PLAIN):
 )
 def test_a_date_with_one_reading(text, iso):
     for column in forms([text]):
-        assert survey(column, PLAIN).dates == len(column)
+        assert count_cells(column, PLAIN).dates == len(column)
         assert listed(train(column).values, 1) == [seconds(iso)]
     assert train(among_names(text)).values[0] == seconds(iso)
 
@@ -69,7 +69,7 @@ def test_what_is_no_date_is_a_word(text):
         reading = read_dates(column, DateFormat(), PLAIN)
         assert listed(reading.values, 3) == [None, seconds("2024-01-01"), None]
         assert list(reading.words) == list(range(0, len(column), 3))
-        assert survey(column, PLAIN).dates == len(column) / 3
+        assert count_cells(column, PLAIN).dates == len(column) / 3
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_the_calendar_agrees_with_pythons(layout):
     expected = np.random.default_rng(0).integers(-(10**10), 10**10, 40_000).tolist()
     texts = [(EPOCH + dt.timedelta(seconds=count)).strftime(layout) for count in expected]
     column = Column("x", pa.chunked_array([texts]))
-    format = settle_dates("x", survey(column, PLAIN), PLAIN)
+    format = settle_dates("x", count_cells(column, PLAIN), PLAIN)
     assert listed(read_dates(column, format, PLAIN).values) == expected
     assert [read_dates(Column("x", [text]), format, PLAIN).values[0] for text in texts[:500]] == expected[:500]
 
@@ -127,9 +127,9 @@ def test_a_short_year_that_comes_first_is_not_taken_for_the_day():
 def test_numbers_are_dates_only_if_all_spell_one():
     for cells in (["20240304", "20241231", "", "20230228"], [20240304, 20241231, None, 20230228]):
         for column in forms(cells):
-            assert (survey(column, PLAIN).numbers, train(column).values[0]) == (0, seconds("2024-03-04"))
+            assert (count_cells(column, PLAIN).numbers, train(column).values[0]) == (0, seconds("2024-03-04"))
     for column in forms(["20240304", "20241231", "20241232"]):
-        assert survey(column, PLAIN).dates == 0
+        assert count_cells(column, PLAIN).dates == 0
 
 
 @pytest.mark.parametrize(
@@ -139,9 +139,9 @@ def test_numbers_are_dates_only_if_all_spell_one():
 def test_serial_numbers_are_dates_where_the_name_says_so(name, dated):
     for cells in ([45355.8784722222, 45356], ["45355,8784722222", "45356"], ["45355.8784722222", "45356"]):
         for column in forms(cells, name):
-            assert survey(column, PLAIN).dates == len(column) * dated
+            assert count_cells(column, PLAIN).dates == len(column) * dated
             assert listed(train(column).values, 2) == [seconds("2024-03-04T21:05"), seconds("2024-03-05")]
-    assert survey(Column(name, ["45355", "2024-03-05"]), PLAIN).dates == 2
+    assert count_cells(Column(name, ["45355", "2024-03-05"]), PLAIN).dates == 2
 
 
 def test_typed_dates_keep_the_clock_of_their_zone():

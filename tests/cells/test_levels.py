@@ -82,11 +82,6 @@ def test_values_echo_cells_exactly():
     assert Column("x", [{"a": [1]}, True]).values() == ['{"a":[1]}', True]
 
 
-def test_take_keeps_track_of_absent_rows():
-    taken = Column("x", [1, None, 3, None], absent=[1]).take(np.array([3, 1, 0]))
-    assert (taken.cells, taken.absent) == ([None, None, 1], [1])
-
-
 NUMERALS = st.from_regex(r"-?\d{1,20}([.,]\d{1,3})?", fullmatch=True)
 CELLS = st.text() | NUMERALS | st.floats(allow_nan=False, allow_infinity=False) | st.booleans()
 

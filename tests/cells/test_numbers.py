@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddsmith.cells import Column, read_numbers, settle_dates, settle_numbers, survey
+from oddsmith.cells import Column, count_cells, read_numbers, settle_dates, settle_numbers
 from oddsmith.errors import AmbiguousFormat, InvalidValue
 from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
@@ -14,7 +14,7 @@ from tests.cells.forms import PLAIN, among_names, forms, listed
 
 
 def train(column, options=PLAIN, hint=None):
-    format = settle_numbers(column.name, survey(column, options), options, hint)
+    format = settle_numbers(column.name, count_cells(column, options), options, hint)
     return format, read_numbers(column, format, options)
 
 
@@ -75,7 +75,7 @@ def test_a_number_with_one_reading(text, value, unit):
 )  # fmt: skip
 def test_a_word_is_no_number(text):
     for column in forms([text, "1"]):
-        found, reading = survey(column, PLAIN), read_numbers(column, NumberFormat(), PLAIN)
+        found, reading = count_cells(column, PLAIN), read_numbers(column, NumberFormat(), PLAIN)
         assert found.words == found.numbers == len(column) / 2
         assert (listed(reading.values, 2), reading.words[0]) == ([None, 1], 0)
 
@@ -84,8 +84,8 @@ def test_missing_markers():
     hard, soft = [None, "", " ", "NULL", "n/a", "#N/A", "?", "#DIV/0!"], ["NA", "None", "NaN", "-"]
     for column in forms([*hard, *soft, "1"]):
         copies = len(column) // 13
-        found, reading = survey(column, PLAIN), read_numbers(column, NumberFormat(), PLAIN)
-        assert (found.blanks, found.soft_blanks, found.numbers) == (8 * copies, 4 * copies, copies)
+        found, reading = count_cells(column, PLAIN), read_numbers(column, NumberFormat(), PLAIN)
+        assert (found.blanks, found.words, found.numbers) == (8 * copies, 0, copies)
         assert (listed(reading.values, 13), len(reading.words)) == ([None] * 12 + [1], 0)
     assert all(read_numbers(among_names(cell), NumberFormat(), PLAIN).words[0] == 1 for cell in hard + soft)
 
@@ -96,7 +96,7 @@ def test_the_missing_option_matches_by_value(cells):
     typed = [] if type(cells[0]) is str else [Column("x", pa.chunked_array([cells * 30]))]
     for column in [*forms(cells), *typed]:
         assert listed(read_numbers(column, NumberFormat(), options).values, 3) == [None, None, 1]
-        assert survey(column, options).numbers == len(column) / 3
+        assert count_cells(column, options).numbers == len(column) / 3
 
 
 @pytest.mark.parametrize("cell", ["inf", "-Infinity", "1e999", [1], {"a": 1}])
@@ -115,7 +115,7 @@ def test_typed_infinity_is_invalid():
 def test_booleans_are_words_that_read_as_one_and_zero():
     for column in forms([True, False, "TRUE", 1]):
         assert listed(read_numbers(column, NumberFormat(), PLAIN).values, 4) == [1, 0, 1, 1]
-        assert survey(column, PLAIN).words == 0.75 * len(column)
+        assert count_cells(column, PLAIN).words == 0.75 * len(column)
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_a_few_cells_with_a_unit_do_not_give_it_to_plain_numbers():
 
 def test_addresses_are_not_numbers_with_units():
     for column in forms(["12 Main", "10 Downing", "4 Privet"]):
-        found = survey(column, PLAIN)
+        found = count_cells(column, PLAIN)
         assert (found.numbers, found.words, found.distinct_words) == (0, len(column), 3)
 
 
@@ -221,14 +221,14 @@ def test_a_worksheets_fraction_is_not_taken_for_a_percentage():
 
 def test_zero_padded_codes_are_counted():
     for column in forms(["00123", "07", "0", "0.5", "10"]):
-        assert survey(column, PLAIN).padded == 2 * len(column) / 5
+        assert count_cells(column, PLAIN).padded == 2 * len(column) / 5
 
 
 def test_surveys_of_blocks_add_up():
     cells = ["1,234", "n/a", "NA", "x", "2,5 kg", "007", "y", "3/4/2024", "13/4/2024"]
-    whole = survey(Column("x", cells), PLAIN)
-    for found in (whole, survey(Column("x", cells[:4]), PLAIN) + survey(Column("x", cells[4:]), PLAIN)):
-        assert (found.blanks, found.soft_blanks, found.numbers, found.dates, found.words) == (1, 1, 3, 2, 2)
+    whole = count_cells(Column("x", cells), PLAIN)
+    for found in (whole, count_cells(Column("x", cells[:4]), PLAIN) + count_cells(Column("x", cells[4:]), PLAIN)):
+        assert (found.blanks, found.numbers, found.dates, found.words) == (1, 3, 2, 2)
         assert (found.distinct_words, found.padded, found.decimal) == (2, 1, ",")
         assert settle_dates("x", found, PLAIN).day_first is True
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from oddsmith import AsyncClient, Client
-from tests.reference import ROOT
+from tests.support.reference import ROOT
 
 SHIPMENTS = ROOT / "examples" / "shipments.csv"
 

@@ -10,8 +10,8 @@ import pytest
 
 from oddsmith import AsyncClient, errors
 from tests.client.conftest import SHIPMENTS
-from tests.reference import reference_file
-from tests.serving import start_server
+from tests.support.reference import reference_file
+from tests.support.servers import start_server
 
 TINY = {"x": [1, 2, 3, 4, 5, 6], "y": [0, 0, 1, 0, 1, 1]}
 
@@ -49,10 +49,14 @@ def test_a_long_model_prints_briefly_and_its_names_stay_text_in_a_notebook(clien
     assert model.to_frame().ci_low.isna().all()
 
 
-def test_models_are_listed_across_pages_and_deleted(either, client):
+def test_models_are_listed_across_pages_and_deleted(either, client, monkeypatch):
+    monkeypatch.setattr("oddsmith.client.calls.MAX_PAGE_SIZE", 5)
     export = either.export(either.train(TINY, "y"))
-    newest = [client.import_model(export).id for _ in range(52)][::-1]
-    assert [summary.id for summary in either.models()][:52] == newest
+    newest = [client.import_model(export).id for _ in range(12)][::-1]
+    listed = [summary.id for summary in either.models()]
+    assert listed[:12] == newest
+    assert len(set(listed)) == len(listed) > 12
+    assert [summary.id for summary in either.models(limit=7)] == newest[:7]
     assert [summary.id for summary in either.models(limit=3)] == newest[:3]
     either.delete_model(newest[0])
     with pytest.raises(errors.ModelNotFound):

@@ -14,7 +14,7 @@ from tests.client.conftest import SHIPMENTS
 
 @pytest.fixture(params=["JSON", "Parquet"])
 def each_encoding(request, monkeypatch):
-    monkeypatch.setattr(bodies, "MOST_JSON_CELLS", 10**9 if request.param == "JSON" else 0)
+    monkeypatch.setattr(bodies, "MAX_JSON_CELLS", 10**9 if request.param == "JSON" else 0)
 
 
 FRAMES = {

@@ -46,7 +46,7 @@ def test_keywords_keep_up_with_the_options(typed, schema, positional):
     for name, hint in typed.__annotations__.items():
         declared = schema.model_fields[name].annotation
         assert (name in keywords.LISTS) == (declared == options.Names | None)
-        if get_origin(declared) is get_origin(options.Dialect):
+        if get_origin(declared) is get_origin(options.SqlDialect):
             assert get_args(hint) == get_args(declared)
 
 

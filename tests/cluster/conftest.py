@@ -1,13 +1,14 @@
 import pytest
 
-from tests.cluster.orders import orders, write
+from tests.cluster.parts import write
+from tests.support.synthetic import dated_orders
 
 
 @pytest.fixture(scope="session")
 def sources(tmp_path_factory):
     """An allowed location, with the orders in orders/."""
     folder = tmp_path_factory.mktemp("sources")
-    write(orders(), folder / "orders")
+    write(dated_orders(), folder / "orders")
     return folder
 
 

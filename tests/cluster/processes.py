@@ -10,7 +10,7 @@ from pathlib import Path
 
 from distributed import Client
 
-from tests.serving import wait_for
+from tests.support.servers import wait_for
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 

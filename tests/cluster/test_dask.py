@@ -13,11 +13,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from oddsmith.errors import InvalidValue, Unavailable
-from tests.cluster.orders import ONE_GROUP, assert_same_fit, orders, source_in, train_on, train_whole, write
-from tests.serving import start_server, wait_for
+from tests.cluster.parts import ONE_GROUP, assert_same_fit, source_in, train_on, train_whole, write
+from tests.support.servers import start_server, wait_for
+from tests.support.synthetic import dated_orders
 
 pytest.importorskip("distributed")
-from oddsmith.models.cluster import KEPT_SHARE, DaskParts, on_cluster
+from oddsmith.cluster.dask_parts import KEPT_SHARE, DaskParts, on_cluster
 from tests.cluster.processes import start_cluster
 
 WEIGHTED = {"sample_weight": "copies"}
@@ -49,13 +50,13 @@ def service(started_cluster, sources, tmp_path_factory):
     ids=["flexible", "mle", "firth", "ridge", "tuned ridge"],
 )
 def test_the_coefficients_are_those_of_one_machine(cluster, sources, options):
-    expected = train_whole(orders(), **options).model.model_dump()
+    expected = train_whole(dated_orders(), **options).model.model_dump()
     assert {each["kind"] for each in expected["features"] if each["missing"]} == {"numeric", "categorical", "date"}
     assert_same_fit(train_there(cluster, sources / "orders", **options), expected)
 
 
 def test_a_worker_killed_in_the_middle_of_the_fit_changes_no_bit(cluster, tmp_path, monkeypatch):
-    write(orders(), tmp_path, files=9)  # enough parts for a tree of two levels
+    write(dated_orders(), tmp_path, files=9)  # enough parts for a tree of two levels
     undisturbed = train_there(cluster, tmp_path, folds=0, **WEIGHTED)
     passes, held = [], []
     submit = DaskParts._submit
@@ -75,7 +76,7 @@ def test_a_worker_killed_in_the_middle_of_the_fit_changes_no_bit(cluster, tmp_pa
     assert len(passes) > 3
     assert min(held) >= 9, "each worker had a share of the parts"
     assert model["coefficients"] == undisturbed["coefficients"]
-    assert_same_fit(model, train_whole(orders(), folds=0, **WEIGHTED).model.model_dump())
+    assert_same_fit(model, train_whole(dated_orders(), folds=0, **WEIGHTED).model.model_dump())
 
 
 def spill(dask_worker):
@@ -90,7 +91,7 @@ def shelved(dask_worker):
 
 @pytest.mark.parametrize(("on_disk", "kept_share"), [(spill, KEPT_SHARE), (shelved, 0)])
 def test_parts_on_disk_give_the_same_bits_and_are_removed(cluster, tmp_path, on_disk, kept_share):
-    write(orders(60_001), tmp_path, files=2, groups=1)
+    write(dated_orders(60_001), tmp_path, files=2, groups=1)
     expected = train_there(cluster, tmp_path, folds=2)
     sizes = []
 
@@ -99,7 +100,7 @@ def test_parts_on_disk_give_the_same_bits_and_are_removed(cluster, tmp_path, on_
         return sizes[-1]
 
     def set_share(share):
-        importlib.import_module("oddsmith.models.cluster").KEPT_SHARE = share
+        importlib.import_module("oddsmith.cluster.dask_parts").KEPT_SHARE = share
 
     cluster.client.run(set_share, kept_share)
     try:
@@ -112,7 +113,7 @@ def test_parts_on_disk_give_the_same_bits_and_are_removed(cluster, tmp_path, on_
 
 
 def test_a_refusal_names_the_first_bad_row_of_the_whole_table(cluster, tmp_path):
-    table = orders()
+    table = dated_orders()
     weights = table["weight_kg"].to_pylist()
     weights[3210] = weights[5900] = float("inf")
     table = table.set_column(3, "weight_kg", pa.array(weights))
@@ -124,8 +125,8 @@ def test_a_refusal_names_the_first_bad_row_of_the_whole_table(cluster, tmp_path)
 
 
 def test_a_file_that_changes_during_training_is_not_read(cluster, tmp_path):
-    write(orders(), tmp_path)
-    change = partial(pq.write_table, orders(2000, seed=1), tmp_path / "001.parquet")
+    write(dated_orders(), tmp_path)
+    change = partial(pq.write_table, dated_orders(2000, seed=1), tmp_path / "001.parquet")
     with pytest.raises(Unavailable, match=r"'001.parquet' changed"):
         train_there(cluster, tmp_path, progress=lambda _: change())
 
@@ -134,7 +135,7 @@ def test_training_and_evaluating_through_http(cluster, service, sources):
     query = {"target": "late", "folds": 2, **WEIGHTED}
     there = service.post("/train", json=query | {"source": "orders/*.parquet"})
     assert there.status_code == 201, there.text
-    pq.write_table(orders(), body := pa.BufferOutputStream())
+    pq.write_table(dated_orders(), body := pa.BufferOutputStream())
     file = {"file": body.getvalue().to_pybytes()}
     here = service.post("/train", params=query, files=file).json()
     assert_same_fit(there.json(), here)
@@ -192,7 +193,7 @@ def test_an_s3_source_on_the_cluster_and_without_it(s3, sources, tmp_path):
         bucket.put(f"open/orders/{file.name}", file.read_bytes())
         bucket.put(f"open-not/{file.name}", file.read_bytes())
     bucket.put("open/orders/_SUCCESS", b"")
-    expected = train_whole(orders(), folds=0).model.model_dump()
+    expected = train_whole(dated_orders(), folds=0).model.model_dump()
 
     def train(http, source):
         return http.post("/train", params={"target": "late", "folds": 0, "source": source})
@@ -216,5 +217,5 @@ def test_an_s3_source_on_the_cluster_and_without_it(s3, sources, tmp_path):
 
 
 def test_the_service_imports_dask_only_to_use_it():
-    check = "import sys, oddsmith.api.app, oddsmith.api.tasks; sys.exit('dask' in sys.modules)"
+    check = "import sys, oddsmith.api.app, oddsmith.api.pool.tasks; sys.exit('dask' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

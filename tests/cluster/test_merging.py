@@ -9,26 +9,18 @@ from scipy.special import expit
 from sklearn import metrics as sklearn
 
 from oddsmith.core import metrics, thresholds
+from oddsmith.core.parts import LocalParts
 from oddsmith.core.score_grid import ScoreGrid
-from oddsmith.core.scores import Scored
+from oddsmith.core.scores import ScoredRows
 from oddsmith.errors import AmbiguousFormat, InvalidOption, TargetNotBinary
-from oddsmith.features.census import Census, hashes_of
-from oddsmith.models import observed
-from oddsmith.models.evaluation import evaluate, evaluate_in_parts
-from oddsmith.models.predictor import Predictor
+from oddsmith.evaluation.evaluate import evaluate
+from oddsmith.features.distinct_sketch import DistinctSketch, hashes_of
 from oddsmith.schemas.options import EvaluateOptions
-from oddsmith.tables import table_from_arrow
-from tests.cluster.orders import (
-    ONE_GROUP,
-    Apart,
-    assert_same_fit,
-    orders,
-    source_in,
-    train_apart,
-    train_on,
-    train_whole,
-    write,
-)
+from oddsmith.scoring.predictor import Predictor
+from oddsmith.training.blocks import encode_blocks
+from tests.cluster.parts import ONE_GROUP, Apart, assert_same_fit, source_in, train_apart, train_on, train_whole, write
+from tests.support.in_process import table_from_arrow
+from tests.support.synthetic import dated_orders
 
 ROWS = 1200
 ROW = np.arange(ROWS)
@@ -39,7 +31,7 @@ DIGITS = RANDOM.integers(1, 4, ROWS).astype(str)
 
 
 def table_with(**columns):
-    table = orders(ROWS).select(["distance_km", "late"])
+    table = dated_orders(ROWS).select(["distance_km", "late"])
     return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
 
 
@@ -138,7 +130,7 @@ def test_sketches_are_close_and_results_stop_growing(tmp_path):
         def split(self, job):
             return Measured(super().split(job).parts)
 
-    table = orders(400_000).select(["order_id", "weight_kg", "late"])
+    table = dated_orders(400_000).select(["order_id", "weight_kg", "late"])
     source = source_in(write(table, tmp_path, files=4))
     found = train_on(Measured(source.parts(ONE_GROUP)), source.head(), folds=2).model
     expected = train_whole(table, folds=2).model
@@ -154,7 +146,7 @@ def test_sketches_are_close_and_results_stop_growing(tmp_path):
 def test_a_census_counts_distinct_values(distinct, copies):
     values = np.random.default_rng(1).permutation(np.repeat(np.arange(distinct), copies))
     parts = [np.unique(part, return_counts=True) for part in np.array_split(values, 4)]
-    first, *rest = (Census.of(hashes_of(numbers), rows[None] * 1.0) for numbers, rows in parts)
+    first, *rest = (DistinctSketch.of(hashes_of(numbers), rows[None] * 1.0) for numbers, rows in parts)
     exact = distinct == 5000 or copies == 1
     assert sum(rest, first).distinct(len(values)) == pytest.approx(distinct, rel=0 if exact else 0.04)
 
@@ -163,7 +155,7 @@ def test_the_grid_is_exact_at_every_threshold_that_it_offers():
     random = np.random.default_rng(2)
     scores = np.r_[expit(random.normal(0, 2, 100_000)), 0, 1, 1e-300, [0.3] * 50, np.nextafter(0.3, 0)]
     outcome = random.random(len(scores)) < scores
-    first, *rest = (ScoreGrid.of(Scored(scores[at::7], outcome[at::7], None), 0.3) for at in range(7))
+    first, *rest = (ScoreGrid.of(ScoredRows(scores[at::7], outcome[at::7], None), 0.3) for at in range(7))
     counts = sum(rest, first).counts()
     assert len(counts.scores) < 20_000
     offered = np.r_[0.3, thresholds.thresholds_at(counts, thresholds.table_cuts(counts, 0.3))]
@@ -175,13 +167,14 @@ def test_the_grid_is_exact_at_every_threshold_that_it_offers():
 
 
 def test_evaluating_in_parts_gives_the_same_counts_and_notices(tmp_path):
-    predictor = Predictor(train_whole(orders(ROWS), folds=0))
-    table = orders(ROWS, seed=1).set_column(2, "carrier", pa.array(np.where(ROW % 90 == 5, "Drone", "DHL")))
+    predictor = Predictor(train_whole(dated_orders(ROWS), folds=0))
+    table = dated_orders(ROWS, seed=1).set_column(2, "carrier", pa.array(np.where(ROW % 90 == 5, "Drone", "DHL")))
     table = table.append_column("depot", pa.array(np.where(FIRST, "NA", DIGITS)))
     source, shared = source_in(write(table, tmp_path)), {"by": "depot", "sample_weight": "copies"}
     options = EvaluateOptions(maximize="f1", **shared)
-    found = evaluate_in_parts(predictor, Apart(source.parts(ONE_GROUP)), source.head(), options, None)
-    expected = evaluate(predictor, table_from_arrow(table), EvaluateOptions(threshold=found.threshold, **shared))
+    found = evaluate(predictor, Apart(source.parts(ONE_GROUP)), source.head(), options, None)
+    whole, options = table_from_arrow(table), EvaluateOptions(threshold=found.threshold, **shared)
+    expected = evaluate(predictor, LocalParts([whole]), whole, options, None)
     for one, other in zip([found, *found.segments], [expected, *expected.segments], strict=True):
         assert one.confusion_matrix == other.confusion_matrix
     assert [each.value for each in found.segments] == [each.value for each in expected.segments]
@@ -196,14 +189,14 @@ def folds_of(tmp_path, monkeypatch):
     blocks = []
 
     def observe(*arguments):
-        blocks.extend(found := observed.observe(*arguments))
+        blocks.extend(found := encode_blocks(*arguments))
         return found
 
     def folds(table, files=3, **options):
         train_apart(write(table, tmp_path, files), **options)
         return np.concatenate([block.folds[0] for block in blocks])
 
-    monkeypatch.setattr("oddsmith.models.training.observe", observe)
+    monkeypatch.setattr("oddsmith.training.pipeline.encode_blocks", observe)
     return folds
 
 

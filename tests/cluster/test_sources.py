@@ -9,10 +9,11 @@ import pytest
 
 from oddsmith.errors import InvalidOption, TooLarge, Unavailable, UnreadableTable
 from oddsmith.schemas.limits import Limits
-from oddsmith.tables import Wanted
-from oddsmith.tables.sources import open_source
-from tests.cluster.orders import LIMITS, ONE_GROUP, assert_same_fit, orders, source_in, train_whole
-from tests.serving import start_server
+from oddsmith.tables import RequiredColumns
+from oddsmith.tables.sources.source import open_source
+from tests.cluster.parts import LIMITS, ONE_GROUP, assert_same_fit, source_in, train_whole
+from tests.support.servers import start_server
+from tests.support.synthetic import dated_orders
 
 
 def put(path, **columns):
@@ -32,7 +33,7 @@ def allowed(tmp_path):
 
 
 def files_of(source, allowed):
-    names = open_source(str(source), [f"{allowed}/"], Wanted(()), LIMITS).read().column("name").values()
+    names = open_source(str(source), [f"{allowed}/"], RequiredColumns(()), LIMITS).read().column("name").values()
     return "".join(name.strip(".")[0] for name in names)
 
 
@@ -149,7 +150,7 @@ def test_files_that_disagree_are_named_unless_the_column_is_not_used(tmp_path, s
     put(tmp_path / "2.parquet", **second)
     with pytest.raises(UnreadableTable, match=finding):
         source_in(tmp_path)
-    assert source_in(tmp_path, Wanted((), only=("a",))).read().column("a").values() == [1, 1]
+    assert source_in(tmp_path, RequiredColumns((), only=("a",))).read().column("a").values() == [1, 1]
 
 
 def test_files_may_differ_in_order_width_and_encoding(tmp_path):
@@ -187,9 +188,9 @@ def test_parts_cover_every_row_once_and_know_where_they_start(sources, part_byte
 @pytest.mark.parametrize("limit", ["max_memory_bytes", "max_file_bytes"])
 def test_the_limits_apply_to_all_the_files_together(sources, limit):
     limits = Limits(**{limit: 150_000})
-    assert open_source("orders/000.parquet", [str(sources)], Wanted(()), limits).read().row_count == 2000
+    assert open_source("orders/000.parquet", [str(sources)], RequiredColumns(()), limits).read().row_count == 2000
     with pytest.raises(TooLarge, match=limit):
-        open_source("orders", [str(sources)], Wanted(()), limits).read()
+        open_source("orders", [str(sources)], RequiredColumns(()), limits).read()
 
 
 def test_a_source_is_not_allowed_by_default(http, sources):
@@ -199,11 +200,11 @@ def test_a_source_is_not_allowed_by_default(http, sources):
 
 
 def test_a_source_takes_the_place_of_a_body(sources, tmp_path):
-    pq.write_table(orders().slice(0, 0), sources / "empty.parquet")
+    pq.write_table(dated_orders().slice(0, 0), sources / "empty.parquet")
     with start_server(tmp_path, env={"ODDSMITH_SOURCES": str(sources)}) as server, server.client() as http:
         query = {"target": "late", "source": "orders"}
         model = http.post("/train", params=query).json()
-        assert_same_fit(model, train_whole(orders()).model.model_dump())
+        assert_same_fit(model, train_whole(dated_orders()).model.model_dump())
         evaluate = f"/models/{model['id']}/evaluate"
         assert http.post(evaluate, json={"source": "orders"}).json()["metrics"] == model["training"]["metrics"]
         for path in ("/train", evaluate):

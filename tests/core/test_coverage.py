@@ -7,13 +7,12 @@ from scipy.special import expit, ndtr
 
 from oddsmith.cells import Column
 from oddsmith.core import metrics
-from oddsmith.core.scores import ScoreCounts, Scored
-from oddsmith.models.prediction import predict
-from oddsmith.models.predictor import Predictor
-from oddsmith.models.training import train
-from oddsmith.schemas.limits import Limits
+from oddsmith.core.scores import ScoreCounts, ScoredRows
 from oddsmith.schemas.options import PredictOptions, TrainOptions
+from oddsmith.scoring.predict import predict
+from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import Table
+from tests.support.in_process import train_table
 
 Z = metrics.normal_quantile(0.95)
 
@@ -26,7 +25,7 @@ def test_wilson_and_delong_intervals():
     random, recall, auc = np.random.default_rng(0), [], []
     for _ in range(2000):
         outcome = random.random(300) < 0.3
-        counts = ScoreCounts.of([Scored(expit(random.normal(size=300) + outcome), outcome, None)])
+        counts = ScoreCounts.of([ScoredRows(expit(random.normal(size=300) + outcome), outcome, None)])
         part, whole = metrics.proportions(counts.confusion(counts.cuts_at([0.5])))["recall"]
         low, high = metrics.wilson_interval(part[0], whole[0], Z)
         recall.append(low <= ndtr(1) <= high)
@@ -42,7 +41,7 @@ def test_coefficient_and_probability_intervals(method, rows):
     for _ in range(400):
         x = random.normal(size=rows)
         y = random.random(rows) < expit(0.8 * x - 0.3)
-        file = train(table_of(x=x.tolist(), y=y.tolist()), options, "id", Limits(), lambda done: None)
+        file = train_table(table_of(x=x.tolist(), y=y.tolist()), **options.model_dump())
         low, high = file.model.coefficients[1].ci
         slope.append(low <= 0.8 <= high)
         ((low, high),) = predict(Predictor(file), table_of(x=[1.0]), PredictOptions(intervals=True)).intervals

@@ -5,12 +5,12 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 
+from benchmarks.harness.array_fit import fit_arrays
 from oddsmith.core import products
-from oddsmith.core.aliasing import find_aliases
-from oddsmith.core.cholesky import BorderedFactor, factorise
+from oddsmith.core.collinearity import find_dependencies
 from oddsmith.core.design import Design
-from oddsmith.core.fitting import fit_arrays
 from oddsmith.core.parts import LocalParts, block_slices
+from oddsmith.core.solvers.cholesky import BorderedFactor, factorise
 
 
 @pytest.mark.parametrize("sizes", [[], [3], [2, 2, 5, 4], [300, 150, 7, 3, 2]])
@@ -57,7 +57,7 @@ def test_aliases_are_found_across_panels():
     matrix[:, 280] = matrix[:, 5] + 2 * matrix[:, 200]
     matrix[:, 290] = matrix[:, 9] + 0.01 * matrix[:, 290]
     exact, near = (
-        {column: list(others) for column, others in each.items()} for each in find_aliases(matrix.T @ matrix)
+        {column: list(others) for column, others in each.items()} for each in find_dependencies(matrix.T @ matrix)
     )
     assert (exact, near) == ({100: [7], 280: [5, 200]}, {290: [9]})
 

@@ -22,7 +22,7 @@ def race(count, attempt):
 
 
 def test_write_read_list_and_delete(blobs):
-    assert (blobs.read("a/b"), blobs.read_start("a/b", 2), blobs.exists("a/b")) == (None, None, False)
+    assert (blobs.read("a/b"), blobs.read_start("a/b", 2)) == (None, None)
     assert blobs.names("a") == []
     assert blobs.write("a/b", b"hello", None)
     assert blobs.write("a/empty", b"", None)
@@ -32,7 +32,7 @@ def test_write_read_list_and_delete(blobs):
     assert sorted(blobs.names("a")) == ["b", "empty"]
     blobs.delete("a/b")
     blobs.delete("a/b")
-    assert not blobs.exists("a/b")
+    assert blobs.read("a/b") is None
 
 
 def test_a_write_needs_the_current_version(blobs):
@@ -61,9 +61,9 @@ def test_expiry_keeps_what_is_newer(blobs):
     blobs.write("jobs/a", b"1", None)
     blobs.write("models/a", b"1", None)
     blobs.expire("jobs", time.time() - 60)
-    assert blobs.exists("jobs/a")
+    assert blobs.read("jobs/a")
     blobs.expire("jobs", time.time() + 60)
-    assert (blobs.exists("jobs/a"), blobs.exists("models/a")) == (False, True)
+    assert (blobs.names("jobs"), blobs.names("models")) == ([], ["a"])
 
 
 def test_a_file_is_synced_before_its_rename_and_its_folder_after(folder, tmp_path, monkeypatch):

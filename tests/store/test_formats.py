@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.serving import start_server
+from tests.support.servers import start_server
 
 FORMATS = sorted(Path(__file__).with_name("formats").iterdir())
 

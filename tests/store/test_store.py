@@ -20,15 +20,14 @@ from oddsmith.errors import (
     OddsmithError,
     Unavailable,
 )
-from oddsmith.models.training import train
 from oddsmith.schemas.limits import Limits
-from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.service import AliasUpdate, Problem
 from oddsmith.store import Store
 from oddsmith.store.ids import is_id, new_id
 from oddsmith.store.packing import pack, unpack
 from oddsmith.tables import split_json
 from tests.store.test_blobs import race
+from tests.support.in_process import train_table
 
 CUT_OFF = Problem(title="", status=503, code="interrupted", detail="")
 
@@ -36,7 +35,7 @@ CUT_OFF = Problem(title="", status=503, code="interrupted", detail="")
 @pytest.fixture(scope="module")
 def trained():
     _, table = split_json(b'{"columns": {"x": [1, 2, 3, 4, 5, 6], "y": [0, 1, 0, 1, 1, 0]}}', Limits())
-    return train(table, TrainOptions(target="y"), new_id(), Limits(), lambda share: None)
+    return train_table(table, target="y")
 
 
 @pytest.fixture
@@ -116,8 +115,8 @@ def test_a_foreign_file_runs_no_code(tmp_path, trained):
 
 
 def test_a_newer_format_or_another_models_file_is_refused(trained):
-    with pytest.raises(NewerFormat, match="format 2"):
-        unpack(trained.model.id, dumped({"format": 2}))
+    with pytest.raises(NewerFormat, match="later version"):
+        unpack(trained.model.id, dumped({"format": 99}))
     with pytest.raises(ModelDamaged):
         unpack(new_id(), pack(trained))
 

@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from oddsmith.cells import read_levels, survey
+from oddsmith.cells import count_cells, read_levels
 from oddsmith.errors import InvalidOption, OddsmithError, UnreadableTable
 from oddsmith.schemas.options import ReadingOptions
-from oddsmith.tables import table_from_arrow
-from tests.tables.files import as_parquet, as_xlsx, read, records
+from tests.support.files import as_parquet, as_xlsx, read, records
+from tests.support.in_process import table_from_arrow
 
 
 def test_a_workbooks_cells_are_json_values():
@@ -121,7 +121,7 @@ def test_every_parquet_type_can_be_surveyed_and_echoed(copies):
     table = read(as_parquet({name: pa.chunked_array([array] * copies) for name, (array, _) in columns.items()}), "bool")
     for name, (_, value) in columns.items():
         column = table.column(name)
-        found = survey(column, ReadingOptions(missing=["x"]))
+        found = count_cells(column, ReadingOptions(missing=["x"]))
         assert column.values() == [value] * copies
         assert found.blanks + found.numbers + found.dates + found.words == copies
         if not found.nested:
@@ -133,9 +133,7 @@ def test_an_unknown_time_zone_is_refused_by_column():
         table_from_arrow(pa.table({"when": pa.array([0], pa.timestamp("s", "Mars/Olympus"))}))
 
 
-def test_take_and_release():
+def test_release():
     table = read("a,b\n1,x\n\n2,y\n3,z\n", "a")
-    taken = table.take(np.array([False, True, True]))
-    assert (records(taken), taken.row_count, taken.line(0)) == ([["2", "y"], ["3", "z"]], 2, 4)
     table.release("A")
     assert (table.get("a"), table.names) == (None, ["a", "b"])

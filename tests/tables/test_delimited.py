@@ -3,8 +3,8 @@ import json
 import pytest
 
 from oddsmith.errors import InvalidOption, UnreadableTable
-from tests.reference import reference_file
-from tests.tables.files import read, records
+from tests.support.files import read, records
+from tests.support.reference import reference_file
 
 SIZES = pytest.mark.parametrize("copies", [1, 600])
 

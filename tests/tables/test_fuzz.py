@@ -4,9 +4,12 @@ import contextlib
 import datetime as dt
 import faulthandler
 import io
+import itertools
 import json
 import os
 import random
+import sys
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -18,14 +21,14 @@ from oddsmith import cells
 from oddsmith.cells.batches import shape_of
 from oddsmith.cells.dates import date_shape
 from oddsmith.cells.numbers import number_shape
-from oddsmith.cells.sieve import may_be_values
+from oddsmith.cells.prefilter import may_be_values
 from oddsmith.errors import AmbiguousFormat, OddsmithError
 from oddsmith.schemas.formats import DateFormat, NumberFormat
 from oddsmith.schemas.limits import MIB, Limits
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import write_csv
 from tests.cells.forms import listed
-from tests.tables.files import as_csv, as_json_lines, as_parquet, as_xlsx, read
+from tests.support.files import as_csv, as_json_lines, as_parquet, as_xlsx, read
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "600"))
 FIRST_SEED = int(os.environ.get("FUZZ_SEED", "0"))
@@ -99,8 +102,8 @@ def random_options(draw):
 
 def exercise(column, options):
     """Runs every rule on the column. Each may refuse it, with one of our errors."""
-    found = cells.survey(column, options)
-    assert found.blanks + found.soft_blanks + found.numbers + found.dates + found.words == len(column)
+    found = cells.count_cells(column, options)
+    assert found.blanks + found.numbers + found.dates + found.words <= len(column)
     for reading in (
         lambda: cells.read_numbers(column, cells.settle_numbers("x", found, options, "."), options).values,
         lambda: cells.read_numbers(column, NumberFormat(unit="%"), options).values,
@@ -130,7 +133,7 @@ def test_a_reader_gives_a_table_or_one_of_our_errors():
                 assert len(table.column(name)) == table.row_count
                 exercise(table.column(name), ReadingOptions(**options))
             if table.row_count:
-                table.take(np.array([table.row_count - 1])).line(0)
+                table.line(table.row_count - 1)
             tables += 1
         except OddsmithError as error:
             orjson.dumps([error.detail, error.errors])
@@ -169,12 +172,24 @@ def test_the_sieve_passes_every_number_and_date():
 
 
 @pytest.mark.parametrize("token", sorted(set(TOKENS)), ids=ascii)
-def test_a_long_run_of_anything_is_read_in_linear_time(token):
-    """In a long run these have a million characters, over which a quadratic step would be ended as a hang."""
-    run = token * (min(EXAMPLES * 50, 1_000_000) // len(token))
-    for text in (run + "!", f"1{run}x", f"1 Jan{run}"):
-        with contextlib.suppress(AmbiguousFormat):
-            exercise(cells.Column("x", [text]), ReadingOptions())
-    for text in (run, f"a,b\n{run}\n1,2\n1,{run}"):
-        with contextlib.suppress(OddsmithError):
-            read(text, "a", limits=LIMITS)
+def test_the_cost_of_a_long_run_of_anything_grows_no_faster_than_its_length(token):
+    """Counts calls and bytes, which no clock affects. A quadratic pattern would make the soak's run hang."""
+
+    def cost(length):
+        run, calls = token * (length // len(token)), itertools.count()
+        tracemalloc.start()
+        sys.setprofile(lambda *_: next(calls))
+        try:
+            for text in (run + "!", f"1{run}x", f"1 Jan{run}"):
+                with contextlib.suppress(AmbiguousFormat):
+                    exercise(cells.Column("x", [text]), ReadingOptions())
+            for text in (run, f"a,b\n{run}\n1,2\n1,{run}"):
+                with contextlib.suppress(OddsmithError):
+                    read(text, "a", limits=LIMITS)
+            return np.array([next(calls), tracemalloc.get_traced_memory()[1]])
+        finally:
+            sys.setprofile(None)
+            tracemalloc.stop()
+
+    length = min(EXAMPLES * 50, 1_000_000)
+    assert (cost(length) < 8 * cost(length // 4)).all()

@@ -1,12 +1,11 @@
 import json
 
-import numpy as np
 import pytest
 
 from oddsmith.errors import MissingColumn, UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.tables import split_json
-from tests.tables.files import read, records
+from tests.support.files import read, records
 
 
 def split(document):
@@ -26,8 +25,6 @@ def test_keys_match_in_any_case_and_may_be_absent():
     assert table.get("WEIGHT") is table.get("weight")
     assert (table.names, table.get("weight").cells, table.get("b").absent) == (["Weight", "b"], [1, 2, None], [1, 2])
     assert (table.get("c"), table.find(" B")) == (None, "b")
-    taken = table.take(np.array([2, 1]))
-    assert (taken.keyed, taken.get("b").absent, taken.get("weight").cells) == (True, [0, 1], [None, 2])
 
 
 def test_a_key_sent_twice_in_one_row_is_refused():

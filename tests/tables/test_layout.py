@@ -3,7 +3,7 @@
 import pytest
 
 from oddsmith.errors import InvalidOption, MissingColumn, UnreadableTable
-from tests.tables.files import as_csv, as_xlsx, read, records
+from tests.support.files import as_csv, as_xlsx, read, records
 
 HEADER = ["order", "carrier", "weight", "items", "late"]
 

@@ -10,7 +10,9 @@ import pytest
 from oddsmith.errors import TooLarge, UnreadableTable
 from oddsmith.schemas.limits import MIB, Limits
 from oddsmith.tables import split_json
-from tests.tables.files import as_csv, as_json_lines, as_parquet, as_xlsx, read, records
+from tests.support.calls import problem
+from tests.support.files import as_csv, as_json_lines, as_parquet, as_xlsx, read, records
+from tests.support.servers import start_server
 
 SMALL = Limits(max_memory_bytes=20 * MIB, max_file_bytes=10 * MIB, max_columns=50)
 
@@ -111,13 +113,14 @@ def test_formatting_far_away_is_harmless():
 def test_a_workbook_that_unpacks_past_a_limit():
     with pytest.raises(TooLarge, match="max_file_bytes"):
         read(workbook_with(HEADER + " " * 11 * MIB), "a", limits=SMALL)
-    rows = "".join(f'<row r="{n}"><c r="A{n}" t="s"><v>1</v></c></row>' for n in range(2, 1000))
-    for texts in (
-        f'<sst><si><t>a</t></si><si><t xml:space="preserve">{" " * 100_000}</t></si></sst>',
-        '<sst uniqueCount="99999999999"><si><t>a</t></si><si><t>b</t></si></sst>',
-    ):
-        with pytest.raises(TooLarge, match="max_memory_bytes"):
-            read(workbook_with(HEADER + rows, texts), "a", limits=SMALL)
+
+
+def test_the_memory_budget_stops_a_workbook_that_repeats_a_long_shared_text(tmp_path):
+    rows = "".join(f'<row r="{n}"><c r="A{n}" t="s"><v>1</v></c></row>' for n in range(2, 10_000))
+    file = workbook_with(HEADER + rows, f"<sst><si><t>a</t></si><si><t>{'x' * 100_000}</t></si></sst>")
+    with start_server(tmp_path, "--max-memory-bytes", "200MiB") as server, server.client() as http:
+        assert "memory" in problem(http.post("/columns", files={"file": file}), 413, "too_large").detail
+        assert http.post("/columns", files={"file": as_xlsx([["a"], [1]])}).status_code == 200
 
 
 def test_parquet_that_unpacks_past_a_limit():

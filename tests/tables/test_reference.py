@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oddsmith.cells import read_dates, read_numbers, settle_dates, settle_numbers, survey
+from oddsmith.cells import count_cells, read_dates, read_numbers, settle_dates, settle_numbers
 from oddsmith.schemas.options import ReadingOptions
-from tests.reference import reference_file
-from tests.tables.files import read
+from tests.support.files import read
+from tests.support.reference import reference_file
 
 PLAIN = ReadingOptions()
 ADULT = [f"c{n}" for n in range(15)]
@@ -42,7 +42,9 @@ def test_a_table_reads_as_pandas_reads_it_when_told_how(name, target, told):
         assert own == theirs or theirs == "Unnamed: 0"
         column = table.column(own)
         if pd.api.types.is_numeric_dtype(expected):
-            reading = read_numbers(column, settle_numbers(own, survey(column, PLAIN), PLAIN, table.decimal_hint), PLAIN)
+            reading = read_numbers(
+                column, settle_numbers(own, count_cells(column, PLAIN), PLAIN, table.decimal_hint), PLAIN
+            )
             np.testing.assert_array_equal(reading.values, expected)
             assert not reading.words
         else:
@@ -59,7 +61,7 @@ def test_a_table_reads_as_pandas_reads_it_when_told_how(name, target, told):
 )
 def test_dates_read_as_pandas_reads_them(name, column_name, layout):
     column = read(reference_file(name), column_name).column(column_name)
-    reading = read_dates(column, settle_dates(column_name, survey(column, PLAIN), PLAIN), PLAIN)
+    reading = read_dates(column, settle_dates(column_name, count_cells(column, PLAIN), PLAIN), PLAIN)
     expected = pd.to_datetime(pd.Series(column.values()), format=layout, errors="coerce")
     expected = expected.fillna(pd.to_datetime(pd.Series(column.values()), format="%Y-%m-%d", errors="coerce"))
     assert expected.notna().sum() > 4000

@@ -7,10 +7,10 @@ import random
 
 import pytest
 
-from oddsmith.cells import read_dates, read_levels, read_numbers, settle_dates, settle_numbers, survey
+from oddsmith.cells import count_cells, read_dates, read_levels, read_numbers, settle_dates, settle_numbers
 from oddsmith.schemas.options import ReadingOptions
 from tests.cells.forms import listed
-from tests.tables.files import as_csv, as_json_lines, as_parquet, as_xlsx, read
+from tests.support.files import as_csv, as_json_lines, as_parquet, as_xlsx, read
 
 PLAIN = ReadingOptions()
 LEVELS = ["DHL", "Côte d'Ivoire", 'say "hi"', "a,b;c|d", "two\nlines", "007", "NA", "€uro"]
@@ -55,8 +55,10 @@ def as_text(columns, draw):
 
 def values_of(table):
     amount, when = table.column("amount"), table.column("when")
-    numbers = read_numbers(amount, settle_numbers("amount", survey(amount, PLAIN), PLAIN, table.decimal_hint), PLAIN)
-    dates = read_dates(when, settle_dates("when", survey(when, PLAIN), PLAIN), PLAIN)
+    numbers = read_numbers(
+        amount, settle_numbers("amount", count_cells(amount, PLAIN), PLAIN, table.decimal_hint), PLAIN
+    )
+    dates = read_dates(when, settle_dates("when", count_cells(when, PLAIN), PLAIN), PLAIN)
     found = {"amount": listed(numbers.values), "when": listed(dates.values)}
     for name in ("id", "carrier", "flag"):
         levels = read_levels(table.column(name), PLAIN)

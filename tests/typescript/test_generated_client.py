@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.reference import ROOT
+from tests.support.reference import ROOT
 
 HERE = Path(__file__).parent
 

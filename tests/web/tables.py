@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tests.reference import ROOT
+from tests.support.reference import ROOT
 
 SHIPMENTS = ROOT / "examples" / "shipments.csv"
 
@@ -18,7 +18,7 @@ def draw(rng, log_odds):
     return rng.random(len(log_odds)) < 1 / (1 + np.exp(-log_odds))
 
 
-def orders(rows=400, strength=2.0, intercept=0.0, seed=0):
+def parcels(rows=400, strength=2.0, intercept=0.0, seed=0):
     rng = np.random.default_rng(seed)
     weight = rng.normal(size=rows)
     carrier = rng.choice(["Swift", "Steady", "Slow"], rows, p=[0.5, 0.3, 0.2])
@@ -27,7 +27,7 @@ def orders(rows=400, strength=2.0, intercept=0.0, seed=0):
 
 
 def hostile():
-    table = orders()
+    table = parcels()
     table["carrier"] = table["carrier"].map(dict(zip(["Swift", "Steady", "Slow"], HOSTILE_LEVELS, strict=True)))
     table["late"] = table["late"].map(dict(zip(["yes", "no"], HOSTILE_CLASSES, strict=True)))
     table["__proto__"] = np.resize(["a", "b", "c"], len(table))

@@ -11,10 +11,10 @@ import httpx
 import pandas as pd
 import pytest
 
-from tests.reference import reference_file
-from tests.serving import start_server
+from tests.support.reference import reference_file
+from tests.support.servers import start_server
 from tests.web import tables
-from tests.web.tables import SHIPMENTS, orders, train
+from tests.web.tables import SHIPMENTS, parcels, train
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -137,7 +137,7 @@ def test_hostile_names_stay_text_in_the_page_and_in_a_real_shell(page, server, h
 
 
 def test_a_leak_becomes_a_choice_for_each_column(page, server, http, tmp_path):
-    table = orders()
+    table = parcels()
     table.insert(0, "status", table["late"].map({"yes": "delayed", "no": "delivered"}))
     table.insert(0, "refund", (table["late"] == "yes") * (5 + table["weight"]))
     page.goto(server.url)
@@ -152,7 +152,7 @@ def test_a_leak_becomes_a_choice_for_each_column(page, server, http, tmp_path):
 
 def test_an_outcome_with_no_default_must_be_chosen(page, server, http, tmp_path):
     page.goto(server.url)
-    drop(page, saved(orders().replace({"yes": "delayed", "no": "punctual"}), tmp_path / "orders.csv"))
+    drop(page, saved(parcels().replace({"yes": "delayed", "no": "punctual"}), tmp_path / "orders.csv"))
     expect(page.get_by_role("radio")).to_have_count(2)
     expect(page.get_by_role("radio", checked=True)).to_have_count(0)
     page.get_by_label("punctual").check()
@@ -161,7 +161,7 @@ def test_an_outcome_with_no_default_must_be_chosen(page, server, http, tmp_path)
 
 
 def test_ambiguous_dates_become_a_choice(page, server, http, tmp_path):
-    table = orders()
+    table = parcels()
     table.insert(0, "sent", [f"{1 + row % 12:02}/{1 + row % 7:02}/2026" for row in range(len(table))])
     page.goto(server.url)
     drop(page, saved(table, tmp_path / "orders.csv"))
@@ -174,8 +174,8 @@ def test_ambiguous_dates_become_a_choice(page, server, http, tmp_path):
 def test_a_workbook_asks_which_sheet(page, server, http, tmp_path):
     page.refusals = [422]
     with pd.ExcelWriter(tmp_path / "orders.xlsx") as workbook:
-        orders(300).to_excel(workbook, sheet_name="January", index=False)
-        orders(200).to_excel(workbook, sheet_name="February", index=False)
+        parcels(300).to_excel(workbook, sheet_name="January", index=False)
+        parcels(200).to_excel(workbook, sheet_name="February", index=False)
     page.goto(server.url)
     drop(page, tmp_path / "orders.xlsx")
     page.get_by_role("radio", name="February").check()
@@ -186,7 +186,7 @@ def test_a_workbook_asks_which_sheet(page, server, http, tmp_path):
 
 def test_a_file_without_a_header_gets_its_names(page, server, http, tmp_path):
     page.goto(server.url)
-    drop(page, saved(orders(), tmp_path / "orders.data", header=False))
+    drop(page, saved(parcels(), tmp_path / "orders.data", header=False))
     names = page.locator("#train").get_by_label("Column names, if the file has no header row")
     names.fill("weight, carrier, late")
     names.press("Enter")
@@ -197,7 +197,7 @@ def test_a_file_without_a_header_gets_its_names(page, server, http, tmp_path):
 
 def test_unreadable_rows_can_be_skipped_when_scoring(page, server, http, tmp_path):
     page.refusals = [422]
-    page.goto(f"{server.url}/#/models/{train(http, orders())['id']}/score")
+    page.goto(f"{server.url}/#/models/{train(http, parcels())['id']}/score")
     drop(page, saved(pd.DataFrame({"weight": [9, "heavy", 11], "carrier": "Slow"}), tmp_path / "new.csv"))
     press(page, "Score and download")
     expect(page.get_by_role("alert")).to_contain_text("heavy")
@@ -208,7 +208,7 @@ def test_unreadable_rows_can_be_skipped_when_scoring(page, server, http, tmp_pat
 
 def test_cancel_stops_the_job(page, server, http, tmp_path):
     page.goto(server.url)
-    drop(page, saved(orders(20_000), tmp_path / "orders.csv"))
+    drop(page, saved(parcels(20_000), tmp_path / "orders.csv"))
     page.route("**/train", lambda route: route.continue_(url=f"{route.request.url}?terms=flexible&folds=100"))
     with page.expect_request("**/jobs/*"):
         press(page, "Train the model")
@@ -220,7 +220,7 @@ def test_cancel_stops_the_job(page, server, http, tmp_path):
 
 
 def test_an_alias_is_listed_and_predicts_at_its_own_threshold(page, server, http):
-    model = train(http, orders())
+    model = train(http, parcels())
     http.put("/aliases/page-orders", json={"model": model["id"], "threshold": 0.05}).raise_for_status()
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(server.url)

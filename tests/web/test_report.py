@@ -8,9 +8,9 @@ import pytest
 
 from oddsmith.schemas.model import Model
 from oddsmith.web import render_report
-from tests.reference import reference_file
+from tests.support.reference import reference_file
 from tests.web import tables
-from tests.web.tables import SHIPMENTS, orders, train
+from tests.web.tables import SHIPMENTS, parcels, train
 
 
 @pytest.fixture
@@ -31,27 +31,27 @@ def figure(page, name):
 
 
 def separated():
-    table = orders(60)
+    table = parcels(60)
     table.loc[table["carrier"] == "Slow", "late"] = "yes"
     return table
 
 
 def weighted():
-    return orders().assign(share=np.resize([0.25, 1.5, 0.6], 400))
+    return parcels().assign(share=np.resize([0.25, 1.5, 0.6], 400))
 
 
 SIX_ROWS = pd.DataFrame({"hours": range(1, 7), "late": [0, 0, 0, 1, 1, 1]})
 KINDS = {
     "dates": (SHIPMENTS, {"days_between": "ordered_at:promised_on"}, "Monday"),
     "flexible": (SHIPMENTS, {"terms": "flexible"}, "learned curves and interactions"),
-    "penalised": (orders(), {"method": "penalized"}, "no valid intervals"),
-    "all shrunk away": (orders(), {"method": "penalized", "l1": 1e6}, "No column moves the prediction"),
+    "penalised": (parcels(), {"method": "penalized"}, "no valid intervals"),
+    "all shrunk away": (parcels(), {"method": "penalized", "l1": 1e6}, "No column moves the prediction"),
     "firth": (separated(), {}, "Firth’s method"),
     "six rows": (SIX_ROWS, {}, "every figure here is rough"),
     "weights": (weighted(), {"sample_weight": "share"}, "Unseen"),
-    "repeated holdouts": (orders(), {"holdout": 0.3, "repeats": 3}, "Unseen"),
-    "nothing flagged": (orders(), {"threshold": 1}, "no row is flagged"),
-    "tiny units": (orders().eval("weight = weight / 1e9"), {}, ">1,000,000"),
+    "repeated holdouts": (parcels(), {"holdout": 0.3, "repeats": 3}, "Unseen"),
+    "nothing flagged": (parcels(), {"threshold": 1}, "no row is flagged"),
+    "tiny units": (parcels().eval("weight = weight / 1e9"), {}, ">1,000,000"),
 }
 
 
@@ -69,12 +69,12 @@ def test_every_kind_of_model_draws_and_fits_a_phone(page, http, report, table, o
 @pytest.mark.parametrize(
     ("table", "options", "headline"),
     [
-        (orders(), {}, "fewer mistakes than the baseline on unseen rows"),
-        (orders(strength=0), {}, "No better than the baseline"),
-        (orders(strength=0), {"holdout": 0.3, "repeats": 20}, "No better than the baseline"),
-        (orders(), {"folds": 0}, "Not tested on unseen rows"),
-        (orders(2000, strength=0.8, intercept=-3.5), {}, "no more accurate than the baseline"),
-        (orders(strength=60), {"allow": "weight"}, "check that no column gives the answer away"),
+        (parcels(), {}, "fewer mistakes than the baseline on unseen rows"),
+        (parcels(strength=0), {}, "No better than the baseline"),
+        (parcels(strength=0), {"holdout": 0.3, "repeats": 20}, "No better than the baseline"),
+        (parcels(), {"folds": 0}, "Not tested on unseen rows"),
+        (parcels(2000, strength=0.8, intercept=-3.5), {}, "no more accurate than the baseline"),
+        (parcels(strength=60), {"allow": "weight"}, "check that no column gives the answer away"),
     ],
 )
 def test_the_opening_claims_no_more_than_the_rows_show(http, table, options, headline):
@@ -91,7 +91,7 @@ def test_a_stepped_effect_is_described_by_its_stretches(http):
 
 
 def test_a_number_that_matters_by_being_missing_says_so(http):
-    table = orders(strength=0)
+    table = parcels(strength=0)
     table.loc[table.index[table["late"] == "yes"][:90].union(table.index[table["late"] == "no"][:10]), "weight"] = None
     html = render_report(Model.model_validate(train(http, table, folds=0)))
     assert "The observed rate is 90% where it is missing" in html
@@ -120,14 +120,14 @@ def test_one_number_shows_the_published_sigmoid_and_cutoff(page, http, report):
 
 
 def test_the_observed_rate_of_a_whole_number_is_drawn_at_that_number(page, http, report):
-    table = orders().assign(items=np.resize([0, 1, 2], 400))
+    table = parcels().assign(items=np.resize([0, 1, 2], 400))
     report(train(http, table, features="items", folds=0))
     dots = {dot["x"]: dot["y"] for dot in chart(page, "[data-chart=effect]", "data.datasets[1].data")}
     assert dots == pytest.approx((table["late"] == "yes").groupby(table["items"]).mean().to_dict())
 
 
 def test_an_odds_ratio_is_for_a_round_step_of_its_column(page, http, report):
-    model = train(http, orders().eval("weight = weight * 100"))
+    model = train(http, parcels().eval("weight = weight * 100"))
     report(model)
     slope = next(term["estimate"] for term in model["coefficients"] if term["term"] == "weight")
     row = page.locator(".ratios tr", has_text="weight each 100 more")
@@ -135,7 +135,7 @@ def test_an_odds_ratio_is_for_a_round_step_of_its_column(page, http, report):
 
 
 def test_the_slider_and_the_costs_follow_the_threshold_table(page, http, report):
-    model = train(http, orders())
+    model = train(http, parcels())
     report(model)
     rows = model["validation"]["thresholds"]
     page.get_by_role("slider").press("End")
@@ -157,7 +157,7 @@ def test_the_slider_and_the_costs_follow_the_threshold_table(page, http, report)
 def test_a_wide_model_says_what_it_cuts(page, http, report):
     rng = np.random.default_rng(1)
     numbers = pd.DataFrame(rng.normal(size=(4000, 170)).round(2)).add_prefix("x")
-    table = pd.concat([orders(4000), numbers], axis=1).assign(city=np.resize([f"c{n}" for n in range(200)], 4000))
+    table = pd.concat([parcels(4000), numbers], axis=1).assign(city=np.resize([f"c{n}" for n in range(200)], 4000))
     table.loc[table["city"].str.endswith("7"), "late"] = "yes"
     text = report(train(http, table, folds=0, method="penalized", l2=1))
     for cut in ("strongest 8 of 173 columns", "commonest of its 200 values", "20 clearest of", "coefficients: the"):

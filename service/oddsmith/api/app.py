@@ -1,7 +1,6 @@
-"""The ASGI application: the gateway around FastAPI."""
+"""The FastAPI application, which the gateway wraps."""
 
 from functools import cache
-from pathlib import Path
 from typing import NoReturn
 
 from fastapi import FastAPI, Request, Response
@@ -10,12 +9,10 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from oddsmith.api.gateway import Gateway
-from oddsmith.api.launcher import Launcher
-from oddsmith.api.problems import problem_from, problem_reply
-from oddsmith.api.routes import VERSION, Answer, router
-from oddsmith.api.service import running
-from oddsmith.api.settings import Settings
+from oddsmith.api.http.problems import problem_from, problem_reply
+from oddsmith.api.routes import ROUTES
+from oddsmith.api.routes.common import Answer
+from oddsmith.api.routes.service import VERSION
 from oddsmith.api.spec import describe
 from oddsmith.errors import MethodNotAllowed, NotFound
 from oddsmith.web import STATIC
@@ -27,16 +24,12 @@ DESCRIPTION = (
 )
 
 
-def create_app(settings: Settings, scratch: Path, launcher: Launcher) -> Gateway:
-    return Gateway(settings, create_routes(), running(settings, scratch, launcher))
-
-
 def create_routes() -> FastAPI:
     app = FastAPIOffline(
         title="Oddsmith",
         version=VERSION,
         description=DESCRIPTION,
-        routes=list(router.routes),
+        routes=list(ROUTES),
         redoc_url=None,
         static_url="/docs/static",
         redirect_slashes=False,
@@ -50,11 +43,11 @@ def create_routes() -> FastAPI:
 
 
 async def _no_route(request: Request, error: HTTPException) -> Response:
-    request_id = request.state.call.id.decode()
+    request_id = request.state.exchange.id.decode()
     if error.status_code != 405:
         missing = NotFound("There is no such route. /docs lists them.")
         return Answer(problem_reply(problem_from(missing, request_id)))
-    routes = [route for route in router.routes if isinstance(route, APIRoute)]
+    routes = [route for route in ROUTES if isinstance(route, APIRoute)]
     matching = [route for route in routes if route.path_regex.match(request.scope["path"])]
     allowed = ", ".join(sorted(method for route in matching for method in route.methods or ())) or "GET"
     wrong = MethodNotAllowed(f"This route takes {allowed}.")

@@ -4,15 +4,18 @@ Scoring one row costs nearly as much as scoring twenty, and a row's probability 
 """
 
 import asyncio
+import logging
 from typing import Any
 
+from oddsmith.api.telemetry.logs import event
 from oddsmith.core.arrays import Floats
-from oddsmith.models.prediction import score_together
-from oddsmith.models.predictor import Predictor
+from oddsmith.errors import OddsmithError
+from oddsmith.scoring.predict import score_together
+from oddsmith.scoring.predictor import Predictor
 
 Answer = asyncio.Future[Floats | None]
 
-MOST_CELLS = 500
+MAX_CELLS = 500
 """A larger request is a batch already."""
 
 
@@ -37,7 +40,9 @@ class Coalescer:
         results: list[Floats | None]
         try:
             results = score_together(predictor, requests)
-        except Exception:  # Scored on its own, only the request at fault will fail.
+        except Exception as error:  # Scored on its own, only the request at fault will fail.
+            if not isinstance(error, OddsmithError):
+                event("fault", logging.ERROR, error)
             results = [None] * len(requests)
         for answer, result in zip(answers, results, strict=True):
             if not answer.cancelled():

@@ -10,12 +10,12 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from oddsmith.api.access import Access
-from oddsmith.api.calls import Call
-from oddsmith.api.logs import event
-from oddsmith.api.problems import explain, problem_reply
+from oddsmith.api.http.access import Access
+from oddsmith.api.http.exchange import Exchange
+from oddsmith.api.http.problems import problem_for, problem_reply
 from oddsmith.api.service import Service
 from oddsmith.api.settings import Settings
+from oddsmith.api.telemetry.logs import event
 
 _PREDICT = re.compile("/models/([^/]+)/predict").fullmatch
 _REQUEST_ID = re.compile(rb"[\w.:=-]{1,128}").fullmatch
@@ -40,41 +40,41 @@ class Gateway:
             return
         started = perf_counter()
         service = self._service
-        call = Call(scope, receive, service.stalls, self._id_pattern % next(self._numbers))
-        if (given_id := call.headers.get(b"x-request-id")) and _REQUEST_ID(given_id):
-            call.id = given_id
-        predicting = _PREDICT(call.path) if scope["method"] == "POST" else None
+        exchange = Exchange(scope, receive, service.stalls, self._id_pattern % next(self._numbers))
+        if (given_id := exchange.headers.get(b"x-request-id")) and _REQUEST_ID(given_id):
+            exchange.id = given_id
+        predicting = _PREDICT(exchange.path) if scope["method"] == "POST" else None
 
         reply = None
         try:
-            self._access.check(call.headers, call.path, predicting is not None)
+            self._access.check(exchange.headers, exchange.path, predicting is not None)
             if predicting:
-                reply = await service.scorer.predict(call, predicting[1])
+                reply = await service.scorer.predict(exchange, predicting[1])
             else:
-                await self._route(call, scope, receive, send)
+                await self._route(exchange, scope, receive, send)
         except (Exception, asyncio.CancelledError) as error:
-            if call.status:  # The answer has begun, so all that is left is to drop the connection.
+            if exchange.status:  # The answer has begun, so all that is left is to drop the connection.
                 raise
-            reply = problem_reply(explain(error, call.id.decode()))
+            reply = problem_reply(problem_for(error, exchange.id.decode()))
         if reply:
-            call.status, call.code = reply.status, reply.code
-            await reply.send(send, [(b"x-request-id", call.id)])
+            exchange.status, exchange.code = reply.status, reply.code
+            await reply.send(send, [(b"x-request-id", exchange.id)])
 
         seconds = perf_counter() - started
         route = "predict" if predicting else getattr(scope.get("route"), "name", None) or "other"
-        service.metrics.latencies[route, call.status].append(seconds)
-        if call.status >= 400 or route not in self._quiet:
-            _log(call, scope, seconds)
+        service.metrics.latencies[route, exchange.status].append(seconds)
+        if exchange.status >= 400 or route not in self._quiet:
+            _log(exchange, scope, seconds)
 
-    async def _route(self, call: Call, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _route(self, exchange: Exchange, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                call.status = message["status"]
-                marks = [(b"x-request-id", call.id), (b"x-content-type-options", b"nosniff")]
+                exchange.status = message["status"]
+                marks = [(b"x-request-id", exchange.id), (b"x-content-type-options", b"nosniff")]
                 message["headers"] = [*message["headers"], *marks]
             await send(message)
 
-        scope["state"] = {"service": self._service, "call": call}
+        scope["state"] = {"service": self._service, "exchange": exchange}
         await self._routes(scope, receive, send_marked)
 
     async def _live(self, receive: Receive, send: Send) -> None:
@@ -85,14 +85,14 @@ class Gateway:
         await send({"type": "lifespan.shutdown.complete"})
 
 
-def _log(call: Call, scope: Scope, seconds: float) -> None:
+def _log(exchange: Exchange, scope: Scope, seconds: float) -> None:
     event(
         "request",
-        logging.WARNING if call.status >= 500 else logging.INFO,
-        request_id=call.id.decode(),
+        logging.WARNING if exchange.status >= 500 else logging.INFO,
+        request_id=exchange.id.decode(),
         method=scope["method"],
-        path=call.path[:200],
-        status=call.status,
-        code=call.code,
+        path=exchange.path[:200],
+        status=exchange.status,
+        code=exchange.code,
         milliseconds=round(1000 * seconds, 2),
     )

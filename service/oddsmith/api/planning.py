@@ -1,35 +1,28 @@
 """What can be settled about a training before its table is read."""
 
-from oddsmith.cells import level_key
-from oddsmith.errors import InvalidOption
-from oddsmith.models.lineage import inherit
-from oddsmith.schemas.model import Model
+from collections.abc import Sequence
+
+from oddsmith.deployment.compatibility import certain_conflict
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.store import Store
 from oddsmith.store.aliases import check_name, incompatible
-from oddsmith.tables import name_key
+from oddsmith.tables.sources.locations import locate
+from oddsmith.training.like import inherit
+from oddsmith.training.roles import check_options
 
 
-def plan(store: Store, options: TrainOptions) -> TrainOptions:
-    """The options with `like` applied. Refuses now an `alias` that is certain to be refused after training."""
+def resolve_options(store: Store, options: TrainOptions, sources: Sequence[str]) -> TrainOptions:
+    """The options with `like` applied. This is the one place that checks them, and it runs before any work."""
+    if options.source is not None:
+        locate(options.source, sources)
     if options.alias is not None:
         check_name(options.alias)
     if options.like is not None:
         like = store.models.load(store.aliases.read().model_id(options.like))
         options = inherit(options, like.file.model)
-    if options.target is None:
-        detail = "`target` is required: name the column to predict, as in target=late."
-        raise InvalidOption(detail, [{"detail": detail, "option": "target"}])
+    check_options(options)
     if options.alias is not None and (alias := store.aliases.read().aliases.get(options.alias)):
         serving = store.aliases.readable_model(alias.model)
-        if serving and (reason := _certain_conflict(serving, options)):
+        if serving and (reason := certain_conflict(serving, options)):
             raise incompatible(alias.name, [reason])
     return options
-
-
-def _certain_conflict(serving: Model, options: TrainOptions) -> str | None:
-    if name_key(options.target or "") != name_key(serving.target):
-        return f"its model predicts {serving.target!r}, not {options.target!r}"
-    if options.positive is not None and level_key(options.positive) == level_key(serving.negative):
-        return f"its model's positive class is {serving.positive!r}, not {options.positive!r}"
-    return None

@@ -12,11 +12,11 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
-from oddsmith.api.access import is_loopback
-from oddsmith.api.launcher import Launcher
-from oddsmith.api.logs import event, log_config
+from oddsmith.api.http.access import is_loopback
+from oddsmith.api.pool.launcher import Launcher
 from oddsmith.api.scratch import scratch_folder
 from oddsmith.api.settings import Settings
+from oddsmith.api.telemetry.logs import event, log_config
 from oddsmith.errors import Forbidden, Unavailable
 from oddsmith.store import open_blobs
 
@@ -41,7 +41,7 @@ def serve(settings: Settings) -> None:
             factory=True,
             workers=settings.workers,
             loop="uvloop",
-            http="oddsmith.api.protocol:LimitedProtocol",
+            http="oddsmith.api.http.protocol:LimitedProtocol",
             ws="none",
             lifespan="on",
             log_config=log_config(settings.log_level),
@@ -71,6 +71,6 @@ def _listen(settings: Settings) -> socket.socket:
 
 def _create_app(settings: Settings, scratch: Path) -> ASGIApp:
     launcher = Launcher(settings.nice)  # First, so that its imports run beside these.
-    from oddsmith.api.app import create_app  # Only workers pay for the libraries, and not their supervisor.
+    from oddsmith.api import app, gateway, service  # Only workers pay for the libraries, and not their supervisor.
 
-    return create_app(settings, scratch, launcher)
+    return gateway.Gateway(settings, app.create_routes(), service.running(settings, scratch, launcher))

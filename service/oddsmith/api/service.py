@@ -11,17 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
-from oddsmith.api.calls import StallWatch, stop
-from oddsmith.api.catalog import Catalog
-from oddsmith.api.launcher import Launcher
-from oddsmith.api.logs import event
-from oddsmith.api.metrics import Metrics, Series
-from oddsmith.api.pool import Pool
-from oddsmith.api.scoring import Scorer
+from oddsmith.api.http.exchange import StallWatch, stop
+from oddsmith.api.http.uploads import Uploads
+from oddsmith.api.model_cache import ModelCache
+from oddsmith.api.pool.launcher import Launcher
+from oddsmith.api.pool.pool import Pool
+from oddsmith.api.scorer import Scorer
 from oddsmith.api.scratch import scratch_folder
 from oddsmith.api.settings import Settings
-from oddsmith.api.training import Trainer
-from oddsmith.api.uploads import Uploads
+from oddsmith.api.telemetry.logs import event
+from oddsmith.api.telemetry.metrics import Metrics, Series
+from oddsmith.api.trainer import Trainer
 from oddsmith.errors import Unavailable
 from oddsmith.store import Store, open_blobs
 
@@ -37,19 +37,24 @@ class Service:
         limits = settings.limits()
         self.settings = settings
         self.store = Store(open_blobs(settings.store), settings.job_lease_seconds)
-        self.catalog = Catalog(self.store, settings.model_cache_bytes)
+        self.model_cache = ModelCache(self.store, settings.model_cache_bytes)
         self.metrics = Metrics(metrics_folder)
         self.stalls = StallWatch(settings.stall_seconds)
         self.uploads = Uploads(uploads_folder, limits)
         # Two pools, so that a batch of predictions never waits for a training.
         self.training_pool = Pool("training", settings.training_processes, settings, launcher)
         self.scoring_pool = Pool("scoring", settings.scoring_processes, settings, launcher)
-        self.trainer = Trainer(self.store, self.catalog, self.training_pool, self.uploads, settings)
-        self.scorer = Scorer(self.catalog, self.scoring_pool, self.uploads, self.metrics, limits)
+        self.trainer = Trainer(
+            self.store, self.model_cache, self.training_pool, self.scoring_pool, self.uploads, settings
+        )
+        self.scorer = Scorer(self.model_cache, self.scoring_pool, self.uploads, self.metrics, limits)
         self._parent = os.getppid()
 
     def publish_metrics(self) -> None:
-        gauges: dict[Series, int] = {("cached_models",): len(self.catalog.models), ("cached_bytes",): self.catalog.size}
+        gauges: dict[Series, int] = {
+            ("cached_models",): len(self.model_cache.models),
+            ("cached_bytes",): self.model_cache.size,
+        }
         for pool in (self.training_pool, self.scoring_pool):
             gauges["queued", pool.name] = pool.places - pool.running
             gauges["running", pool.name] = pool.running
@@ -74,7 +79,7 @@ async def running(settings: Settings, scratch: Path, launcher: Launcher) -> Asyn
         service = Service(settings, scratch / "metrics", uploads_folder, launcher)
         chores = [
             asyncio.create_task(_repeat(service.tick, TICK_SECONDS)),
-            asyncio.create_task(_repeat(service.catalog.keep_fresh, TICK_SECONDS)),
+            asyncio.create_task(_repeat(service.model_cache.keep_fresh, TICK_SECONDS)),
             asyncio.create_task(_repeat(service.expire_jobs, EXPIRY_SECONDS)),
             asyncio.create_task(asyncio.to_thread(_warm_up)),
         ]

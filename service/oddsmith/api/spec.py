@@ -10,9 +10,9 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from oddsmith.api.problems import MEDIA_TYPE as PROBLEM
-from oddsmith.api.problems import status_of
-from oddsmith.api.uploads import FORM, JSON
+from oddsmith.api.http.problems import MEDIA_TYPE as PROBLEM
+from oddsmith.api.http.problems import status_of
+from oddsmith.api.http.uploads import FORM, JSON
 from oddsmith.errors import error_types
 from oddsmith.schemas import service
 from oddsmith.schemas.columns import ColumnsOptions
@@ -78,7 +78,7 @@ def on_table(tag: str, reply: type[BaseModel], options: type[BaseModel], *errors
 
 
 def importing(reply: type[BaseModel]) -> Json:
-    return operation("Models", reply, 429, 507, status=201, body={JSON: "ModelFile", FORM: _form(None)})
+    return operation("Models", reply, 409, 429, 507, status=201, body={JSON: "ModelFile", FORM: _form(None)})
 
 
 def training(reply: type[BaseModel], options: type[BaseModel]) -> Json:

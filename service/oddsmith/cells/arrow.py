@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from oddsmith.cells.text import LONGEST_VALUE
+from oddsmith.cells.text import MAX_VALUE_LENGTH
 
-TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -42,7 +42,7 @@ def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         # Through the digits: a float32 or decimal 0.1 must be the double that the text "0.1" is.
         return cells.cast(pa.string()).cast(pa.float64())
     if types.is_duration(kind):
-        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), float(TICKS_A_SECOND[kind.unit]))
+        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), float(TICKS_PER_SECOND[kind.unit]))
     if types.is_time(kind):
         return _as_iso(cells)
     if types.is_null(kind) or types.is_string_view(kind):
@@ -89,7 +89,7 @@ def parsed_floats(cells: pa.ChunkedArray) -> np.ndarray | None:
         piece = cells.slice(start, size)
         lengths = pc.binary_length(piece)
         shortest, longest = pc.min_max(lengths).as_py().values()
-        if (longest or 0) > LONGEST_VALUE:
+        if (longest or 0) > MAX_VALUE_LENGTH:
             return None
         if shortest == 0:
             piece = pc.if_else(lengths.cast(pa.bool_()), piece, None)
@@ -112,7 +112,7 @@ def clock_seconds(cells: pa.ChunkedArray) -> np.ndarray:
     elif cells.type.tz:
         cells = pc.local_timestamp(cells)
     ticks = cells.cast(pa.int64()).fill_null(0).to_numpy()
-    seconds: np.ndarray = (ticks // TICKS_A_SECOND[cells.type.unit]).astype(np.float64)
+    seconds: np.ndarray = (ticks // TICKS_PER_SECOND[cells.type.unit]).astype(np.float64)
     if cells.null_count:
         seconds[cells.is_null().to_numpy()] = np.nan
     return seconds

@@ -13,10 +13,10 @@ import pyarrow as pa
 
 from oddsmith.cells import arrow
 from oddsmith.cells.column import FEW, Column, Distinct, distinct
-from oddsmith.cells.sieve import may_be_values
-from oddsmith.cells.text import INVISIBLE, LONGEST_VALUE
+from oddsmith.cells.prefilter import may_be_values
+from oddsmith.cells.text import INVISIBLE, MAX_VALUE_LENGTH
 
-Slots = int | np.ndarray
+Positions = int | np.ndarray
 
 _SAMPLE = 1000
 _MANY_SHAPES = 20
@@ -30,7 +30,7 @@ _DISGUISED = re.compile(f'[{INVISIBLE}\uff01-\uff5e]|^="')
 _LEADING_ZERO = re.compile(rb"[^0-9]*+0")
 
 
-class Reading(NamedTuple):
+class ParsedCells(NamedTuple):
     values: list[float] | np.ndarray
     """NaN where the cell is missing or bad. An array may be read-only."""
     words: Sequence[int]
@@ -45,12 +45,12 @@ class Batch(NamedTuple):
     shape: str | None
     """None for a cell that is not text."""
     cells: Any
-    slots: Slots
+    positions: Positions
     """Where the cells stand among the column's distinct values."""
 
     def example(self, which: Any = None) -> Any:
         """The first cell, or the first that the mask picks."""
-        if isinstance(self.slots, int):
+        if isinstance(self.positions, int):
             return self.cells
         return self.cells[0 if which is None else int(np.argmax(which))].as_py()
 
@@ -58,8 +58,8 @@ class Batch(NamedTuple):
         """The texts' bytes, a row each: texts of one shape have one length."""
         return arrow.text_bytes(self.cells)[1].reshape(len(self.cells), -1)
 
-    def only(self, which: Any) -> Slots:
-        return self.slots if isinstance(self.slots, int) else self.slots[which]
+    def only(self, which: Any) -> Positions:
+        return self.positions if isinstance(self.positions, int) else self.positions[which]
 
 
 class Batches(NamedTuple):
@@ -72,17 +72,21 @@ class Batches(NamedTuple):
         """A value for each slot, to be filled in."""
         return [np.nan] * self.size if self.codes is None else np.full(self.size, np.nan)
 
-    def rows(self, slots: Iterable[Slots]) -> list[int]:
+    def rows(self, positions: Iterable[Positions]) -> list[int]:
         if self.codes is None:
-            return sorted(map(int, slots))
+            return sorted(map(int, positions))
         chosen = np.zeros(self.size, np.bool_)
-        for slot in slots:
-            chosen[slot] = True
+        for position in positions:
+            chosen[position] = True
         return np.flatnonzero(chosen[self.codes]).tolist() if chosen.any() else []
 
-    def reading(self, values: Any, words: list[Slots], invalid: dict[str, list[Slots]]) -> Reading:
-        faults = sorted((row, why) for why, slots in invalid.items() for row in self.rows(slots)) if invalid else ()
-        return Reading(values if self.codes is None else values[self.codes], self.rows(words) if words else (), faults)
+    def reading(self, values: Any, words: list[Positions], invalid: dict[str, list[Positions]]) -> ParsedCells:
+        faults = (
+            sorted((row, why) for why, positions in invalid.items() for row in self.rows(positions)) if invalid else ()
+        )
+        return ParsedCells(
+            values if self.codes is None else values[self.codes], self.rows(words) if words else (), faults
+        )
 
 
 def shape_of(text: str) -> str:
@@ -100,7 +104,7 @@ def _shapes_of(texts: pa.Array) -> pa.Array:
     is_digit = data - np.uint8(ord("0")) < 10
     masked = data + is_digit * (np.uint8(ord("1")) - data)
     first, ends = offsets[:-1], offsets[1:]
-    for _ in range(LONGEST_VALUE):  # step along the texts whose first digit is still to come
+    for _ in range(MAX_VALUE_LENGTH):  # step along the texts whose first digit is still to come
         inside = first < ends
         first, ends = first[inside], ends[inside]
         if not len(first):
@@ -118,35 +122,35 @@ def batches_of(column: Column) -> Batches:
 
 
 def _singles(cells: list[Any], first: int) -> list[Batch]:
-    return [_single(cell, slot) for slot, cell in enumerate(cells, first)]
+    return [_single(cell, position) for position, cell in enumerate(cells, first)]
 
 
-def _single(cell: Any, slot: int) -> Batch:
+def _single(cell: Any, position: int) -> Batch:
     if type(cell) is not str:
-        return Batch(None, cell, slot)
+        return Batch(None, cell, position)
     if _DISGUISED.search(cell):  # full-width digits, unseen characters, or the ="007" that keeps Excel off a value
         cell = cell.translate(_TO_ASCII)
         cell = cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
-    return Batch(shape_of(cell), cell, slot)
+    return Batch(shape_of(cell), cell, position)
 
 
 def _by_shape(column: Column) -> Batches:
     found = _each_row(column) or column.derive(distinct)
-    texts, slots = found.texts, np.arange(len(found.texts))
+    texts, positions = found.texts, np.arange(len(found.texts))
     batches = _singles(found.others, len(texts))
     if len(texts) <= FEW:
         return Batches(_singles(texts.to_pylist(), 0) + batches, found.size, found.codes)
     if len(_shapes_of(texts[:_SAMPLE]).unique()) > _MANY_SHAPES and not (maybe := may_be_values(texts)).all():
-        batches.append(Batch("word", texts.filter(~maybe), slots[~maybe]))
-        texts, slots = texts.filter(maybe), slots[maybe]
+        batches.append(Batch("word", texts.filter(~maybe), positions[~maybe]))
+        texts, positions = texts.filter(maybe), positions[maybe]
     shapes = _shapes_of(texts).dictionary_encode()
     codes = shapes.indices.to_numpy()
     if len(shapes.dictionary) > 1:
         order = np.argsort(codes.astype(np.uint16) if len(shapes.dictionary) < 1 << 16 else codes, kind="stable")
-        texts, slots = texts.take(order), slots[order]
+        texts, positions = texts.take(order), positions[order]
     start = 0
     for shape, size in zip(shapes.dictionary.to_pylist(), np.bincount(codes).tolist(), strict=True):
-        cells, own = texts.slice(start, size), slots[start : start + size]
+        cells, own = texts.slice(start, size), positions[start : start + size]
         if size == 1 or _DISGUISED.search(shape):
             batches += map(_single, cells.to_pylist(), own.tolist())
         else:

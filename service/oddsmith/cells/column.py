@@ -52,12 +52,10 @@ class Column:
         return len(self.cells)
 
     def take(self, rows: np.ndarray) -> "Column":
-        """These rows, given by position or by a mask."""
-        rows = positions(rows)
+        """The rows at these positions."""
         cells = self.cells
         taken = list(map(cells.__getitem__, rows.tolist())) if isinstance(cells, list) else cells.take(rows)
-        absent = np.flatnonzero(np.isin(rows, self.absent)).tolist() if len(self.absent) else ()
-        return Column(self.name, taken, absent, self.decimal_hint, self.from_sheet)
+        return Column(self.name, taken, (), self.decimal_hint, self.from_sheet)
 
     def value(self, row: int) -> Cell:
         """One cell as a JSON scalar."""
@@ -98,11 +96,6 @@ class Column:
 def packed(values: list[Any], kind: np.dtype[Any]) -> np.ndarray:
     """A list as a read-only array, made faster than numpy makes one. Raises struct.error for what is no number."""
     return np.frombuffer(struct.pack(f"{len(values)}{kind.char}", *values), kind)
-
-
-def positions(rows: np.ndarray) -> np.ndarray:
-    rows = np.asarray(rows)
-    return np.flatnonzero(rows) if rows.dtype == np.bool_ else rows.astype(np.intp, copy=False)
 
 
 def _scalar(cell: Any) -> Cell:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from oddsmith.cells.text import excerpt
 from oddsmith.errors import AmbiguousFormat, Fault
+from oddsmith.messages import excerpt
 
 Way = TypeVar("Way")
 

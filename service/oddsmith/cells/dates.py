@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddsmith.cells import arrow
-from oddsmith.cells.batches import Batch, Reading, Slots, any_of, batches_of, where
+from oddsmith.cells.batches import Batch, ParsedCells, Positions, any_of, batches_of, where
 from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, Column, floats
 from oddsmith.cells.conventions import ambiguity, convention
 from oddsmith.cells.numbers import means_no_number, number_shape, values_of
-from oddsmith.cells.text import LONGEST_VALUE, fold
+from oddsmith.cells.text import MAX_VALUE_LENGTH, fold
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.options import ReadingOptions
 
@@ -82,7 +82,7 @@ class DateShape(NamedTuple):
 
 
 def date_shape(shape: str) -> DateShape | None:
-    return _date_shape(shape) if 6 <= len(shape) <= 4 * LONGEST_VALUE and "11" in shape else None
+    return _date_shape(shape) if 6 <= len(shape) <= 4 * MAX_VALUE_LENGTH and "11" in shape else None
 
 
 @lru_cache(maxsize=4096)
@@ -115,7 +115,7 @@ def _days(year: Any, month: Any, day: Any) -> Any:
 
 
 def fields_of(batch: Batch, shape: DateShape) -> list[Any]:
-    if isinstance(batch.slots, int):
+    if isinstance(batch.positions, int):
         text = batch.cells
         return [int(text[span[0] : span[1]]) if span else 0 for span in shape.spans]
     matrix = batch.matrix()
@@ -151,9 +151,9 @@ class Dates(NamedTuple):
 
 def dates_of(column: Column, batch: Batch, shape: DateShape) -> Dates:
     """An array's dates are kept on its column, so that surveying and reading work them out once."""
-    if isinstance(batch.slots, int):
+    if isinstance(batch.positions, int):
         return _dates_of(batch, shape)
-    known, first = column.derive(_known_dates), int(batch.slots[0])
+    known, first = column.derive(_known_dates), int(batch.positions[0])
     if first not in known:
         known[first] = _dates_of(batch, shape)
     return known[first]
@@ -194,28 +194,28 @@ def order_proofs(batch: Batch, dates: Dates) -> dict[bool, str]:
     return {way: batch.example(which) for way in (True, False) if any_of(which := dates.proving(way))}
 
 
-def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> Reading:
+def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> ParsedCells:
     """The column's dates. Raises AmbiguousFormat."""
     column = column.without(options.missing)
     if column.holds(arrow.is_date):
         seconds: Any = arrow.clock_seconds(column.cells)
         beyond = np.flatnonzero((seconds < _FIRST_SECOND) | (seconds > _LAST_SECOND))
         seconds[beyond] = np.nan
-        return Reading(seconds, (), [(row, "is not in the years 1 to 9999") for row in beyond.tolist()])
+        return ParsedCells(seconds, (), [(row, "is not in the years 1 to 9999") for row in beyond.tolist()])
     if len(column) > FEW and (numbers := column.derive(floats)) is not None:
         seconds = numbered_dates(numbers)
-        return Reading(seconds, np.flatnonzero(np.isnan(seconds) & ~np.isnan(numbers)).tolist(), ())
+        return ParsedCells(seconds, np.flatnonzero(np.isnan(seconds) & ~np.isnan(numbers)).tolist(), ())
 
     found = batches_of(column)
     values = found.blank()
-    words: list[Slots] = []
-    invalid: dict[str, list[Slots]] = {}
+    words: list[Positions] = []
+    invalid: dict[str, list[Positions]] = {}
     undecided: list[tuple[Batch, Dates]] = []
     proofs: dict[bool, str] = {}
     for batch in found.batches:
         if batch.shape is None:
             if isinstance(batch.cells, NESTED_TYPES):
-                invalid.setdefault(NESTED_FAULT, []).append(batch.slots)
+                invalid.setdefault(NESTED_FAULT, []).append(batch.positions)
                 continue
             if batch.cells is None or batch.cells != batch.cells:
                 continue
@@ -231,9 +231,9 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> R
             seconds = numbered_dates(values_of(batch, number, number.proves or "."))
         else:
             if not means_no_number(fold(batch.shape)):
-                words.append(batch.slots)
+                words.append(batch.positions)
             continue
-        values[batch.slots] = seconds
+        values[batch.positions] = seconds
         if any_of(impossible := seconds != seconds):
             words.append(batch.only(impossible))
 
@@ -243,5 +243,5 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> R
             row = found.rows(batch.only(dates.two_way()) for batch, dates in undecided)[0]
             raise ambiguity("day_first", column.name, str(column.value(row)), row, format.day_first, proofs)
         for batch, dates in undecided:
-            values[batch.slots] = dates.seconds(day_first)
+            values[batch.positions] = dates.seconds(day_first)
     return found.reading(values, words, invalid)

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, Column, distinct, packed
-from oddsmith.cells.text import BLANKS, SOFT_BLANKS, TRUTHS, Mark, excerpt, is_number_key, level_key
+from oddsmith.cells.text import BLANKS, SOFT_BLANKS, TRUTHS, Mark, is_number_key, level_key
 from oddsmith.errors import MAX_LISTED, Fault, InvalidValue
+from oddsmith.messages import excerpt
 from oddsmith.schemas.options import ReadingOptions
 
-_MOST_REMEMBERED = 1000
-_LONGEST_REMEMBERED = 100
+_MAX_REMEMBERED = 1000
+_MAX_REMEMBERED_LENGTH = 100
 
 
 class Levels(NamedTuple):
@@ -39,7 +40,7 @@ def commonest(tally: dict[str, int]) -> str:
 def read_levels(column: Column, options: ReadingOptions, decimal: Mark | None = None, *, whole: bool = True) -> Levels:
     """The levels that the column has. Raises InvalidValue for a nested value.
 
-    Only a `whole` column shows whether NA is missing, so in a part of one it stays a level.
+    Only a `whole` column shows whether NA is missing. Otherwise it stays a level, until the parts are added up.
     """
     column = column.without(options.missing)
     found = column.derive(distinct)
@@ -74,7 +75,7 @@ class _Codes(dict[Any, int]):
 
     def __init__(self, by_key: dict[str, int], unseen: int, decimal: Mark | None) -> None:
         self.by_key, self.unseen, self.decimal = by_key, unseen, decimal
-        self.room = 4 * len(by_key) + _MOST_REMEMBERED
+        self.room = 4 * len(by_key) + _MAX_REMEMBERED
         self.numbers = (self.work_out(0), self.work_out(1))
         self.truths = (self.work_out(False), self.work_out(True))
 
@@ -85,7 +86,7 @@ class _Codes(dict[Any, int]):
         if cell == 1 or cell == 0:  # never remembered: a dict cannot tell True from 1
             return (self.truths if type(cell) is bool else self.numbers)[cell == 1]
         code = self.work_out(cell)
-        if len(self) < self.room and (type(cell) is not str or len(cell) <= _LONGEST_REMEMBERED):
+        if len(self) < self.room and (type(cell) is not str or len(cell) <= _MAX_REMEMBERED_LENGTH):
             self[cell] = code
         return code
 

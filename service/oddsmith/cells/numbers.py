@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from oddsmith.cells import arrow
-from oddsmith.cells.batches import Batch, Batches, Reading, Slots, any_of, batches_of, shape_of, where
+from oddsmith.cells.batches import Batch, Batches, ParsedCells, Positions, any_of, batches_of, shape_of, where
 from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, NUMBER_TYPES, Column, floats, packed
 from oddsmith.cells.conventions import ambiguity, convention
-from oddsmith.cells.text import BLANKS, INFINITIES, LONGEST_VALUE, SOFT_BLANKS, TRUTHS, Mark, fold
+from oddsmith.cells.text import BLANKS, INFINITIES, MAX_VALUE_LENGTH, SOFT_BLANKS, TRUTHS, Mark, fold
 from oddsmith.cells.units import CLOCK, CURRENCY, KNOWN_UNITS, fits_unlabelled, unit_key
 from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
@@ -58,7 +58,7 @@ class NumberShape(NamedTuple):
 
 
 def number_shape(shape: str) -> NumberShape | None:
-    return _number_shape(shape) if len(shape) <= LONGEST_VALUE else _number_shape.__wrapped__(shape)
+    return _number_shape(shape) if len(shape) <= MAX_VALUE_LENGTH else _number_shape.__wrapped__(shape)
 
 
 @lru_cache(maxsize=4096)
@@ -66,7 +66,7 @@ def _number_shape(shape: str) -> NumberShape | None:
     trimmed, lead = shape.strip(), len(shape) - len(shape.lstrip())
     if _CLOCK.fullmatch(trimmed):
         return NumberShape(lead, lead + len(trimmed), False, CLOCK, None, None, False)
-    found = _NUMBER.fullmatch(trimmed) if len(trimmed) <= LONGEST_VALUE else None
+    found = _NUMBER.fullmatch(trimmed) if len(trimmed) <= MAX_VALUE_LENGTH else None
     if found is None:
         return None
     sign, opening, before, opening2, sign2, digits, exponent, sign3, closing, gap, after, closing2 = found.groups("")
@@ -104,7 +104,7 @@ def _marks(digits: str, scientific: bool) -> tuple[Mark | None, Mark | None] | N
 def values_of(batch: Batch, shape: NumberShape, mark: Mark) -> Any:
     """The batch's numbers. Python and Arrow both round digits to the nearest double, so the two agree to the bit."""
     to_plain = _TO_PLAIN[mark]
-    if isinstance(batch.slots, int):
+    if isinstance(batch.positions, int):
         values = float(batch.cells[shape.start : shape.end].translate(to_plain))
     else:
         text = str(batch.shape)
@@ -128,7 +128,7 @@ def plain_proofs(column: Column) -> dict[Mark, str] | None:
     return None if arrow.holds_byte(column.cells, ".") else {}
 
 
-def read_numbers(column: Column, format: NumberFormat, options: ReadingOptions) -> Reading:
+def read_numbers(column: Column, format: NumberFormat, options: ReadingOptions) -> ParsedCells:
     """The column's numbers. Booleans are 1 and 0. Raises AmbiguousFormat."""
     if options.missing:
         column = column.without(options.missing)
@@ -138,31 +138,33 @@ def read_numbers(column: Column, format: NumberFormat, options: ReadingOptions) 
     if type(cells) is list:  # JSON has no infinity
         if len(cells) > FEW:
             with suppress(struct.error):
-                return Reading(packed(cells, _DOUBLE), (), ())
+                return ParsedCells(packed(cells, _DOUBLE), (), ())
         elif NUMBER_TYPES.issuperset(map(type, cells)):
-            return tuple.__new__(Reading, (cells, (), ()))  # the quick constructor
+            return tuple.__new__(ParsedCells, (cells, (), ()))  # the quick constructor
     if len(cells) > FEW and (values := column.derive(floats)) is not None:
         if not column.holds(arrow.is_text):
             return column.derive(_without_infinities)
         proofs = column.derive(plain_proofs)
         if proofs == {} or (options.decimal or format.decimal or (proofs and ".")) == ".":
-            return Reading(values, (), ())
+            return ParsedCells(values, (), ())
     return _read_batches(column, batches_of(column), format, options)
 
 
-def _without_infinities(column: Column) -> Reading:
+def _without_infinities(column: Column) -> ParsedCells:
     values = column.derive(floats)
     assert values is not None
     infinite = np.isinf(values)
     if not infinite.any():
-        return Reading(values, (), ())
-    return Reading(np.where(infinite, np.nan, values), (), [(row, _INFINITE) for row in infinite.nonzero()[0].tolist()])
+        return ParsedCells(values, (), ())
+    return ParsedCells(
+        np.where(infinite, np.nan, values), (), [(row, _INFINITE) for row in infinite.nonzero()[0].tolist()]
+    )
 
 
-def _read_batches(column: Column, found: Batches, format: NumberFormat, options: ReadingOptions) -> Reading:
+def _read_batches(column: Column, found: Batches, format: NumberFormat, options: ReadingOptions) -> ParsedCells:
     values = found.blank()
-    words: list[Slots] = []
-    invalid: dict[str, list[Slots]] = defaultdict(list)
+    words: list[Positions] = []
+    invalid: dict[str, list[Positions]] = defaultdict(list)
     spelled: list[tuple[Batch, NumberShape]] = []
 
     def store(batch: Batch, numbers: Any) -> None:
@@ -170,14 +172,14 @@ def _read_batches(column: Column, found: Batches, format: NumberFormat, options:
         if any_of(infinite):
             invalid[_INFINITE].append(batch.only(infinite))
             numbers = where(infinite, math.nan, numbers)
-        values[batch.slots] = numbers
+        values[batch.positions] = numbers
 
     for batch in found.batches:
         if batch.shape is None:
             if isinstance(batch.cells, NESTED_TYPES):
-                invalid[NESTED_FAULT].append(batch.slots)
+                invalid[NESTED_FAULT].append(batch.positions)
             elif column.from_sheet and format.unit == "%" and is_fraction(batch):
-                invalid[_STORED_PERCENTAGE].append(batch.slots)
+                invalid[_STORED_PERCENTAGE].append(batch.positions)
             elif batch.cells is not None:
                 store(batch, float(batch.cells))
         elif shape := number_shape(batch.shape):
@@ -185,7 +187,7 @@ def _read_batches(column: Column, found: Batches, format: NumberFormat, options:
         elif (key := fold(batch.shape)) in TRUTHS or key in INFINITIES:
             store(batch, TRUTHS.get(key, math.inf))
         elif not means_no_number(key):
-            words.append(batch.slots)
+            words.append(batch.positions)
 
     unit = format.unit or _sole_fitting_unit(column.name, spelled)
     proofs = {shape.proves: batch.example() for batch, shape in spelled if shape.proves and shape.unit in (None, unit)}
@@ -195,15 +197,15 @@ def _read_batches(column: Column, found: Batches, format: NumberFormat, options:
         if shape.unit not in (None, unit):
             if shape.unit in KNOWN_UNITS:
                 expected = f"is in {format.unit}" if format.unit else "holds plain numbers"
-                invalid[f"is in {shape.unit}, and the column {expected}"].append(batch.slots)
+                invalid[f"is in {shape.unit}, and the column {expected}"].append(batch.positions)
             else:
-                words.append(batch.slots)
+                words.append(batch.positions)
         elif shape.two_way is None:
             store(batch, values_of(batch, shape, shape.proves or "."))
         elif mark or hint == shape.two_way:
             store(batch, values_of(batch, shape, mark or shape.two_way))
         else:
-            row = found.rows([batch.slots])[0]
+            row = found.rows([batch.positions])[0]
             raise ambiguity("decimal", column.name, str(column.value(row)), row, format.decimal, proofs)
     return found.reading(values, words, invalid)
 

@@ -20,7 +20,7 @@ BLANKS = frozenset(
 SOFT_BLANKS = frozenset({"na", "n.a.", "none", "nan", "-nan", "nat", "nil", "-", "--", "---", "–", "—", "."})
 """Missing among numbers and dates. Among text they are levels: NA is North America."""
 
-LONGEST_VALUE = 80
+MAX_VALUE_LENGTH = 80
 """No longer text is a number, once trimmed."""
 
 INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞"))
@@ -32,14 +32,14 @@ INVISIBLE = "\0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"
 _INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
 _SPACE = "\0 \t\n\r\v\f\x1c\x1d\x1e\x1f"
 _PLAIN_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*+))(?:([.,])([0-9]++))?(e[+-][0-9]{1,3})?")
-_LONGEST_NORMALISED = 1000
+_MAX_NORMALISED_LENGTH = 1000
 
 
 def fold(text: str) -> str:
     """The text without regard to letter case, outer spaces or Unicode form."""
     if text.isascii():
         return text.strip(_SPACE).lower()
-    if len(text) > _LONGEST_NORMALISED:  # ordering a run of combining marks takes quadratic time
+    if len(text) > _MAX_NORMALISED_LENGTH:  # ordering a run of combining marks takes quadratic time
         return text.strip().casefold()
     return normalize("NFKC", normalize("NFKC", text.translate(_INVISIBLE)).casefold()).strip()
 
@@ -71,9 +71,3 @@ def is_number_key(key: str) -> bool:
 
 def _number_key(value: float) -> str:
     return str(int(value)) if value.is_integer() else format(Decimal(repr(float(value))), "f").lower()
-
-
-def excerpt(cell: object, length: int = 60) -> str:
-    """The cell in quotes, cut short enough for a message."""
-    text = str(cell).strip()
-    return f'"{text}"' if len(text) <= length else f'"{text[:length]}…"'

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 Data: TypeAlias = "pd.DataFrame | Iterable[Mapping[str, Any]] | Mapping[str, Any] | str | os.PathLike[str]"
 """A DataFrame, a list of rows, a dict of columns, one row, or the path of a file."""
 
-MOST_JSON_CELLS = 20_000
+MAX_JSON_CELLS = 20_000
 """A DataFrame with more goes as Parquet."""
 
 
 @dataclass(frozen=True)
-class Body:
+class RequestBody:
     arguments: dict[str, Any]
     """For httpx's `build_request`."""
     file: BinaryIO | None = None
@@ -38,7 +38,7 @@ def is_frame(data: object) -> "TypeGuard[pd.DataFrame]":
     return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
 
 
-def table_body(data: "Data | None", options: dict[str, Any], progress: bool) -> Body:
+def table_body(data: "Data | None", options: dict[str, Any], progress: bool) -> RequestBody:
     if data is None:
         return json_body(options)
     if isinstance(data, str | os.PathLike):
@@ -47,7 +47,7 @@ def table_body(data: "Data | None", options: dict[str, Any], progress: bool) -> 
     if is_frame(data):
         from oddsmith.client import frames
 
-        if data.size > MOST_JSON_CELLS:
+        if data.size > MAX_JSON_CELLS:
             return _upload("table.parquet", frames.parquet(data), options)
         return json_body({"columns": frames.json_columns(data), **options})
     if isinstance(data, Mapping):
@@ -59,9 +59,9 @@ def table_body(data: "Data | None", options: dict[str, Any], progress: bool) -> 
     return json_body({"rows": [_row(row) for row in data], **options})
 
 
-def json_body(document: Mapping[str, Any] | bytes) -> Body:
+def json_body(document: Mapping[str, Any] | bytes) -> RequestBody:
     content = document if isinstance(document, bytes) else to_json(document)
-    return Body({"content": content, "headers": {"Content-Type": "application/json"}})
+    return RequestBody({"content": content, "headers": {"Content-Type": "application/json"}})
 
 
 def _row(row: object) -> Any:
@@ -70,6 +70,6 @@ def _row(row: object) -> Any:
     return json_cell(row)
 
 
-def _upload(name: str, file: BinaryIO, options: dict[str, Any]) -> Body:
+def _upload(name: str, file: BinaryIO, options: dict[str, Any]) -> RequestBody:
     """As a form, which streams from disk, lets the service tell the format and has room for long lists of options."""
-    return Body({"data": options, "files": {"file": (name, file)}}, file)
+    return RequestBody({"data": options, "files": {"file": (name, file)}}, file)

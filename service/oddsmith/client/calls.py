@@ -11,16 +11,9 @@ from uuid import uuid4
 
 import httpx
 
-from oddsmith.client.bodies import Body, Data, is_frame, json_body, table_body
+from oddsmith.client import keywords
+from oddsmith.client.bodies import Data, RequestBody, is_frame, json_body, table_body
 from oddsmith.client.exchange import error_of, exchange, parse
-from oddsmith.client.keywords import (
-    DriftKeywords,
-    EvaluateKeywords,
-    PredictKeywords,
-    ReadingKeywords,
-    TrainKeywords,
-    plain_options,
-)
 from oddsmith.client.progress import progress_bar
 from oddsmith.client.replies import Predictions, TrainedModel
 from oddsmith.client.steps import Awaiting, Blocking, Call, Steps
@@ -28,7 +21,7 @@ from oddsmith.errors import Conflict, OddsmithError
 from oddsmith.schemas.columns import Columns
 from oddsmith.schemas.evaluation import Drift, Evaluation
 from oddsmith.schemas.model import Model
-from oddsmith.schemas.options import Dialect
+from oddsmith.schemas.options import SqlDialect
 from oddsmith.schemas.service import Alias, AliasList, Health, Job, ModelPage, ModelSummary
 
 ModelName = str | Model | ModelSummary | Alias
@@ -37,7 +30,7 @@ ModelName = str | Model | ModelSummary | Alias
 CONNECT_SECONDS = 5.0
 JOB_BYTES = 8 << 20
 """A larger table is trained as a job, which no proxy's time limit can cut short."""
-LARGEST_PAGE = 1000
+MAX_PAGE_SIZE = 1000
 FIRST_POLL, SLOWEST_POLL = 0.02, 0.25
 EVERY_POLL = {"miniters": 0, "mininterval": 0, "bar_format": "{l_bar}{bar}| {elapsed}"}
 """The training bar's style: its clock runs even while the share done stands still."""
@@ -87,7 +80,7 @@ class Calls:
         target: str | None = None,
         *,
         idempotency_key: str | None = None,
-        **options: Unpack[TrainKeywords],
+        **options: Unpack[keywords.TrainKeywords],
     ) -> Steps[TrainedModel]:
         """Trains and stores a model. An interrupt cancels the training."""
         response = yield from self._train(data, {"target": target, **options}, idempotency_key, self._progress)
@@ -110,13 +103,13 @@ class Calls:
         target: str | None = None,
         *,
         idempotency_key: str | None = None,
-        **options: Unpack[TrainKeywords],
+        **options: Unpack[keywords.TrainKeywords],
     ) -> Steps[Job]:
         """Like `train`, but answers as soon as the table is sent. `wait` gives the model."""
         return parse((yield from self._train(data, {"target": target, **options}, idempotency_key, True)), Job)
 
     @Call
-    def predict(self, model: ModelName, data: Data, **options: Unpack[PredictKeywords]) -> Steps[Predictions]:
+    def predict(self, model: ModelName, data: Data, **options: Unpack[keywords.PredictKeywords]) -> Steps[Predictions]:
         """A probability and a label for each row."""
         predictions = parse(
             (yield from self._post_table(_path("models", model, "predict"), data, options)), Predictions
@@ -127,25 +120,27 @@ class Calls:
 
     @Call
     def evaluate(
-        self, model: ModelName, data: "Data | None" = None, **options: Unpack[EvaluateKeywords]
+        self, model: ModelName, data: "Data | None" = None, **options: Unpack[keywords.EvaluateKeywords]
     ) -> Steps[Evaluation]:
         """How well the model does on rows whose outcome is known."""
         return parse((yield from self._post_table(_path("models", model, "evaluate"), data, options)), Evaluation)
 
     @Call
-    def drift(self, model: ModelName, data: Data, **options: Unpack[DriftKeywords]) -> Steps[Drift]:
+    def drift(self, model: ModelName, data: Data, **options: Unpack[keywords.DriftKeywords]) -> Steps[Drift]:
         """How far these rows, which need no outcome, have moved from the training rows."""
         return parse((yield from self._post_table(_path("models", model, "drift"), data, options)), Drift)
 
     @Call
-    def columns(self, data: Data, target: str | None = None, **options: Unpack[ReadingKeywords]) -> Steps[Columns]:
+    def columns(
+        self, data: Data, target: str | None = None, **options: Unpack[keywords.ReadingKeywords]
+    ) -> Steps[Columns]:
         """How the table's columns are read, and which of them could be the target. Nothing is stored."""
         return parse((yield from self._post_table("/columns", data, {"target": target, **options})), Columns)
 
     @Call
     def models(self, limit: int | None = None) -> Steps[list[ModelSummary]]:
         """Newest first: all of them, or the first `limit`."""
-        size = str(min(limit or LARGEST_PAGE, LARGEST_PAGE))
+        size = str(min(limit or MAX_PAGE_SIZE, MAX_PAGE_SIZE))
         page = parse((yield from self._get("/models", limit=size)), ModelPage)
         found = list(page.models)
         while page.next and (limit is None or len(found) < limit):
@@ -170,7 +165,7 @@ class Calls:
 
     @Call
     def export(
-        self, model: ModelName, format: Literal["json", "sql"] | None = None, dialect: Dialect | None = None
+        self, model: ModelName, format: Literal["json", "sql"] | None = None, dialect: SqlDialect | None = None
     ) -> Steps[str]:
         """The whole model as JSON, which `import_model` takes; or, given a dialect, as a SQL query."""
         format = format or ("sql" if dialect else "json")
@@ -229,12 +224,12 @@ class Calls:
         given = {name: value for name, value in query.items() if value is not None}
         return exchange(self._http.build_request("GET", path, params=given), self._retries, repeatable=True)
 
-    def _change(self, method: str, path: str, body: Body | None = None) -> Steps[httpx.Response]:
+    def _change(self, method: str, path: str, body: RequestBody | None = None) -> Steps[httpx.Response]:
         request = self._http.build_request(method, path, **(body.arguments if body else {}))
         return exchange(request, self._retries, repeatable=False)
 
-    def _body(self, data: "Data | None", options: Mapping[str, Any]) -> Steps[Body]:
-        body: Body = yield lambda: table_body(data, plain_options(options), self._progress)
+    def _body(self, data: "Data | None", options: Mapping[str, Any]) -> Steps[RequestBody]:
+        body: RequestBody = yield lambda: table_body(data, keywords.plain_options(options), self._progress)
         return body
 
     def _post_table(self, path: str, data: "Data | None", options: Mapping[str, Any]) -> Steps[httpx.Response]:

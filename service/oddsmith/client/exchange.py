@@ -13,7 +13,7 @@ from oddsmith.schemas.service import Problem
 Reply = TypeVar("Reply", bound=BaseModel)
 
 FIRST_PAUSE = 0.25
-LONGEST_PAUSE = 60.0
+MAX_PAUSE = 60.0
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
@@ -41,7 +41,7 @@ def exchange(request: httpx.Request, retries: int, repeatable: bool) -> Steps[ht
         if failures >= retries or not (untouched or (repeatable and isinstance(error, Unavailable))):
             raise error
         backoff = FIRST_PAUSE * 2**failures * random.uniform(0.75, 1.25)
-        yield min(float(asked_pause) if asked_pause.isdecimal() else backoff, LONGEST_PAUSE)
+        yield min(float(asked_pause) if asked_pause.isdecimal() else backoff, MAX_PAUSE)
         if not isinstance(error, InProgress):  # waiting for our own first attempt to finish is no failure
             failures += 1
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 HEADINGS = ("term", "estimate", "std. error", "z", "p", "odds ratio", "low", "high")
-MOST_PRINTED_TERMS = 60
+MAX_PRINTED_TERMS = 60
 
 
 class TrainedModel(Model):
@@ -32,8 +32,8 @@ class TrainedModel(Model):
         lines = [f"Model {self.id}: {self.target} = {self.positive}, from {self.row_count:,} rows ({self.fit.method})"]
         if self.validation and self.validation.metrics.roc_auc is not None:
             lines.append(f"ROC AUC on rows held out: {self.validation.metrics.roc_auc:.3f}")
-        lines += [f"Threshold: {self.threshold:.4g}", "", *_aligned(self.coefficients[:MOST_PRINTED_TERMS])]
-        if (unprinted := len(self.coefficients) - MOST_PRINTED_TERMS) > 0:
+        lines += [f"Threshold: {self.threshold:.4g}", "", *_aligned(self.coefficients[:MAX_PRINTED_TERMS])]
+        if (unprinted := len(self.coefficients) - MAX_PRINTED_TERMS) > 0:
             lines.append(f"... and {unprinted:,} more: see to_frame()")
         remarks = [f"Left out: {column.name} ({column.reason})" for column in self.excluded]
         remarks += [f"Notice: {notice.message}" for notice in self.notices]

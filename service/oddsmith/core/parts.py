@@ -22,7 +22,7 @@ class Parts(Protocol[Part]):
         """Whether the parts are on other machines, so that results must not grow with the number of rows."""
 
     def total(self, job: Callable[[Part], Result]) -> Result:
-        """The job's results over all parts, joined by `add`."""
+        """The job's results over all parts, joined by `add`. Distributed parts give theirs `condensed`."""
 
     def map(self, job: Callable[[Part], Result]) -> "Parts[Result]":
         """One new part for each part."""
@@ -42,6 +42,14 @@ def add(left: Any, right: Any) -> Any:
     if isinstance(left, dict):
         return left | right | {key: add(left[key], right[key]) for key in left.keys() & right.keys()}
     return left + right
+
+
+def condensed(result: Any) -> Any:
+    """The result in bounded space: whatever in its tuples has a `sketch` method gives its sketch."""
+    if isinstance(result, tuple):
+        entries = list(map(condensed, result))
+        return result._make(entries) if hasattr(result, "_make") else tuple(entries)
+    return result.sketch() if hasattr(result, "sketch") else result
 
 
 class LocalParts(Parts[Part]):

@@ -9,7 +9,7 @@ from scipy.sparse import csc_array
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.design import Block, Design, Pack
 
-WORTH_SPARSE = 20_000
+MIN_SPARSE_CELLS = 20_000
 """From this many cells, a sparse product, which sums all numbers in one pass without the GIL, repays its set-up."""
 
 
@@ -71,7 +71,7 @@ def cross(design: Design, block: Block, weights: Floats | None) -> Cross:
 def _sums_by_code(design: Design, block: Block, weights: Floats) -> list[Floats]:
     """For each pack, (codes, dense): the weighted sums of 1 and of each number."""
     count, packs = len(weights), list(zip(design.packs, block.codes, strict=True))
-    if not packs or count * design.dense < WORTH_SPARSE:
+    if not packs or count * design.dense < MIN_SPARSE_CELLS:
         weighted = (weights, *(block.numbers * weights)) if packs else ()
         return [np.array([sum_by(codes, each, pack.size) for each in weighted]).T for pack, codes in packs]
     by_row = np.ones((count, design.dense))

@@ -7,11 +7,11 @@ import numpy as np
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.products import sum_by
-from oddsmith.core.scores import ScoreCounts, Scored
+from oddsmith.core.scores import ScoreCounts, ScoredRows
 
 FINE, COARSE = 10, 6
 """Each doubling of the odds is cut into 2 to this power cells: at FINE, none is 0.001 wide in log-odds."""
-LONGEST_ODDS = 2.0**40
+MAX_ODDS = 2.0**40
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,11 @@ class ScoreGrid:
     highs: Floats
 
     @classmethod
-    def of(cls, scored: Scored, threshold: float | None, fineness: int = FINE) -> Self:
+    def of(cls, scored: ScoredRows, threshold: float | None, fineness: int = FINE) -> Self:
         """The cell that holds the threshold is cut in two there."""
         scores = scored.probabilities
         weights = np.ones(len(scores)) if scored.weights is None else scored.weights
-        odds = np.clip(scores / np.maximum(1 - scores, 1 / LONGEST_ODDS), 1 / LONGEST_ODDS, LONGEST_ODDS)
+        odds = np.clip(scores / np.maximum(1 - scores, 1 / MAX_ODDS), 1 / MAX_ODDS, MAX_ODDS)
         # Positive doubles sort as their bits do, so the leading bits are a logarithmic scale that rounding cannot bend.
         cells = odds.view(np.int64) >> (52 - fineness)
         if threshold is not None:
@@ -59,11 +59,11 @@ class ScoreGrid:
         return cls(used + first, totals[:, used], lowest[used], highest[used])
 
 
-Tally = list[Scored] | ScoreGrid
+Tally = list[ScoredRows] | ScoreGrid
 """Scores on their way to being counted. Two of a kind are joined by `+`."""
 
 
-def tally(scored: Scored, bounded: bool, threshold: float | None, fineness: int = FINE) -> Tally:
+def tally(scored: ScoredRows, bounded: bool, threshold: float | None, fineness: int = FINE) -> Tally:
     return ScoreGrid.of(scored, threshold, fineness) if bounded else [scored]
 
 

@@ -11,7 +11,7 @@ from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.products import sum_by
 
 
-class Scored(NamedTuple):
+class ScoredRows(NamedTuple):
     """Some rows' probabilities. With weights, a row may stand for several."""
 
     probabilities: Floats
@@ -40,7 +40,7 @@ class ScoreCounts:
     """Where each score stands for several close ones: the lowest and the highest of those."""
 
     @classmethod
-    def of(cls, pieces: Sequence[Scored]) -> Self:
+    def of(cls, pieces: Sequence[ScoredRows]) -> Self:
         # Doubles from 0 to 1 sort as their bits do and leave the top bit free, so one plain sort carries the outcome.
         keys = np.concatenate([piece.probabilities for piece in pieces]).view(np.uint64)
         keys <<= 1

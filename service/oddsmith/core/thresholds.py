@@ -12,9 +12,9 @@ SLACK = 1e-12
 
 
 class FloorOutOfReach(Exception):
-    def __init__(self, best: float, cut: int) -> None:
-        super().__init__(best, cut)
-        self.best, self.cut = best, cut
+    def __init__(self, best: float) -> None:
+        super().__init__(best)
+        self.best = best
 
 
 def thresholds_at(counts: ScoreCounts, cuts: Ints) -> Floats:
@@ -63,7 +63,7 @@ def cut_with_precision(counts: ScoreCounts, floor: float) -> int:
     precision = np.nan_to_num(ratio(*proportions(matrix)["precision"]))
     enough = precision >= floor - SLACK
     if not enough.any():
-        raise FloorOutOfReach(float(precision.max()), int(precision.argmax()))
+        raise FloorOutOfReach(float(precision.max()))
     return _best(np.where(enough, matrix.true_positives, -1))
 
 

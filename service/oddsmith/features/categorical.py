@@ -7,21 +7,22 @@ import numpy as np
 
 from oddsmith.cells import LevelReader, Mark, level_key, read_levels
 from oddsmith.cells.levels import commonest, missing_keys
-from oddsmith.cells.text import excerpt, fold
+from oddsmith.cells.text import fold
 from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import add
-from oddsmith.errors import Fault, TooLarge
-from oddsmith.features.intake import Intake
-from oddsmith.features.kinds import MISSING, CodeSignal, CodeStudy, Learned, Sample
-from oddsmith.schemas.base import Notice
-from oddsmith.schemas.model import Kind
+from oddsmith.errors import TooLarge
+from oddsmith.features.checked_table import CheckedTable
+from oddsmith.features.kinds import MISSING, CodeProfile, CodeSignal, FeatureProfile, LabelledPart
+from oddsmith.messages import excerpt
+from oddsmith.schemas.model import FeatureKind
+from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.schemas.scoring import Axis, CategoryEncoding
 
 MANY_LEVELS = 20
 RARE = 10
 """In a column of over MANY_LEVELS levels, those with fewer rows than this are pooled."""
-MOST_MERGED = 200_000
+MAX_MERGED = 200_000
 """The levels that are counted over the parts of a table."""
 
 POOLED, UNSEEN = "(other)", "(unseen)"
@@ -37,11 +38,9 @@ class LevelCounts:
 
     def __add__(self, other: "LevelCounts") -> "LevelCounts":
         tallies = dict(sorted(add(self.tallies, other.tallies).items()))
-        if len(tallies) > MOST_MERGED:
-            problem = (
-                f"{excerpt(self.column)} has over {MOST_MERGED:,} distinct values, the most that a cluster counts."
-            )
-            raise TooLarge(f"{problem} Regroup it or leave it out.", [Fault(detail=problem, column=self.column)])
+        if len(tallies) > MAX_MERGED:
+            problem = f"{excerpt(self.column)} has over {MAX_MERGED:,} distinct values, the most that a cluster counts."
+            raise TooLarge.about(problem, "Regroup it or leave it out.", column=self.column)
         position = {key: index for index, key in enumerate(tallies)}
         counts = np.zeros((2, len(tallies)))
         for each in (self, other):
@@ -67,13 +66,13 @@ class CategoryLearner:
     decimal: Mark | None
     options: ReadingOptions
 
-    def summarise(self, sample: Sample) -> CategorySummary:
-        levels = read_levels(sample.table.column(self.name), self.options, self.decimal, whole=sample.table.whole)
-        counts = sample.tally(levels.codes + 1, len(levels.keys) + 1)
+    def summarise(self, part: LabelledPart) -> CategorySummary:
+        levels = read_levels(part.table.column(self.name), self.options, self.decimal, whole=False)
+        counts = part.tally(levels.codes + 1, len(levels.keys) + 1)
         tallies = dict(zip(levels.keys, levels.tallies, strict=True))
         return CategorySummary(LevelCounts(self.name, tallies, counts[:, 1:]), counts[:, 0])
 
-    def settle(self, summary: CategorySummary) -> Learned | None:
+    def settle(self, summary: CategorySummary) -> FeatureProfile | None:
         spellings, counts, unknown = summary.levels.settled()
         missing = summary.missing + unknown
         totals = counts.sum(axis=0)
@@ -93,10 +92,10 @@ class CategoryLearner:
             decimal=self.decimal,
         )
         axis = Axis(feature=self.name, part="level", size=len(kept) + 3)
-        study = CodeStudy(axis, [*encoding.levels, POOLED, MISSING, UNSEEN], counts, 0 if len(kept) else 1)
+        profile = CodeProfile(axis, [*encoding.levels, POOLED, MISSING, UNSEEN], counts, 0 if len(kept) else 1)
         notices = [self._pooling(len(pooled), len(order))] if len(pooled) else []
         notices += self._near_misses([*encoding.levels, *encoding.pooled])
-        return Learned(encoding, missing, codes=[study], notices=notices)
+        return FeatureProfile(encoding, missing, codes=[profile], notices=notices)
 
     def _near_misses(self, levels: list[str]) -> list[Notice]:
         """They are not merged, since "St." need not be "St"."""
@@ -125,16 +124,18 @@ def level_codes(encoding: CategoryEncoding) -> dict[str, int]:
 
 
 class CategoryReader:
-    kind: ClassVar[Kind] = "categorical"
+    kind: ClassVar[FeatureKind] = "categorical"
     usual_range = None
 
     def __init__(self, encoding: CategoryEncoding) -> None:
         missing, unseen, invalid = (len(encoding.levels) + extra for extra in (1, 2, 3))
-        remarks = {unseen: "unseen_level", invalid: "invalid"} | ({} if encoding.gaps else {missing: "missing_value"})
+        notice_codes = {unseen: "unseen_level", invalid: "invalid"} | (
+            {} if encoding.gaps else {missing: "missing_value"}
+        )
         self.columns = [encoding.name]
-        self.codes = [CodeSignal("level", invalid, remarks)]
+        self.codes = [CodeSignal("level", invalid, notice_codes)]
         self._name, self._gaps = encoding.name, encoding.gaps
         self._levels = LevelReader(level_codes(encoding), missing, unseen, invalid, encoding.decimal)
 
-    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
-        codes.append(self._levels.read(intake.column(self._name, self._gaps), intake.options))
+    def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
+        codes.append(self._levels.read(checked.column(self._name, self._gaps), checked.options))

@@ -8,11 +8,11 @@ import numpy as np
 
 from oddsmith.cells import read_dates
 from oddsmith.core.arrays import Flags, Floats, Ints
-from oddsmith.features.intake import Finding, Intake
-from oddsmith.features.kinds import MISSING, CodeSignal, CodeStudy, Learned, Sample
-from oddsmith.features.numeric import Words, training_values
+from oddsmith.features.checked_table import CheckedTable, RowNotice
+from oddsmith.features.kinds import MISSING, CodeProfile, CodeSignal, FeatureProfile, LabelledPart
+from oddsmith.features.numeric import WordTally, training_values
 from oddsmith.schemas.formats import DateFormat
-from oddsmith.schemas.model import Kind
+from oddsmith.schemas.model import FeatureKind
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.schemas.scoring import Axis, DateColumn, DateEncoding, DatePart
 
@@ -53,15 +53,15 @@ def _at_midnight(seconds: Floats) -> Flags:
     return whole
 
 
-def seconds_of(intake: Intake, column: DateColumn | DateEncoding) -> Sequence[float] | Floats:
-    reading = read_dates(intake.column(column.name, column.gaps), column.format, intake.options)
-    return intake.values(column.name, reading, column.words, "date")
+def seconds_of(checked: CheckedTable, column: DateColumn | DateEncoding) -> Sequence[float] | Floats:
+    reading = read_dates(checked.column(column.name, column.gaps), column.format, checked.options)
+    return checked.values(column.name, reading, column.words, "date")
 
 
 class DateSummary(NamedTuple):
     counts: dict[DatePart, Floats]
     extremes: list[float]
-    words: Words
+    words: WordTally
     midnights: int
 
 
@@ -71,21 +71,21 @@ class DateLearner:
     format: DateFormat
     options: ReadingOptions
 
-    def values(self, intake: Intake) -> tuple[Floats, Words]:
-        reading = read_dates(intake.table.column(self.name), self.format, self.options)
-        return training_values(intake, self.name, reading, "date")
+    def values(self, checked: CheckedTable) -> tuple[Floats, WordTally]:
+        reading = read_dates(checked.table.column(self.name), self.format, self.options)
+        return training_values(checked, self.name, reading, "date")
 
-    def summarise(self, sample: Sample) -> DateSummary:
-        seconds, words = self.values(Intake(sample.table, self.options))
+    def summarise(self, labelled: LabelledPart) -> DateSummary:
+        seconds, words = self.values(CheckedTable(labelled.table, self.options))
         codes = zip(LABELS, date_codes(seconds, list(LABELS)), strict=True)
-        counts = {part: sample.tally(each, len(LABELS[part]) + 1) for part, each in codes}
-        used = seconds[np.concatenate(sample.classes)]
+        counts = {part: labelled.tally(each, len(LABELS[part]) + 1) for part, each in codes}
+        used = seconds[np.concatenate(labelled.classes)]
         used = used[~np.isnan(used)]
         return DateSummary(
             counts, [used.min(), used.max()] if len(used) else [], words, int(np.count_nonzero(_at_midnight(used)))
         )
 
-    def settle(self, summary: DateSummary) -> Learned | None:
+    def settle(self, summary: DateSummary) -> FeatureProfile | None:
         """Uses the parts that vary. The first of them also carries the effect of a missing date."""
         missing = summary.counts["weekday"][:, -1]
         parts = [part for part, counts in summary.counts.items() if np.count_nonzero(counts[:, :-1].any(axis=0)) > 1]
@@ -101,8 +101,8 @@ class DateLearner:
             parts=parts or ["weekday"],
             midnights=bool(summary.midnights) or "time_of_day" not in parts,
         )
-        studies = [
-            CodeStudy(
+        profiles = [
+            CodeProfile(
                 Axis(feature=self.name, part=part, size=len(LABELS[part]) + 1),
                 [*LABELS[part], MISSING],
                 summary.counts[part],
@@ -110,11 +110,11 @@ class DateLearner:
             )
             for part in encoding.parts
         ]
-        return Learned(encoding, missing, codes=studies, notices=summary.words.notices(self.name))
+        return FeatureProfile(encoding, missing, codes=profiles, notices=summary.words.notices(self.name))
 
 
 class DateReader:
-    kind: ClassVar[Kind] = "date"
+    kind: ClassVar[FeatureKind] = "date"
     usual_range = None
 
     def __init__(self, encoding: DateEncoding) -> None:
@@ -122,11 +122,11 @@ class DateReader:
         self.columns = [encoding.name]
         self.codes = [CodeSignal(part, len(LABELS[part]) + 1, {}) for part in encoding.parts]
         if not encoding.gaps:
-            self.codes[0].remarks[self.codes[0].size - 1] = "missing_value"
+            self.codes[0].notice_codes[self.codes[0].size - 1] = "missing_value"
 
-    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
+    def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         encoding = self._encoding
-        seconds = seconds_of(intake, encoding)
+        seconds = seconds_of(checked, encoding)
         codes += date_codes(seconds, encoding.parts)
         if not encoding.midnights and len(rows := _at_midnight(np.asarray(seconds)).nonzero()[0]):
-            intake.findings.append(Finding("missing_time", encoding.name, rows))
+            checked.row_notices.append(RowNotice("missing_time", encoding.name, rows))

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, floor, log10, sqrt
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from oddsmith.cells.text import excerpt
 from oddsmith.core.arrays import Floats
+from oddsmith.core.figures import as_count
 from oddsmith.core.statistics import Moments
-from oddsmith.features.kinds import LARGEST, MISSING, CodeStudy, Learned, NumberStudy, Sample
-from oddsmith.schemas.base import Count, Notice
+from oddsmith.features.kinds import LARGEST, MISSING, CodeProfile, FeatureProfile, LabelledPart, NumberProfile
+from oddsmith.messages import excerpt
 from oddsmith.schemas.model import Bin
+from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.scoring import Axis, Baseline, Encoding, Slope
 
 QUANTILES = (np.arange(256) + 0.5) / 256
@@ -78,9 +79,8 @@ class ByClass(NamedTuple):
     negatives: Distribution
 
     @classmethod
-    def of(cls, values: Floats, sample: Sample) -> Self:
-        found = [Distribution.of(values.take(rows, mode="clip"), sample.weights_of(rows)) for rows in sample.classes]
-        return cls(*(each.sketch() if sample.distributed else each for each in found))
+    def of(cls, values: Floats, part: LabelledPart) -> Self:
+        return cls(*(Distribution.of(values.take(rows, mode="clip"), part.weights_of(rows)) for rows in part.classes))
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -96,26 +96,13 @@ class ByClass(NamedTuple):
         return np.diff([np.concatenate([[0], each.below(edges), [each.moments.count]]) for each in self])
 
 
-def as_count(weight: float) -> Count:
-    """A whole number wherever the weights allow."""
-    nearest = round(float(weight))
-    return (
-        nearest if abs(weight - nearest) < 1e-9 * min(abs(weight), 1e3) + 1e-300 and nearest < 2**53 else float(weight)
-    )
-
-
-def as_counts(weights: Floats) -> list[Any]:
-    whole = weights.astype(np.int64) if weights.max() < 2**53 else None
-    return whole.tolist() if whole is not None and (whole == weights).all() else list(map(as_count, weights.tolist()))
-
-
 def bin_of(label: str, counts: Floats, low: float | None = None, high: float | None = None) -> Bin:
     positives, negatives = counts.tolist()
     rate = positives / (positives + negatives) if positives + negatives else None
     return Bin(label=label, low=low, high=high, positives=as_count(positives), negatives=as_count(negatives), rate=rate)
 
 
-def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> Learned | None:
+def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> FeatureProfile | None:
     """A slope, and a lookup for the gaps if there are any."""
     name, missing = encoding.name, found.missing
     moments = found.positives.moments + found.negatives.moments
@@ -130,7 +117,7 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> L
     low, centre, high = quantiles[rows_below.searchsorted(np.array([0.005, 0.5, 0.995]) * moments.count, "right") - 1]
     typical = float(np.median(np.abs(quantiles[quantiles != centre] - centre))) / scale if scale else 1
     notices = [*notices, *_outlier_notices(name, quantiles)]
-    number = NumberStudy(
+    number = NumberProfile(
         slope=Slope(feature=name, centre=centre, fill=moments.gap_from(Moments(origin=centre))),
         scale=scale,
         bulk=typical if typical < 0.05 else 1,
@@ -138,7 +125,6 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> L
         maximum=maximum,
         moments=(found.positives.moments, found.negatives.moments),
         quantiles=quantiles,
-        rows_below=rows_below,
         bins=_histogram(found, (low, high) if low < high else (minimum, maximum), whole=not (quantiles % 1).any()),
         baseline=_deciles(name, found, quantiles[1:], rows_below[1:] / moments.count),
         cut_errors=_cut_errors(found, quantiles),
@@ -146,10 +132,10 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> L
         separates=bool(scale) and _apart(found.positives.values, found.negatives.values),
     )
     if not missing.any():
-        return Learned(encoding, missing, number, notices=notices)
+        return FeatureProfile(encoding, missing, number, notices=notices)
     counts = np.column_stack([[each.moments.count for each in found], missing])
-    gaps = CodeStudy(Axis(feature=name, part="number", edges=[], size=2), ["(present)", MISSING], counts, reference=0)
-    return Learned(encoding, missing, number, [gaps], notices)
+    gaps = CodeProfile(Axis(feature=name, part="number", edges=[], size=2), ["(present)", MISSING], counts, reference=0)
+    return FeatureProfile(encoding, missing, number, [gaps], notices)
 
 
 def _in_order(values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:

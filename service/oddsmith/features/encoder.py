@@ -8,12 +8,13 @@ import numpy as np
 from oddsmith.cells.column import NESTED_FAULT
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.features.categorical import CategoryReader
+from oddsmith.features.checked_table import CheckedTable, RowNotice
 from oddsmith.features.dates import DateReader
-from oddsmith.features.intake import Finding, Intake, Remark
 from oddsmith.features.kinds import LARGEST, Reader
 from oddsmith.features.lead_time import LeadTimeReader
 from oddsmith.features.numeric import TOO_LARGE, NumericReader
-from oddsmith.schemas.scoring import Encoding, Part
+from oddsmith.schemas.notices import RowNoticeCode
+from oddsmith.schemas.scoring import Encoding, SignalName
 
 READERS: dict[str, Callable[[Any], Reader]] = {
     "numeric": NumericReader,
@@ -23,7 +24,7 @@ READERS: dict[str, Callable[[Any], Reader]] = {
 }
 
 
-class Stacked(NamedTuple):
+class SignalBlock(NamedTuple):
     """A block of signals."""
 
     numbers: Floats
@@ -44,9 +45,9 @@ class Signals(NamedTuple):
         count = len(range(self.row_count)[chosen] if isinstance(chosen, slice) else chosen)
         return Signals([each[chosen] for each in self.numbers], [each[chosen] for each in self.codes], count)
 
-    def stack(self) -> Stacked:
+    def stack(self) -> SignalBlock:
         numbers, codes, count = self
-        return Stacked(
+        return SignalBlock(
             np.array(numbers, np.float64) if numbers else np.empty((0, count)),
             np.array(codes, np.intp) if codes else np.empty((0, count), np.intp),
         )
@@ -61,7 +62,7 @@ class Encoder:
         signals = [(name, signal) for name, reader in self.readers.items() for signal in reader.codes]
 
         self.number_rows = {name: row for row, name in enumerate(ranges)}
-        self.code_rows: dict[tuple[str, Part], int] = {
+        self.code_rows: dict[tuple[str, SignalName], int] = {
             (name, code.part): row for row, (name, code) in enumerate(signals)
         }
         self.code_sizes = [signal.size for _, signal in signals]
@@ -72,22 +73,22 @@ class Encoder:
         self._lows, self._highs = np.array(list(ranges.values())).reshape(-1, 2).T[:, :, None]
         starts = np.cumsum([0, *(size + 1 for size in self.code_sizes)])  # one more for the code of a fault
         self._code_starts = starts[:-1, None]
-        self._remarkable = np.zeros(starts[-1], bool)
+        self._earns_notice = np.zeros(starts[-1], bool)
         for start, (_, signal) in zip(starts, signals, strict=False):
-            self._remarkable[start + np.array(list(signal.remarks), np.intp)] = True
+            self._earns_notice[start + np.array(list(signal.notice_codes), np.intp)] = True
 
     def __reduce__(self) -> tuple[type["Encoder"], tuple[list[Encoding]]]:
         return Encoder, (self.encodings,)
 
-    def read(self, intake: Intake) -> Signals:
+    def read(self, checked: CheckedTable) -> Signals:
         numbers: list[Any] = []
         codes: list[Any] = []
         for read in self._reads:
-            read(intake, numbers, codes)
-        return Signals(numbers, codes, intake.table.row_count)
+            read(checked, numbers, codes)
+        return Signals(numbers, codes, checked.table.row_count)
 
-    def review(self, block: Stacked) -> list[tuple[str, str, Ints]]:
-        """The rows that earn a notice or a refusal, as (remark, feature, rows). It disarms the refused values."""
+    def review(self, block: SignalBlock) -> list[tuple[str, str, Ints]]:
+        """The rows that earn a notice or a refusal, as (code, feature, rows). It disarms the refused values."""
         numbers, codes = block
         found = []
         usual = (numbers >= self._lows) & (numbers <= self._highs)
@@ -99,25 +100,25 @@ class Encoder:
                 found += [("out_of_range", name, rows[size <= LARGEST]), ("huge", name, rows[size > LARGEST])]
                 found += [] if name in self._gaps else [("missing_value", name, rows[np.isnan(size)])]
                 numbers[signal, rows[size > LARGEST]] = np.nan
-        remarkable = self._remarkable.take(codes + self._code_starts)
-        if np.count_nonzero(remarkable):
-            for signal in np.flatnonzero(remarkable.any(axis=1)):
+        earns_notice = self._earns_notice.take(codes + self._code_starts)
+        if np.count_nonzero(earns_notice):
+            for signal in np.flatnonzero(earns_notice.any(axis=1)):
                 name, code_signal = self._code_signals[signal]
-                for code, remark in code_signal.remarks.items():
-                    found.append((remark, name, np.flatnonzero(codes[signal] == code)))
+                for code, notice_code in code_signal.notice_codes.items():
+                    found.append((notice_code, name, np.flatnonzero(codes[signal] == code)))
                 codes[signal, codes[signal] == code_signal.size] = 0
         return [each for each in found if len(each[2])] if found else found
 
 
-def record_review(intake: Intake, reviews: list[tuple[int, list[tuple[str, str, Ints]]]]) -> None:
-    """Adds what `Encoder.review` found in each block, given with the block's first row, to the intake."""
+def record_review(checked: CheckedTable, reviews: list[tuple[int, list[tuple[str, str, Ints]]]]) -> None:
+    """Adds what `Encoder.review` found in each block, given with the block's first row, to the table's record."""
     joined: dict[tuple[str, str], list[Ints]] = {}
     for first, review in reviews:
-        for remark, name, rows in review:
-            joined.setdefault((remark, name), []).append(rows + first)
-    for (remark, name), pieces in joined.items():
+        for notice_code, name, rows in review:
+            joined.setdefault((notice_code, name), []).append(rows + first)
+    for (notice_code, name), pieces in joined.items():
         rows = np.concatenate(pieces)
-        if remark in ("invalid", "huge"):
-            intake.refuse(name, rows, NESTED_FAULT if remark == "invalid" else TOO_LARGE)
+        if notice_code in ("invalid", "huge"):
+            checked.refuse(name, rows, NESTED_FAULT if notice_code == "invalid" else TOO_LARGE)
         else:
-            intake.findings.append(Finding(cast(Remark, remark), name, rows))
+            checked.row_notices.append(RowNotice(cast(RowNoticeCode, notice_code), name, rows))

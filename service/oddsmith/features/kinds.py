@@ -6,13 +6,15 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from oddsmith.cells import CellCounts, count_cells
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.products import sum_by
 from oddsmith.core.statistics import Moments
-from oddsmith.features.intake import Intake
-from oddsmith.schemas.base import Notice
-from oddsmith.schemas.model import Bin, Kind
-from oddsmith.schemas.scoring import Axis, Baseline, Encoding, Part, Slope
+from oddsmith.features.checked_table import CheckedTable
+from oddsmith.schemas.model import Bin, FeatureKind
+from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.options import ReadingOptions
+from oddsmith.schemas.scoring import Axis, Baseline, Encoding, SignalName, Slope
 from oddsmith.tables import Table
 
 MISSING = "(missing)"
@@ -23,7 +25,7 @@ Summary = TypeVar("Summary")
 
 
 @dataclass(frozen=True)
-class Sample:
+class LabelledPart:
     """Part of the training table, with its outcomes."""
 
     table: Table
@@ -31,7 +33,6 @@ class Sample:
     weights: Floats | None
     classes: tuple[Ints, Ints]
     """The positive rows and the negative rows. A row that is left out is in neither."""
-    distributed: bool
 
     @property
     def used(self) -> Ints | slice:
@@ -48,8 +49,12 @@ class Sample:
         return np.array([sum_by(codes.take(rows), self.weights_of(rows), size) for rows in self.classes])
 
 
+def count_column(name: str, options: ReadingOptions, part: LabelledPart | Table) -> CellCounts:
+    return count_cells((part if isinstance(part, Table) else part.table).column(name), options)
+
+
 @dataclass(frozen=True)
-class CodeStudy:
+class CodeProfile:
     """A signal that becomes a lookup."""
 
     axis: Axis
@@ -61,7 +66,7 @@ class CodeStudy:
 
 
 @dataclass(frozen=True)
-class NumberStudy:
+class NumberProfile:
     """A signal that becomes a slope."""
 
     slope: Slope
@@ -74,8 +79,7 @@ class NumberStudy:
     moments: tuple[Moments, Moments]
     """Of the positives and the negatives that have a value."""
     quantiles: Floats
-    """Distinct values that span the distribution, rising; `rows_below` has the weight under each."""
-    rows_below: Floats
+    """Distinct values that span the distribution, rising."""
     bins: list[Bin]
     baseline: Baseline
     cut_errors: float
@@ -87,14 +91,14 @@ class NumberStudy:
 
 
 @dataclass(frozen=True)
-class Learned:
+class FeatureProfile:
     """What training found out about one feature."""
 
     encoding: Encoding
     missing: Floats
     """The positives and the negatives without a value."""
-    number: NumberStudy | None = None
-    codes: list[CodeStudy] = field(default_factory=list)
+    number: NumberProfile | None = None
+    codes: list[CodeProfile] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
     @property
@@ -105,23 +109,23 @@ class Learned:
 class Learner(Protocol[Summary]):
     """Summaries are joined by `oddsmith.core.parts.add`."""
 
-    def summarise(self, sample: Sample) -> Summary: ...
+    def summarise(self, part: LabelledPart) -> Summary: ...
 
-    def settle(self, summary: Summary) -> Learned | None:
+    def settle(self, summary: Summary) -> FeatureProfile | None:
         """None if the rows to fit all have the same value."""
 
 
 class CodeSignal(NamedTuple):
-    part: Part
+    part: SignalName
     size: int
-    remarks: dict[int, str]
+    notice_codes: dict[int, str]
     """The codes that earn a notice, with its code; "invalid" is a fault."""
 
 
 class Reader(Protocol):
     """Turns one feature's cells into signals."""
 
-    kind: ClassVar[Kind]
+    kind: ClassVar[FeatureKind]
 
     @property
     def columns(self) -> list[str]: ...
@@ -133,5 +137,5 @@ class Reader(Protocol):
     @property
     def codes(self) -> Sequence[CodeSignal]: ...
 
-    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
+    def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         """Appends its number, if it has one, and its codes: each a list or an array with an entry for every row."""

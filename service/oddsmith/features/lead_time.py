@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.dates import DAY, DateLearner, seconds_of
 from oddsmith.features.distribution import ByClass, learn_number
-from oddsmith.features.intake import Intake
-from oddsmith.features.kinds import Learned, Sample
+from oddsmith.features.kinds import FeatureProfile, LabelledPart
 from oddsmith.features.numeric import usual_range
-from oddsmith.schemas.model import Kind
+from oddsmith.schemas.model import FeatureKind
 from oddsmith.schemas.scoring import DateColumn, LeadTimeEncoding
 
 Flaws = tuple[int, int]
@@ -30,12 +30,12 @@ class LeadTimeLearner:
     def name(self) -> str:
         return lead_time_name(self.start.name, self.end.name)
 
-    def summarise(self, sample: Sample) -> tuple[ByClass, tuple[Flaws, ...]]:
-        read = [date.values(Intake(sample.table, date.options)) for date in (self.start, self.end)]
+    def summarise(self, part: LabelledPart) -> tuple[ByClass, tuple[Flaws, ...]]:
+        read = [date.values(CheckedTable(part.table, date.options)) for date in (self.start, self.end)]
         flaws = tuple((int(np.isnan(seconds).sum()), words.count) for seconds, words in read)
-        return ByClass.of((read[1][0] - read[0][0]) / DAY, sample), flaws
+        return ByClass.of((read[1][0] - read[0][0]) / DAY, part), flaws
 
-    def settle(self, summary: tuple[ByClass, tuple[Flaws, ...]]) -> Learned | None:
+    def settle(self, summary: tuple[ByClass, tuple[Flaws, ...]]) -> FeatureProfile | None:
         found, flaws = summary
         start, end = (
             DateColumn(name=date.name, format=date.format, gaps=bool(gaps), words=bool(words))
@@ -49,7 +49,7 @@ class LeadTimeLearner:
 
 
 class LeadTimeReader:
-    kind: ClassVar[Kind] = "numeric"
+    kind: ClassVar[FeatureKind] = "numeric"
     codes = ()
 
     def __init__(self, encoding: LeadTimeEncoding) -> None:
@@ -57,6 +57,6 @@ class LeadTimeReader:
         self.columns = [encoding.start.name, encoding.end.name]
         self.usual_range = usual_range(encoding)
 
-    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
-        start, end = seconds_of(intake, self._encoding.start), seconds_of(intake, self._encoding.end)
+    def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
+        start, end = seconds_of(checked, self._encoding.start), seconds_of(checked, self._encoding.end)
         numbers.append(np.subtract(end, start) / DAY)

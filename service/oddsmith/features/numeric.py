@@ -5,22 +5,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from oddsmith.cells import Reading, read_numbers
-from oddsmith.cells.text import excerpt
+from oddsmith.cells import ParsedCells, read_numbers
 from oddsmith.core.arrays import Floats
+from oddsmith.features.checked_table import CheckedTable, RowTally
 from oddsmith.features.distribution import ByClass, learn_number
-from oddsmith.features.intake import Intake, Sighting, count_of_rows
-from oddsmith.features.kinds import LARGEST, Learned, Sample
-from oddsmith.schemas.base import Notice
+from oddsmith.features.kinds import LARGEST, FeatureProfile, LabelledPart
+from oddsmith.messages import count_of_rows, excerpt
 from oddsmith.schemas.formats import NumberFormat
-from oddsmith.schemas.model import Kind
+from oddsmith.schemas.model import FeatureKind
+from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.schemas.scoring import LeadTimeEncoding, NumericEncoding
 
 TOO_LARGE = f"is beyond ±{LARGEST:g}"
 
 
-class Words(Sighting):
+class WordTally(RowTally):
     """The cells of text in a column of numbers or dates."""
 
     def notices(self, name: str) -> list[Notice]:
@@ -33,15 +33,15 @@ class Words(Sighting):
         return [Notice.about_rows("unreadable_value", message, name, self.count, self.rows)]
 
 
-def training_values(intake: Intake, name: str, reading: Reading, kind: str) -> tuple[Floats, Words]:
+def training_values(checked: CheckedTable, name: str, reading: ParsedCells, kind: str) -> tuple[Floats, WordTally]:
     """A training column's values, where text is missing and anything else that cannot be read is refused."""
-    values = np.asarray(intake.values(name, reading, True, kind), float)
+    values = np.asarray(checked.values(name, reading, True, kind), float)
     with np.errstate(over="ignore"):
         surely_small = values @ values < LARGEST**2  # one quick pass clears most columns
     if not surely_small and len(huge := np.flatnonzero(np.abs(values) > LARGEST)):
-        intake.refuse(name, huge, TOO_LARGE)
-    intake.raise_refusals("Correct or clear such cells, or name the column in exclude.")
-    return values, Words.of(intake.table, name, reading.words)
+        checked.refuse(name, huge, TOO_LARGE)
+    checked.raise_errors("Correct or clear such cells, or name the column in exclude.")
+    return values, WordTally.of(checked.table, name, reading.words)
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,15 @@ class NumericLearner:
     format: NumberFormat
     options: ReadingOptions
 
-    def values(self, intake: Intake) -> tuple[Floats, Words]:
-        column = intake.table.column(self.name)
-        return training_values(intake, self.name, read_numbers(column, self.format, self.options), "number")
+    def values(self, checked: CheckedTable) -> tuple[Floats, WordTally]:
+        column = checked.table.column(self.name)
+        return training_values(checked, self.name, read_numbers(column, self.format, self.options), "number")
 
-    def summarise(self, sample: Sample) -> tuple[ByClass, Words]:
-        values, words = self.values(Intake(sample.table, self.options))
-        return ByClass.of(values, sample), words
+    def summarise(self, part: LabelledPart) -> tuple[ByClass, WordTally]:
+        values, words = self.values(CheckedTable(part.table, self.options))
+        return ByClass.of(values, part), words
 
-    def settle(self, summary: tuple[ByClass, Words]) -> Learned | None:
+    def settle(self, summary: tuple[ByClass, WordTally]) -> FeatureProfile | None:
         found, words = summary
         minimum, maximum = found.extremes
         encoding = NumericEncoding(
@@ -79,7 +79,7 @@ def usual_range(encoding: NumericEncoding | LeadTimeEncoding) -> tuple[float, fl
 
 
 class NumericReader:
-    kind: ClassVar[Kind] = "numeric"
+    kind: ClassVar[FeatureKind] = "numeric"
     codes = ()
 
     def __init__(self, encoding: NumericEncoding) -> None:
@@ -87,7 +87,7 @@ class NumericReader:
         self.usual_range = usual_range(encoding)
         self._settings = encoding.name, encoding.gaps, encoding.format, encoding.words
 
-    def read(self, intake: Intake, numbers: list[Any], codes: list[Any]) -> None:
+    def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         name, gaps, format, words = self._settings
-        reading = read_numbers(intake.column(name, gaps), format, intake.options)
-        numbers.append(intake.values(name, reading, words, "number"))
+        reading = read_numbers(checked.column(name, gaps), format, checked.options)
+        numbers.append(checked.values(name, reading, words, "number"))

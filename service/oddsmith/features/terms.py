@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
-from oddsmith.features.encoder import Encoder, Stacked
+from oddsmith.features.encoder import Encoder, SignalBlock
 from oddsmith.schemas.scoring import Axis, Lookup, Slope
 
 
@@ -31,7 +31,7 @@ class Offsets:
         self._lows = _column([-np.inf if slope.low is None else slope.low for slope in slopes])
         self._highs = _column([np.inf if slope.high is None else slope.high for slope in slopes])
 
-    def __call__(self, block: Stacked, out: Floats | None = None) -> Floats:
+    def __call__(self, block: SignalBlock, out: Floats | None = None) -> Floats:
         """(slopes, rows)"""
         numbers = block.numbers[self._sources]
         if self._held:
@@ -67,7 +67,7 @@ class Slots:
         self._second = self._compile([(lookups[index][1], 1, 0) for index in paired]) if paired else None
         self._paired = slice(paired[0], None) if paired and paired[0] + len(paired) == len(lookups) else paired
 
-    def __call__(self, block: Stacked) -> Ints:
+    def __call__(self, block: SignalBlock) -> Ints:
         """(lookups, rows)"""
         numbers, codes = block
         if self._cutting:
@@ -132,11 +132,11 @@ class Terms:
         intercept = self.intercept + sum(each.mean for each in seasonal)
         return Terms(self.encoder, intercept, self.slopes, [each for each in self.lookups if each not in seasonal])
 
-    def probabilities(self, block: Stacked) -> Floats:
+    def probabilities(self, block: SignalBlock) -> Floats:
         probabilities: Floats = expit(self.log_odds(self.parts(block)))
         return probabilities
 
-    def parts(self, block: Stacked) -> Floats:
+    def parts(self, block: SignalBlock) -> Floats:
         """(terms, rows): what each term adds to the log-odds."""
         parts = np.empty((self.count, block.numbers.shape[1]))
         slopes = len(self.slopes)

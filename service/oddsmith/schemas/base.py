@@ -1,12 +1,8 @@
 """What the other schemas are made of."""
 
-from collections.abc import Iterable
-from itertools import islice
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
-
-from oddsmith.errors import MAX_LISTED
 
 Label = bool | int | float | str
 Cell = Label | None
@@ -28,22 +24,6 @@ class Schema(BaseModel):
         use_attribute_docstrings=True,
         json_schema_serialization_defaults_required=True,
     )
-
-
-class Notice(Schema):
-    """Something that the service did to the data, or that the caller should know."""
-
-    code: str
-    message: str
-    column: str | None = None
-    count: int | None = None
-    row_indices: list[int] = Field(default_factory=list)
-    """The first 20 rows concerned, from 0."""
-
-    @classmethod
-    def about_rows(cls, code: str, message: str, column: str | None, count: int, rows: Iterable[int]) -> Self:
-        first = [int(row) for row in islice(rows, MAX_LISTED)]
-        return cls(code=code, message=message, column=column, count=count, row_indices=first)
 
 
 class ErrorItem(Schema):

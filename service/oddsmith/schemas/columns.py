@@ -1,6 +1,7 @@
 """A first look at a table, for choosing its target."""
 
-from oddsmith.schemas.base import Label, Notice, Schema
+from oddsmith.schemas.base import Label, Schema
+from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 
 

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from oddsmith.schemas.base import Cell, Count, Interval, Label, Notice, Schema
+from oddsmith.schemas.base import Cell, Count, Interval, Label, Schema
+from oddsmith.schemas.notices import Notice
 
 
 class ConfusionMatrix(Schema):

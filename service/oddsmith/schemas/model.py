@@ -3,12 +3,13 @@
 from datetime import datetime
 from typing import Literal
 
-from oddsmith.schemas.base import UNLESS_NULL, Cell, Count, Interval, Label, Notice, Probability, Schema
+from oddsmith.schemas.base import UNLESS_NULL, Cell, Count, Interval, Label, Probability, Schema
 from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.formats import DateFormat, NumberFormat
-from oddsmith.schemas.options import TrainOptions
+from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.options import RecordedOptions
 
-Kind = Literal["numeric", "categorical", "date"]
+FeatureKind = Literal["numeric", "categorical", "date"]
 Method = Literal["mle", "firth", "penalized"]
 ExclusionReason = Literal["identifier", "constant", "empty", "collinear", "free_text", "requested"]
 
@@ -65,7 +66,7 @@ class Correlation(Schema):
 
 class Feature(Schema):
     name: str
-    kind: Kind
+    kind: FeatureKind
     columns: list[str]
     """The columns that it reads: its own, or the two dates of a `days_between`."""
     missing: Count
@@ -88,7 +89,7 @@ class Feature(Schema):
     correlations: list[Correlation] | None = UNLESS_NULL
 
     @property
-    def inputs(self) -> dict[str, Kind]:
+    def inputs(self) -> dict[str, FeatureKind]:
         """The kind of each column that it reads."""
         return {name: self.kind if name == self.name else "date" for name in self.columns}
 
@@ -141,7 +142,7 @@ class Model(Schema):
     id: str
     created_at: datetime
     row_count: Count
-    options: TrainOptions
+    options: RecordedOptions
     """As resolved."""
     target: str
     positive: Label

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WrapSerializer, model_validator
 
 from oddsmith.schemas.base import Label, Probability
 
@@ -10,7 +10,7 @@ Names = Annotated[list[str], Field(max_length=10_000)]
 Penalty = Annotated[float, Field(ge=0, le=1e12)]
 Cost = Annotated[float, Field(gt=0, le=1e15)]
 Floor = Annotated[float, Field(gt=0, le=1)]
-Dialect = Literal["postgres", "duckdb", "sqlite", "bigquery", "snowflake"]
+SqlDialect = Literal["postgres", "duckdb", "sqlite", "bigquery", "snowflake"]
 
 RULE_OPTIONS = ("threshold", "fp_cost", "fn_cost", "min_recall", "min_precision", "maximize")
 
@@ -111,6 +111,14 @@ class TrainOptions(ThresholdOptions):
     """Point this alias at the new model."""
     source: str | None = None
     """Parquet files in a location that the operator has allowed, in place of a body."""
+
+
+RecordedOptions = Annotated[
+    TrainOptions,
+    BeforeValidator(lambda options: TrainOptions.model_validate(options, extra="allow")),
+    WrapSerializer(lambda options, dump: dump(options) | (options.model_extra or {})),
+]
+"""A model's options. Those that a later version has added are kept, in `model_extra`."""
 
 
 class PredictOptions(ReadingOptions):

@@ -1,6 +1,7 @@
 """The answer to predict. Each list has one entry for each row sent, and null for a row that was skipped."""
 
-from oddsmith.schemas.base import Cell, ErrorItem, Interval, Label, Notice, Schema
+from oddsmith.schemas.base import Cell, ErrorItem, Interval, Label, Schema
+from oddsmith.schemas.notices import Notice
 
 
 class Reason(Schema):

@@ -16,7 +16,7 @@ from oddsmith.schemas.model import Model
 FORMAT: Final = 1
 
 DatePart = Literal["weekday", "time_of_day", "month"]
-Part = Literal["number", "level", "weekday", "time_of_day", "month"]
+SignalName = Literal["number", "level", "weekday", "time_of_day", "month"]
 
 
 class BaseEncoding(Schema):
@@ -102,7 +102,7 @@ class Axis(Schema):
     """
 
     feature: str
-    part: Part
+    part: SignalName
     edges: list[float] | None = None
     groups: list[NonNegativeInt] | None = None
     size: int = Field(ge=1)

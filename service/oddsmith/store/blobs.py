@@ -19,8 +19,6 @@ class Blobs(Protocol):
     def read_start(self, key: str, size: int) -> bytes | None:
         """The first `size` bytes, or as many as there are."""
 
-    def exists(self, key: str) -> bool: ...
-
     def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
         """Writes only if the key still holds `replacing` (None: nothing), and says whether it did."""
 

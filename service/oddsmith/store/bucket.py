@@ -74,12 +74,6 @@ class Bucket:
                 return b""  # S3 refuses any range of an empty object.
         return None
 
-    def exists(self, key: str) -> bool:
-        with _bucket_errors(), _unless_absent():
-            self._reader.head(key)
-            return True
-        return False
-
     def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
         with _bucket_errors(), suppress(AlreadyExistsError, PreconditionError):
             self._writer.put(key, content, mode={"e_tag": replacing.version} if replacing else "create")

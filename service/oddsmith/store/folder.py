@@ -51,10 +51,6 @@ class Folder:
             return file.read(size)
         return None
 
-    def exists(self, key: str) -> bool:
-        with disk_errors("the store"):
-            return (self._root / key).is_file()
-
     def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
         path = self._root / key
         partial = self._root / PARTIAL / secrets.token_hex(16)

@@ -9,15 +9,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from oddsmith.errors import DiskFull, IdempotencyMismatch, JobNotFound
 from oddsmith.schemas.service import Job, Problem
+from oddsmith.store import migrations
 from oddsmith.store.blobs import Blob, Blobs
 from oddsmith.store.ids import id_from, is_id, new_id
 
 
-class JobRecord(BaseModel, frozen=True):
+class JobRecord(BaseModel, frozen=True, extra="allow"):
+    format: int = migrations.current_format(migrations.JOBS)
     job: Job
     owner: str
     """Names this attempt: a retry takes the job over under another name."""
@@ -118,6 +120,7 @@ def _key(job_id: str) -> str:
 
 def _parse(blob: Blob | None) -> JobRecord | None:
     """A damaged record is as good as a forgotten one."""
-    with suppress(ValidationError):
-        return JobRecord.model_validate_json(blob.content) if blob else None
+    if blob:
+        with suppress(ValueError):
+            return JobRecord.model_validate_json(migrations.upgraded(blob.content, migrations.JOBS, "This job"))
     return None

@@ -36,7 +36,7 @@ class Models:
         return unpack(model_id, blob.content)
 
     def exists(self, model_id: str) -> bool:
-        return is_id(model_id) and self._blobs.exists(_key(model_id))
+        return is_id(model_id) and self._blobs.read_start(_key(model_id), 1) is not None
 
     def remove(self, model_id: str) -> None:
         """Removes the file, whatever points at it. `Aliases.delete_model` is the safe way."""

@@ -1,6 +1,6 @@
 """A model as the bytes of its file: a joblib dump of four plain values, in this order.
 
-format      the number of this layout
+format      the document's: see `migrations`
 summary     JSON: the model's entry in a list, which can so be read from the start of the file alone
 checksum    SHA-256 of the summary and the document
 document    JSON: the ModelFile. One value, since joblib pickles many small ones slowly
@@ -16,11 +16,13 @@ from itertools import islice
 from typing import NamedTuple, NoReturn
 
 import joblib
+from pydantic import ValidationError
 
 from oddsmith.errors import ModelDamaged, NewerFormat
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.scoring import FORMAT, ModelFile
 from oddsmith.schemas.service import ModelSummary
+from oddsmith.store import migrations
 
 
 class StoredModel(NamedTuple):
@@ -48,21 +50,25 @@ def pack(file: ModelFile) -> bytes:
 def unpack(model_id: str, content: bytes) -> StoredModel:
     with _reading(model_id):
         fields = _PlainUnpickler(io.BytesIO(content)).load()
-        _check_format(model_id, fields["format"])
+        if fields["format"] > FORMAT:
+            raise migrations.newer_format(f"Model {model_id}")
         if fields["checksum"] != _checksum(fields["summary"], fields["document"]):
             raise ValueError("wrong checksum")
-        file = ModelFile.model_validate_json(fields["document"])
+        document = migrations.upgraded(fields["document"], migrations.MODELS, f"Model {model_id}")
+        try:
+            file = ModelFile.model_validate_json(document)
+        except ValidationError as error:  # The checksum holds, so this is what its writer meant.
+            raise migrations.newer_format(f"Model {model_id}") from error
         if file.model.id != model_id:
             raise ValueError("another model's file")
-        return StoredModel(file, fields["document"])
+        return StoredModel(file, document)
 
 
 def unpack_summary(model_id: str, start: bytes) -> ModelSummary:
-    """Reads the first two keys and values off the pickle's opcodes, without running them."""
+    """Reads the first two keys and values off the pickle's opcodes, without running them. Any format will do."""
     with _reading(model_id):
         constants = (value for opcode, value, _ in pickletools.genops(start) if opcode.arg and opcode.stack_after)
-        _, number, _, text = islice(constants, 4)
-        _check_format(model_id, number)
+        *_, text = islice(constants, 4)
         summary = ModelSummary.model_validate_json(text or b"")
         if summary.id != model_id:
             raise ValueError("another model's file")
@@ -80,15 +86,6 @@ def _reading(model_id: str) -> Iterator[None]:
             f"The file of model {model_id} is damaged, or is not a model. "
             "Restore it from a backup, or delete the model and train again."
         ) from error
-
-
-def _check_format(model_id: str, number: object) -> None:
-    if isinstance(number, int) and number > FORMAT:
-        raise NewerFormat(
-            f"Model {model_id} is stored in format {number}, and this version reads format {FORMAT}. Upgrade Oddsmith."
-        )
-    if number != FORMAT:
-        raise ValueError("no format number")
 
 
 def _checksum(summary: bytes, document: bytes) -> str:

@@ -30,7 +30,7 @@ class Body:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class RequiredColumns:
     names: tuple[str, ...]
     """The names that find the header row and the sheet."""
     only: tuple[str, ...] | None = None

@@ -8,14 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from oddsmith.cells import Column, Mark, fold
-from oddsmith.cells.column import positions
-from oddsmith.cells.text import excerpt
 from oddsmith.errors import MAX_LISTED, Fault, MissingColumn, UnreadableTable
-from oddsmith.schemas.base import Notice
+from oddsmith.messages import excerpt
+from oddsmith.schemas.notices import Notice
 
 _NAMES_LISTED = 30
 _MANY_ROWS = 50_000
-_LONGEST_COMPARED = 100
+_MAX_COMPARED_LENGTH = 100
 
 
 def name_key(name: str) -> str:
@@ -42,18 +41,16 @@ def check_distinct(names: Sequence[str], only: Iterable[str] | None = None, line
         if seen.setdefault(key, position) != position and (needed is None or key in needed):
             place = f" on line {line}" if line else ""
             problem = f"Columns {seen[key] + 1} and {position + 1}{place} are both named {excerpt(name)}."
-            raise UnreadableTable(
-                f"{problem} Rename one: letter case and spaces do not tell names apart.",
-                [Fault(detail=problem, column=name, line=line)],
+            raise UnreadableTable.about(
+                problem, "Rename one: letter case and spaces do not tell names apart.", column=name, line=line
             )
 
 
 class Table:
     keyed = False
     """Whether the rows are JSON objects, where a key may be absent."""
-    whole = True
     first_row = 0
-    """For a part of a larger table, which is not `whole`: where in that table it starts."""
+    """For a part of a larger table: where in that table it starts."""
 
     def __init__(
         self,
@@ -133,14 +130,6 @@ class Table:
         """The row's line in the file, from 1."""
         return None if self._lines is None else int(self._lines[row])
 
-    def take(self, rows: np.ndarray) -> "Table":
-        """These rows, given by position or by a mask."""
-        rows = positions(rows)
-        columns = [column.take(rows) for column in self._columns.values()]
-        return Table(
-            columns, len(rows), self.decimal_hint, self.names, lines_at(self._lines, rows), self.notices, self._headless
-        )
-
     def release(self, *names: str) -> None:
         """Forgets these columns' cells. Arrow would keep their memory from numpy, so it is told to let go."""
         for name in names:
@@ -149,13 +138,6 @@ class Table:
             pa.default_memory_pool().release_unused()
 
 
-def lines_at(lines: Sequence[int] | np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
-    if lines is None:
-        return None
-    found: np.ndarray = rows + lines.start if isinstance(lines, range) else np.asarray(lines, np.intp)[rows]
-    return found
-
-
 def _letters(name: str) -> str:
-    key = name_key(name)[:_LONGEST_COMPARED]
+    key = name_key(name)[:_MAX_COMPARED_LENGTH]
     return re.sub(r"[\W_]", "", key) or key

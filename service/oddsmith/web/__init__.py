@@ -2,5 +2,3 @@
 
 from oddsmith.web.assets import STATIC, page_policy, report_policy
 from oddsmith.web.report import render_report
-
-__all__ = ["STATIC", "page_policy", "render_report", "report_policy"]

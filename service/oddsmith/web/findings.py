@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.model import Feature, Model
+from oddsmith.schemas.notices import NoticeCode
 from oddsmith.web.effects import curve, position, rows_by_level
 from oddsmith.web.wording import count, label, number, percent, quoted
 
@@ -24,7 +25,7 @@ NOTABLE = 0.15
 """A difference in probability that needs saying."""
 MAX_NAMES = 12
 
-ROUTINE = frozenset({"levels_pooled", "lines_skipped", "sheet_chosen", "collinear"})
+ROUTINE: frozenset[NoticeCode] = frozenset({"levels_pooled", "lines_skipped", "sheet_chosen", "collinear"})
 """Notices of tidying, which must not bury the warnings."""
 EXCLUSIONS = {
     "identifier": "as an identifier",

@@ -11,7 +11,7 @@ MAX_RATIOS = 20
 MAX_PAIRS = 10
 WEAK_CORRELATION = 0.1
 MAX_COEFFICIENTS = 250
-MAX_COEFFICIENTS_A_FEATURE = 25
+MAX_COEFFICIENTS_PER_FEATURE = 25
 AXIS_ENDS = (2, 5, 10, 20, 100, 1000)
 """The plot reaches the first of these ratios that holds every row; a more extreme one sits at the edge."""
 
@@ -125,6 +125,6 @@ def coefficients(model: Model) -> list[Coefficient]:
     kept = []
     for term in sorted(model.coefficients, key=lambda term: -importance.get(term.feature, 0)):
         seen[term.feature] += 1
-        if seen[term.feature] <= MAX_COEFFICIENTS_A_FEATURE:
+        if seen[term.feature] <= MAX_COEFFICIENTS_PER_FEATURE:
             kept.append(term)
     return kept[:MAX_COEFFICIENTS]

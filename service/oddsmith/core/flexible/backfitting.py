@@ -14,16 +14,16 @@ from oddsmith.core.flexible.prior import (
     LARGEST,
     SMALLEST,
     TERM_FIRMNESS,
-    Kind,
     Posterior,
     Prior,
+    PriorKind,
     next_sizes,
     settled,
     tally,
 )
 from oddsmith.core.products import sum_by
 
-LONGEST_STEP = 3.0
+MAX_STEP = 3.0
 """In log-odds: beyond this a quadratic says little about the likelihood."""
 SURE = 30.0
 """Log-odds are held within this, so that every row keeps some information."""
@@ -50,7 +50,7 @@ class Term:
 
     @property
     def has_trend(self) -> bool:
-        return bool(self.prior.kinds[0] == Kind.TREND)
+        return bool(self.prior.kinds[0] == PriorKind.TREND)
 
     @property
     def straight(self) -> bool:
@@ -94,7 +94,7 @@ class Backfitting:
         for _ in range(times):
             votes = np.full((2, KINDS), 0.1)
             if self._numbers:
-                votes[:, Kind.TREND] += self._fit_trends()
+                votes[:, PriorKind.TREND] += self._fit_trends()
             for index, (term, slots) in enumerate(zip(self.terms, self.slots, strict=True)):
                 steps = 0 if term.straight and not term.information[-1] else 2  # a bare trend is sized already
                 prior, found = settled(term.prior, *self.sums(term, slots), self.usual, steps)
@@ -107,7 +107,7 @@ class Backfitting:
         """Takes a term towards its posterior mean."""
         step = found.coefficients - term.coefficients
         change = term.prior.effects(step) + found.constant
-        share = LONGEST_STEP / max(float(np.abs(change[found.information > 0]).max()), LONGEST_STEP)
+        share = MAX_STEP / max(float(np.abs(change[found.information > 0]).max()), MAX_STEP)
         self._shift((share * change).take(self.slots[index]))
         self.intercept += share * found.constant
         coefficients = term.coefficients + share * step
@@ -151,19 +151,19 @@ class Backfitting:
     def _fit_trends(self) -> Floats:
         """One step for all trends at once, which sees what correlated numbers say only together. Gives their vote."""
         terms, (residuals, information) = [self.terms[index] for index in self._numbers], self.residuals
-        sizes = np.array([term.prior.sizes[Kind.TREND] for term in terms])
+        sizes = np.array([term.prior.sizes[PriorKind.TREND] for term in terms])
         slopes = np.array([term.coefficients[0] for term in terms])
         centres = self._trends @ information / information.sum()
         rooted = self._trends - centres[:, None]
         rooted *= np.sqrt(information)
         curvature = rooted @ rooted.T
         scores = self._trends @ residuals - centres * residuals.sum() + curvature @ slopes
-        firmness = TERM_FIRMNESS[Kind.TREND]
+        firmness = TERM_FIRMNESS[PriorKind.TREND]
         for _ in range(2):
             covariance = np.linalg.inv(curvature + np.diag(1 / sizes))
             best = covariance @ scores
             tallies = np.array([best**2 / sizes, np.maximum(1 - covariance.diagonal() / sizes, 0)])
-            sizes = next_sizes(sizes, self.usual[Kind.TREND], tallies, firmness)
+            sizes = next_sizes(sizes, self.usual[PriorKind.TREND], tallies, firmness)
 
         step = best - slopes
         change = step @ self._trends - step @ centres
@@ -174,6 +174,8 @@ class Backfitting:
         self.intercept -= float(step @ centres)
         for index, term, size, slope in zip(self._numbers, terms, sizes, slopes + step, strict=True):
             coefficients = np.append(slope, term.coefficients[1:])
-            self.terms[index] = replace(term, prior=term.prior.resized(Kind.TREND, size), coefficients=coefficients)
+            self.terms[index] = replace(
+                term, prior=term.prior.resized(PriorKind.TREND, size), coefficients=coefficients
+            )
         vote: Floats = tallies @ (firmness / (firmness + tallies[1]))
         return vote

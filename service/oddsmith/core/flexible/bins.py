@@ -29,7 +29,7 @@ class Bins:
 
 
 @dataclass(frozen=True)
-class Coded:
+class CodedSignal:
     """A signal as codes. A number's last code, after its bins, means missing."""
 
     codes: Ints
@@ -37,7 +37,7 @@ class Coded:
     bins: Bins | None = None
 
 
-def cut_number(numbers: Floats, weights: Floats | None, most: int) -> Coded:
+def cut_number(numbers: Floats, weights: Floats | None, most: int) -> CodedSignal:
     """About `most` bins at most. A value with a bin's worth of rows gets a bin to itself."""
     values, places = np.unique(numbers, return_inverse=True)
     known = int(values.searchsorted(np.nan))
@@ -59,7 +59,7 @@ def cut_number(numbers: Floats, weights: Floats | None, most: int) -> Coded:
         centre=low + centre,
         scale=scale if (scale := sqrt(counts @ (held - centre) ** 2 / counts.sum())) > NO_SPREAD else 1,
     )
-    return Coded(
+    return CodedSignal(
         np.append(starts, known).searchsorted(np.arange(known + 1), "right").take(places) - 1, len(starts) + 1, bins
     )
 

@@ -12,7 +12,7 @@ from math import sqrt
 import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats, Ints
-from oddsmith.core.flexible.bins import Coded
+from oddsmith.core.flexible.bins import CodedSignal
 from oddsmith.core.flexible.search import search
 from oddsmith.core.products import sum_by
 from oddsmith.core.splits import latest_rows
@@ -21,9 +21,9 @@ FOLDS = 3
 PLENTY = 30_000
 """With so many rows, one fold is enough."""
 LATEST_SHARE = 0.25
-FEWEST_TWINS = 50
+MIN_TWINS = 50
 """A table with fewer distinct rows is a tally of a few cases, and holding one out says little."""
-STRIDE, MOST_STRIDES = 3, 5
+STRIDE, MAX_STRIDES = 3, 5
 CLEARLY = 1.0
 """In standard errors."""
 
@@ -49,11 +49,11 @@ def repeats_rows(units: Ints, outcome: Flags, weights: Floats) -> bool:
     classes = np.array([sum_by(units, weights * (outcome == each), count) for each in (False, True)])
     pure = classes * (classes.min(axis=0) == 0)
     mostly_pure = (pure.sum(axis=1) > classes.sum(axis=1) / 2).all()
-    return bool(count >= FEWEST_TWINS and mostly_pure and ((pure**2).sum(axis=1) > 1.5 * classes.sum(axis=1)).any())
+    return bool(count >= MIN_TWINS and mostly_pure and ((pure**2).sum(axis=1) > 1.5 * classes.sum(axis=1)).any())
 
 
 def choose_discount(
-    signals: Sequence[Coded], outcome: Flags, weights: Floats, units: Ints, times: Floats | None, pair_slots: int
+    signals: Sequence[CodedSignal], outcome: Flags, weights: Floats, units: Ints, times: Floats | None, pair_slots: int
 ) -> float:
     """The factor on the weights. `units` numbers the sets of rows that stay on one side, in a random order."""
     splits = [held for held in _splits(units, times) if held.any() and len(np.unique(outcome[~held])) == 2]
@@ -76,7 +76,7 @@ def choose_discount(
     first = min(1 / STRIDE, STRIDE**2 / typical)
     chosen = 1.0
     undiscounted = best = losses(chosen)
-    for stride in range(MOST_STRIDES):
+    for stride in range(MAX_STRIDES):
         found = losses(discount := first / STRIDE**stride)
         if found.sum() < best.sum():
             chosen, best = discount, found

@@ -11,19 +11,19 @@ from scipy.linalg import block_diag
 from scipy.sparse import csr_array
 
 from oddsmith.core.arrays import Floats
-from oddsmith.core.cholesky import Factor
 from oddsmith.core.design import Rows
 from oddsmith.core.flexible.backfitting import Term
 from oddsmith.core.flexible.prior import Curvature
-from oddsmith.core.flexible.search import Found
+from oddsmith.core.flexible.search import SearchResult
 from oddsmith.core.likelihood import Likelihood, Point
-from oddsmith.core.newton import Stopping, Unconverged, minimise
+from oddsmith.core.solvers.cholesky import Factor
+from oddsmith.core.solvers.newton import Stopping, Unconverged, minimise
 
 TOLERANCE = 1e-3
 """The root mean square change in log-odds at which the fit stops."""
-STEPS_AN_ITERATION = 5
+STEPS_PER_ITERATION = 5
 """So many steps that take no Hessian count as one towards `max_iter`."""
-LARGEST_HESSIAN = 4000
+MAX_HESSIAN_SIZE = 4000
 
 
 class JointFit(NamedTuple):
@@ -102,7 +102,7 @@ class _SmallChange(Stopping):
         return sqrt(float(self.gram @ self.objective.effects(step) ** 2))
 
 
-def fit_jointly(rows: Rows, found: Found, discount: float, growth: float, max_iter: int) -> JointFit:
+def fit_jointly(rows: Rows, found: SearchResult, discount: float, growth: float, max_iter: int) -> JointFit:
     """The design has a lookup for each term. There are `growth` rows to each one that was searched."""
     objective = _Penalised(rows, found.terms, discount)
     total = growth * float(found.terms[0].information.sum())
@@ -113,13 +113,13 @@ def fit_jointly(rows: Rows, found: Found, discount: float, growth: float, max_it
         for term, each in zip(found.terms, curvatures, strict=True)
     ]
     shares = np.concatenate([[1], *(term.information / term.information.sum() for term in found.terms)])
-    stopping = _SmallChange(shares, TOLERANCE, STEPS_AN_ITERATION * max_iter, certify=False, objective=objective)
+    stopping = _SmallChange(shares, TOLERANCE, STEPS_PER_ITERATION * max_iter, certify=False, objective=objective)
     estimates = np.concatenate([[found.intercept], *start])
     try:
         optimum = minimise(objective, estimates, stopping, steering)
-        iterations = -(-optimum.iterations // STEPS_AN_ITERATION)
+        iterations = -(-optimum.iterations // STEPS_PER_ITERATION)
     except Unconverged:  # terms that nearly repeat each other under heavy weights
-        if len(estimates) > LARGEST_HESSIAN:
+        if len(estimates) > MAX_HESSIAN_SIZE:
             raise
         exact = _Exact(rows, found.terms, discount)
         optimum = minimise(exact, np.zeros_like(estimates), replace(stopping, max_iter=max_iter))

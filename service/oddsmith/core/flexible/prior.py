@@ -20,7 +20,7 @@ from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.products import sum_by
 
 
-class Kind(IntEnum):
+class PriorKind(IntEnum):
     TREND = 0  # a number's straight line
     WAVE = 1  # a smooth bend
     STEP = 2  # a jump between two bins
@@ -31,18 +31,18 @@ class Kind(IntEnum):
     RARE = 7  # a level among many
 
 
-KINDS = len(Kind)
+KINDS = len(PriorKind)
 _HABITS = {
-    Kind.TREND: (0.2, 6, 1e6),
-    Kind.WAVE: (0.1, 1, 4),
-    Kind.STEP: (0.1, 1, 1),
-    Kind.SPIKE: (0.01, 1, 2),
-    Kind.LEVEL: (0.1, 2, 8),
-    Kind.SURFACE: (0.05, 0.5, 4),
-    Kind.CELL: (0.01, 0.5, 4),
-    Kind.RARE: (0.05, 0.5, 8),
+    PriorKind.TREND: (0.2, 6, 1e6),
+    PriorKind.WAVE: (0.1, 1, 4),
+    PriorKind.STEP: (0.1, 1, 1),
+    PriorKind.SPIKE: (0.01, 1, 2),
+    PriorKind.LEVEL: (0.1, 2, 8),
+    PriorKind.SURFACE: (0.05, 0.5, 4),
+    PriorKind.CELL: (0.01, 0.5, 4),
+    PriorKind.RARE: (0.05, 0.5, 8),
 }
-FIRST_SIZES, TERM_FIRMNESS, BOOST_FIRMNESS = np.array([_HABITS[kind] for kind in Kind]).T
+FIRST_SIZES, TERM_FIRMNESS, BOOST_FIRMNESS = np.array([_HABITS[kind] for kind in PriorKind]).T
 """A size is a variance, in squared log-odds. A firmness is the degrees of freedom of a Student's t prior: how many
 well-determined coefficients it takes to pull a term halfway from its kind, or a coefficient from its term."""
 SMALLEST, LARGEST = 1e-8, 100.0
@@ -64,7 +64,7 @@ class Prior:
         variances: Floats = np.minimum(self.sizes[self.kinds] * self.shares * self.boosts, LARGEST)
         return variances
 
-    def resized(self, kind: Kind, size: float) -> "Prior":
+    def resized(self, kind: PriorKind, size: float) -> "Prior":
         return replace(self, sizes=np.where(np.arange(KINDS) == kind, size, self.sizes))
 
     def effects(self, coefficients: Floats) -> Floats:
@@ -164,7 +164,7 @@ def settled(prior: Prior, scores: Floats, information: Floats, usual: Floats, st
     found, firmness = posterior(prior, scores, information), BOOST_FIRMNESS[prior.kinds]
     for _ in range(steps):
         sizes = next_sizes(prior.sizes, usual, tally(prior, found), TERM_FIRMNESS)
-        sizes[Kind.TREND] = prior.sizes[Kind.TREND]  # trends are sized together, since numbers go together
+        sizes[PriorKind.TREND] = prior.sizes[PriorKind.TREND]  # trends are sized together, since numbers go together
         boosts = (firmness + prior.boosts * found.squares) / (firmness + found.determined)
         prior = replace(prior, sizes=sizes, boosts=boosts)
         found = posterior(prior, scores, information)

@@ -9,13 +9,13 @@ import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.flexible.backfitting import Backfitting, Term
-from oddsmith.core.flexible.bins import Coded
-from oddsmith.core.flexible.prior import FIRST_SIZES, Kind, Prior, posterior, settled
+from oddsmith.core.flexible.bins import CodedSignal
+from oddsmith.core.flexible.prior import FIRST_SIZES, Prior, PriorKind, posterior, settled
 from oddsmith.core.flexible.screening import promise
 from oddsmith.core.flexible.shapes import Side, pair_prior, side_of, single_prior, straightened
 
 ROUNDS = 3
-PAIRS_A_ROUND = 8
+PAIRS_PER_ROUND = 8
 PAIRS_TRIED = 48
 MODEST_SIZES = 0.3 * FIRST_SIZES
 """What a curve on trial is drawn towards."""
@@ -24,7 +24,7 @@ SCREENING_WORK = 150_000_000
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     intercept: float
     terms: list[Term]
     """One for each signal, in order, then the pairs."""
@@ -36,7 +36,7 @@ class Found:
         return total
 
 
-def search(signals: Sequence[Coded], outcome: Flags, weights: Floats | None, pair_slots: int) -> Found:
+def search(signals: Sequence[CodedSignal], outcome: Flags, weights: Floats | None, pair_slots: int) -> SearchResult:
     """`pair_slots` bounds the summed sizes of the pairs' tables."""
     priors = [single_prior(signal) for signal in signals]
     curves = {index: prior for index, prior in enumerate(priors) if signals[index].bins}
@@ -59,7 +59,7 @@ def search(signals: Sequence[Coded], outcome: Flags, weights: Floats | None, pai
             if _dispensable(model, index, 0 * term.effects, hurdle / 2 - term.evidence):
                 model.remove(index)
     model.sweep(3)
-    return Found(model.intercept, model.terms)
+    return SearchResult(model.intercept, model.terms)
 
 
 def _hurdle(candidates: int, kept: int) -> float:
@@ -86,7 +86,9 @@ def _review_curves(model: Backfitting, curves: dict[int, Prior]) -> None:
         if len(term.information) <= 3:  # two values and the gaps
             continue
         sums = model.sums(term, model.slots[index])
-        start = curves[index].resized(Kind.TREND, term.prior.sizes[Kind.TREND]) if term.straight else term.prior
+        start = (
+            curves[index].resized(PriorKind.TREND, term.prior.sizes[PriorKind.TREND]) if term.straight else term.prior
+        )
         curve, as_curve = settled(start, *sums, MODEST_SIZES, 4 if term.straight else 0)
         line = straightened(curve)
         as_line = posterior(line, *sums)
@@ -100,7 +102,7 @@ def _review_curves(model: Backfitting, curves: dict[int, Prior]) -> None:
             model.move(index, term.under(line), as_line)
 
 
-def _sides(model: Backfitting, signals: Sequence[Coded]) -> dict[int, Side]:
+def _sides(model: Backfitting, signals: Sequence[CodedSignal]) -> dict[int, Side]:
     """The signals to try in pairs: of too many, those that matter most alone."""
     terms, most = model.terms, isqrt(2 * SCREENING_WORK // (len(model.log_odds) + 30_000))
     chosen = sorted(sorted(range(len(signals)), key=lambda index: -round(terms[index].evidence, 6))[:most])
@@ -115,7 +117,7 @@ def _add_pairs(model: Backfitting, sides: dict[int, Side], slots: int) -> None:
     def joint(first: int, second: int) -> Ints:
         return (positions[first] * sides[second].size + positions[second]).astype(np.intp)
 
-    taken, most = {term.signals for term in model.terms}, len(model.terms) + PAIRS_A_ROUND
+    taken, most = {term.signals for term in model.terms}, len(model.terms) + PAIRS_PER_ROUND
     slots -= sum(len(term.information) for term in model.terms if term.groups)
     promises = {
         pair: round(promise(sides[pair[0]], sides[pair[1]], joint(*pair), *model.residuals), 6)

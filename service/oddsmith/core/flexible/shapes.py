@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.core.arrays import Floats, Ints
-from oddsmith.core.flexible.bins import Bins, Coded
-from oddsmith.core.flexible.prior import FIRST_SIZES, Kind, Prior
+from oddsmith.core.flexible.bins import Bins, CodedSignal
+from oddsmith.core.flexible.prior import FIRST_SIZES, Prior, PriorKind
 from oddsmith.core.products import sum_by
 
 WAVES = 8
-MOST_POSITIONS = 32
+MAX_POSITIONS = 32
 """Along one side of a pair."""
 NUMBER_POSITIONS = 20
 """The same for a number with more values than that."""
@@ -35,21 +35,21 @@ class Side:
         return len(self.shapes)
 
 
-def single_prior(signal: Coded) -> Prior:
+def single_prior(signal: CodedSignal) -> Prior:
     if signal.bins is None:
-        kind = Kind.LEVEL if signal.size <= MANY_LEVELS else Kind.RARE
+        kind = PriorKind.LEVEL if signal.size <= MANY_LEVELS else PriorKind.RARE
         return _prior(np.zeros((signal.size, 0)), [(kind, np.ones(signal.size))])
     bins = signal.bins
     places, orders = _places(bins), np.arange(1.0, min(WAVES, len(bins.counts) - 2) + 1)
     waves = np.cos(np.pi * places[:, None] * orders)
     basis = np.column_stack([(bins.line - bins.centre) / bins.scale, waves, np.tri(len(places), len(places) - 1, -1)])
     basis -= bins.counts @ basis / bins.counts.sum()
-    kinds: list[tuple[Kind, Floats]] = [
-        (Kind.TREND, np.ones(1)),
-        (Kind.WAVE, orders**-4.0),
-        (Kind.STEP, np.diff(places)),
+    kinds: list[tuple[PriorKind, Floats]] = [
+        (PriorKind.TREND, np.ones(1)),
+        (PriorKind.WAVE, orders**-4.0),
+        (PriorKind.STEP, np.diff(places)),
     ]
-    kinds += [(Kind.SPIKE, bins.purities), (Kind.LEVEL, np.ones(1))]
+    kinds += [(PriorKind.SPIKE, bins.purities), (PriorKind.LEVEL, np.ones(1))]
     return _prior(np.vstack([basis, np.zeros(basis.shape[1])]), kinds)
 
 
@@ -57,7 +57,9 @@ def straightened(curve: Prior) -> Prior:
     """A number's prior with its trend and its effect for gaps, and no bends."""
     kept = np.r_[0, curve.basis.shape[1] : len(curve.kinds)]
     kinds = curve.kinds[kept]
-    return Prior(curve.basis[:, :1], kinds, np.where(kinds == Kind.SPIKE, 0.0, 1.0), curve.boosts[kept], curve.sizes)
+    return Prior(
+        curve.basis[:, :1], kinds, np.where(kinds == PriorKind.SPIKE, 0.0, 1.0), curve.boosts[kept], curve.sizes
+    )
 
 
 def pair_prior(first: Side, second: Side) -> Prior:
@@ -66,10 +68,10 @@ def pair_prior(first: Side, second: Side) -> Prior:
     chosen = np.argsort(-sizes.ravel().astype(np.float32), kind="stable")[:SURFACE_SHAPES]
     rows, columns = np.unravel_index(chosen, sizes.shape)
     basis = (first.shapes[:, None, rows] * second.shapes[None, :, columns]).reshape(first.size * second.size, -1)
-    return _prior(basis, [(Kind.SURFACE, np.ones(len(chosen))), (Kind.CELL, np.ones(len(basis)))])
+    return _prior(basis, [(PriorKind.SURFACE, np.ones(len(chosen))), (PriorKind.CELL, np.ones(len(basis)))])
 
 
-def side_of(signal: Coded, effects: Floats, information: Floats) -> Side:
+def side_of(signal: CodedSignal, effects: Floats, information: Floats) -> Side:
     """A pair is likeliest to change where the signal's own effects do, so they shape its positions and its prior."""
     if signal.bins is None:
         groups = _level_groups(information)
@@ -89,7 +91,7 @@ def side_of(signal: Coded, effects: Floats, information: Floats) -> Side:
     return Side(groups, kernel @ (roots[:, None] * vectors[:, kept]) / np.sqrt(strengths[kept]), strengths[kept])
 
 
-def _prior(basis: Floats, kinds: list[tuple[Kind, Floats]]) -> Prior:
+def _prior(basis: Floats, kinds: list[tuple[PriorKind, Floats]]) -> Prior:
     shares = np.concatenate([each for _, each in kinds])
     by_coefficient = np.concatenate([np.full(len(each), kind) for kind, each in kinds])
     return Prior(basis, by_coefficient, shares, np.ones(len(shares)), FIRST_SIZES)
@@ -105,8 +107,8 @@ def _places(bins: Bins) -> Floats:
 def _level_groups(information: Floats) -> Ints:
     """The commonest levels, then one position for the rest, and a last one for levels without rows."""
     order = np.argsort(-information.astype(np.float32), kind="stable")[: np.count_nonzero(information)]
-    groups = np.full(len(information), min(len(order), MOST_POSITIONS))
-    groups[order] = np.minimum(np.arange(len(order)), MOST_POSITIONS - 1)
+    groups = np.full(len(information), min(len(order), MAX_POSITIONS))
+    groups[order] = np.minimum(np.arange(len(order)), MAX_POSITIONS - 1)
     return groups
 
 
@@ -115,7 +117,7 @@ def _number_groups(bins: Bins, effects: Floats) -> tuple[Ints, Floats]:
     moves = np.abs(np.diff(effects, prepend=effects[0]))
     places = _places(bins)
     times = places + np.cumsum(moves) / (moves.sum() + 1)
-    if len(times) <= MOST_POSITIONS:
+    if len(times) <= MAX_POSITIONS:
         groups = np.arange(len(times))
     else:
         cuts = np.floor((times - times[0]) / (times[-1] - times[0]) * (NUMBER_POSITIONS - 1e-6))

@@ -1,0 +1,1 @@
+"""HTTP itself: a request and its reply, options, uploads, errors and access."""

@@ -1,0 +1,159 @@
+"""A request and its reply, as plain objects over ASGI. Every route reads its body through these."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from starlette.types import Message, Receive, Scope, Send
+
+from oddsmith.errors import BadRequest, TooLarge, UploadStalled
+
+T = TypeVar("T")
+Header = tuple[bytes, bytes]
+
+JSON = b"application/json"
+PROGRESS_BYTES = 16 * 1024
+"""An upload counts as moving each time this much has arrived, so that a trickle stalls too."""
+SLICE_BYTES = 1 << 20
+
+
+class HungUp(BadRequest):
+    def __init__(self) -> None:
+        super().__init__("The caller closed the connection before the answer was ready.")
+
+
+@dataclass(slots=True)
+class Reply:
+    content: bytes
+    status: int = 200
+    media_type: bytes = JSON
+    headers: Sequence[Header] = ()
+    code: str | None = None
+    """An error's code, for the log."""
+
+    @classmethod
+    def of(cls, value: BaseModel, status: int = 200, headers: Sequence[Header] = ()) -> "Reply":
+        return cls(value.model_dump_json().encode(), status, JSON, headers)
+
+    async def send(self, send: Send, headers: list[Header]) -> None:
+        content = self.content
+        if self.status != 204:
+            headers += ((b"content-type", self.media_type), (b"content-length", b"%d" % len(content)))
+        if self.headers:
+            headers += self.headers
+        await send({"type": "http.response.start", "status": self.status, "headers": headers})
+        start = 0
+        while len(content) - start > SLICE_BYTES:  # Other requests get their turn between slices.
+            await send({"type": "http.response.body", "body": content[start : start + SLICE_BYTES], "more_body": True})
+            await asyncio.sleep(0)
+            start += SLICE_BYTES
+        await send({"type": "http.response.body", "body": content[start:]})
+
+
+def created(model_id: str, content: bytes) -> Reply:
+    return Reply(content, 201, headers=[(b"location", f"/models/{model_id}".encode())])
+
+
+class StallWatch:
+    """Ends uploads that have stopped. One periodic sweep costs far less than a timer for each request."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._waiting: dict[asyncio.Task[Any], float] = {}
+
+    async def receive(self, receive: Receive, since: float) -> Message:
+        task = asyncio.current_task()
+        assert task is not None
+        self._waiting[task] = since
+        try:
+            message = await receive()
+        except asyncio.CancelledError:
+            if task in self._waiting:
+                raise
+            task.uncancel()
+            raise UploadStalled(
+                f"The body stopped arriving: less than 16 KiB came in {self._seconds:g} seconds. Send it again."
+            ) from None
+        finally:
+            self._waiting.pop(task, None)
+        if message["type"] == "http.disconnect":
+            raise HungUp
+        return message
+
+    def sweep(self) -> None:
+        limit = monotonic() - self._seconds
+        for task in [task for task, since in self._waiting.items() if since < limit]:
+            del self._waiting[task]
+            task.cancel()
+
+
+class Exchange:
+    __slots__ = ("_receive", "_watch", "code", "headers", "id", "path", "query", "status")
+
+    def __init__(self, scope: Scope, receive: Receive, watch: StallWatch, request_id: bytes) -> None:
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self.path: str = scope["path"]
+        self.query: bytes = scope["query_string"]
+        self.id = request_id
+        self.status = 0
+        """Of the answer, once it has begun."""
+        self.code: str | None = None
+        self._receive = receive
+        self._watch = watch
+
+    def header(self, name: bytes) -> str:
+        return self.headers.get(name, b"").decode("latin-1")
+
+    async def read(self) -> bytes:
+        """The whole body, whose Content-Length the caller has checked. It mostly comes in one piece."""
+        message = await self._watch.receive(self._receive, monotonic())
+        content: bytes = message["body"]
+        if message["more_body"]:
+            return b"".join([content, *[chunk async for chunk in self.chunks()]])
+        return content
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        since, arrived, more = monotonic(), 0, True
+        while more:
+            message = await self._watch.receive(self._receive, since)
+            more = message["more_body"]
+            yield message["body"]
+            arrived += len(message["body"])
+            if arrived >= PROGRESS_BYTES:
+                since, arrived = monotonic(), 0
+
+    async def read_at_most(self, limit: int) -> bytes:
+        content = b""
+        async for chunk in self.chunks():
+            content += chunk
+            if len(content) > limit:
+                raise TooLarge(f"This call takes a body of at most {limit:,} bytes.")
+        return content
+
+    async def unless_hung_up(self, work: Coroutine[Any, Any, T]) -> T:
+        """Does the work, but cancels it if the caller goes away. The body must have been read."""
+        working = asyncio.create_task(work)
+        leaving = asyncio.create_task(self._hang_up())
+        try:
+            done, _ = await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            leaving.cancel()
+            await stop(working)
+        if working not in done:
+            raise HungUp
+        return working.result()
+
+    async def _hang_up(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+
+async def stop(task: asyncio.Task[Any]) -> None:
+    """Cancels a task and waits until it has cleaned up."""
+    if task.cancel():
+        await asyncio.wait([task])
+    if not task.cancelled():
+        task.exception()  # Marks it as seen.

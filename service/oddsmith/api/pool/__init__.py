@@ -1,0 +1,1 @@
+"""The processes that do all heavy work, and the tasks that they run."""

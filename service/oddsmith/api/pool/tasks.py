@@ -1,0 +1,116 @@
+"""The work that runs in a pool's process. Each task takes paths or small values, and returns a reply's bytes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from oddsmith.api.brief import brief_json
+from oddsmith.api.http.uploads import Upload
+from oddsmith.api.inputs import TableRequest, content_of, open_body, open_upload, parts_of, read_options
+from oddsmith.api.settings import Settings
+from oddsmith.evaluation import drift
+from oddsmith.evaluation import evaluate as evaluation
+from oddsmith.export import importing
+from oddsmith.schemas.columns import ColumnsOptions
+from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, SqlDialect, TrainOptions
+from oddsmith.schemas.scoring import ModelFile
+from oddsmith.scoring import predict as prediction
+from oddsmith.scoring.predict import PredictReply
+from oddsmith.scoring.predictor import Predictor
+from oddsmith.store import Store, open_blobs
+from oddsmith.store.ids import new_id
+from oddsmith.tables import Body
+from oddsmith.training import pipeline, preview
+from oddsmith.web import render_report
+
+
+class TaskModel(NamedTuple):
+    """The model that a task is about. It travels with the task, which so needs nothing from the store."""
+
+    id: str
+    document: bytes
+    threshold: float | None
+    """The alias's."""
+
+
+class Context:
+    """What a process keeps from one task to the next."""
+
+    def __init__(self, settings: Settings, report: Callable[[float], None]) -> None:
+        self.settings = settings
+        self.limits = settings.limits()
+        self.store = Store(open_blobs(settings.store), settings.job_lease_seconds)
+        self.report = report
+        self._last: Predictor | None = None
+
+    def predictor(self, model: TaskModel) -> Predictor:
+        if self._last is None or self._last.id != model.id:
+            self._last = Predictor(ModelFile.model_validate_json(model.document))
+        return self._last
+
+
+class StoredReply(NamedTuple):
+    id: str
+    reply: bytes
+
+
+def read_train_options(context: Context, query: bytes, upload: Upload) -> TrainOptions:
+    return read_options(TrainOptions, query, upload, context.limits)
+
+
+def train(context: Context, options: TrainOptions, upload: Upload, model_id: str) -> StoredReply:
+    models = context.store.models
+    file = None
+    if not models.exists(model_id):  # It does where this is the retry of an attempt that was cut off at the very end.
+        request = TableRequest(options, open_body(upload, context.limits)[1])
+        with parts_of(request, pipeline.required_columns, context.settings) as (parts, head):
+            file = pipeline.train(parts, head, options, model_id, context.limits, context.report)
+    if file is None or not models.save(file):
+        file = models.load(model_id).file
+    return StoredReply(model_id, brief_json(file.model))
+
+
+def list_columns(context: Context, query: bytes, upload: Upload) -> bytes:
+    request = open_upload(ColumnsOptions, query, upload, context.limits)
+    table = request.table(preview.required_columns, context.limits)
+    return preview.list_columns(table, request.options).model_dump_json().encode()
+
+
+def import_model(context: Context, body: Body) -> StoredReply:
+    file = importing.import_model(content_of(body), new_id(), context.limits)
+    context.store.models.save(file)
+    return StoredReply(file.model.id, brief_json(file.model))
+
+
+def predict(context: Context, query: bytes, upload: Upload, model: TaskModel, as_csv: bool) -> PredictReply:
+    predictor = context.predictor(model)
+    request = open_upload(PredictOptions, query, upload, context.limits)
+    table = request.table(predictor.required_columns, context.limits)
+    return prediction.predict(predictor, table, request.options, model.threshold).reply(as_csv)
+
+
+def evaluate(context: Context, query: bytes, upload: Upload, model: TaskModel) -> bytes:
+    predictor = context.predictor(model)
+    request = open_upload(EvaluateOptions, query, upload, context.limits)
+    with parts_of(request, predictor.required_columns, context.settings) as (parts, head):
+        evaluated = evaluation.evaluate(predictor, parts, head, request.options, model.threshold)
+    return evaluated.model_dump_json().encode()
+
+
+def measure_drift(context: Context, query: bytes, upload: Upload, model: TaskModel) -> bytes:
+    predictor = context.predictor(model)
+    request = open_upload(DriftOptions, query, upload, context.limits)
+    table = request.table(predictor.required_columns, context.limits)
+    return drift.drift(predictor, table, request.options).model_dump_json().encode()
+
+
+def report(context: Context, model: TaskModel) -> bytes:
+    return render_report(context.predictor(model).file.model).encode()
+
+
+def export_sql(context: Context, model: TaskModel, dialect: SqlDialect) -> bytes:
+    from oddsmith.export.sql import query  # sqlglot is slow to import, and the server has no use for it.
+
+    file = context.predictor(model).file
+    if model.threshold is not None:  # The query labels rows as predict does through the same alias.
+        file = file.model_copy(update={"model": file.model.model_copy(update={"threshold": model.threshold})})
+    return query.export_sql(file, dialect).encode()

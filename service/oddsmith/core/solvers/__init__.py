@@ -1,0 +1,1 @@
+"""Finding the coefficients: one Newton solver, and the objective of each method."""

@@ -1,0 +1,94 @@
+"""What every method of fitting starts from and ends with, and the plain one: maximum likelihood."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from math import log, sqrt
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats
+from oddsmith.core.likelihood import Likelihood
+from oddsmith.core.solvers.cholesky import Factor, factorise
+from oddsmith.core.solvers.newton import NoOptimum, Stopping, minimise
+
+ROUGH = 1e-4
+"""The error in log-odds at which a fit that only scores held-out rows may stop."""
+THINNING = 8
+PLENTY = 5000
+"""With this many rows a coefficient, one in THINNING of them steers nearly as well as all."""
+
+
+@dataclass(frozen=True)
+class FitProblem:
+    likelihood: Likelihood
+    """Its first free coefficient is the intercept."""
+    gram: Floats
+    """XᵀWX of the free coefficients. A fold may use the whole table's."""
+    positives: float
+    negatives: float
+    max_iter: int = 100
+    bulk: Floats | float = 1
+    """For each free coefficient, the size of a typical value in its column: 1, unless outliers set the scale."""
+    rough: bool = False
+    """Whether the fit only scores held-out rows, and so needs neither the last digits nor a covariance."""
+
+    @property
+    def mean_weight(self) -> float:
+        return float(self.gram[0, 0]) / self.likelihood.rows.count
+
+    def null_estimates(self) -> Floats:
+        estimates = np.zeros(len(self.gram))
+        estimates[0] = log(self.positives / self.negatives)
+        return estimates
+
+    def null_curvature(self) -> Floats:
+        return self.gram * (self.positives * self.negatives / (self.positives + self.negatives) ** 2)
+
+    def stopping(self, error: float) -> Stopping:
+        """Stops once the log-odds of even the rarest level are within `error`."""
+        gram = self.gram if self.mean_weight == 1 else self.gram / self.mean_weight
+        rarest = min(max(float(gram.diagonal().min()), 1), 1e5)
+        tolerance = (ROUGH if self.rough else error) * sqrt(rarest)
+        return Stopping(gram, tolerance, self.max_iter, bulk=self.bulk, certify=not self.rough)
+
+
+@dataclass(frozen=True)
+class Solution:
+    estimates: Floats
+    """Of the free coefficients."""
+    log_likelihood: float
+    iterations: int
+    factor: Factor | None
+    """Of the curvature at the estimates: without a penalty, the Fisher information."""
+    l1: float = 0
+    l2: float = 0
+
+    def covariance(self) -> Floats:
+        assert self.factor is not None
+        return self.factor.inverse()
+
+
+def fit_mle(problem: FitProblem, near: Solution | None = None) -> Solution:
+    """Raises Diverged under separation. `near` solves a similar problem, and only saves time.
+
+    The last step is an exact Newton step, which squares the error: the estimates are good to about 1e-13.
+    """
+    flat = problem.mean_weight * max(1e-12, 1e-14 * problem.likelihood.rows.count)
+    stopping = replace(problem.stopping(3e-7), flat=flat)
+    start, steering = _start(problem, stopping) if near is None else (near.estimates, near.factor)
+    optimum = minimise(problem.likelihood, start, stopping, steering)
+    return Solution(optimum.estimates, -optimum.value, optimum.iterations, optimum.factor)
+
+
+def _start(problem: FitProblem, stopping: Stopping) -> tuple[Floats, Factor | None]:
+    """The null model or, where rows are plentiful, the fit and the Hessian of a sample of them."""
+    rows, estimates = problem.likelihood.rows, problem.null_estimates()
+    steering = factorise(problem.null_curvature())
+    if rows.count >= max(PLENTY * len(estimates), 200_000) and not rows.blocks.distributed:
+        sample = Likelihood(rows.thinned(THINNING), problem.likelihood.free)
+        with suppress(NoOptimum):
+            found = minimise(
+                sample, estimates, replace(stopping, tolerance=0.4 * sqrt(len(estimates)), max_iter=12), steering
+            )
+            return found.estimates, found.factor
+    return estimates, steering

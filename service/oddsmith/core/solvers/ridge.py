@@ -1,0 +1,77 @@
+"""A quadratic penalty, and the choice of its strength."""
+
+from dataclasses import dataclass, replace
+from math import exp, log
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats
+from oddsmith.core.likelihood import Likelihood, Point
+from oddsmith.core.solvers.cholesky import factorise
+from oddsmith.core.solvers.fitting import FitProblem, Solution
+from oddsmith.core.solvers.newton import minimise
+
+WEAKEST, STRONGEST = 1e-2, 1e4
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """loss(β) + ½·Σ l2·β², with the intercept free."""
+
+    likelihood: Likelihood
+    l2: Floats | float
+    """One strength, or one for each coefficient after the intercept."""
+
+    exact_curvature = True
+
+    @property
+    def curvature_cost(self) -> float:
+        return self.likelihood.curvature_cost
+
+    def penalty(self, estimates: Floats) -> float:
+        return float(self.l2 * estimates[1:] @ estimates[1:]) / 2
+
+    def at(self, estimates: Floats) -> Point:
+        value, gradient = self.likelihood.at(estimates)
+        gradient[1:] += self.l2 * estimates[1:]
+        return Point(value + self.penalty(estimates), gradient)
+
+    def curvature(self, estimates: Floats) -> Floats:
+        return self.stiffen(self.likelihood.curvature(estimates))
+
+    def stiffen(self, curvature: Floats) -> Floats:
+        penalised = np.arange(1, len(curvature))
+        curvature[penalised, penalised] += self.l2
+        return curvature
+
+
+def fit_ridge(problem: FitProblem, l2: float, near: Solution | None = None, *, certify: bool = False) -> Solution:
+    """`certify` asks even a rough fit for the curvature at its estimates."""
+    objective = Ridge(problem.likelihood, l2)
+    start = problem.null_estimates() if near is None else near.estimates
+    steering = factorise(objective.stiffen(problem.null_curvature())) if near is None else near.factor
+    stopping = problem.stopping(3e-7)
+    optimum = minimise(objective, start, replace(stopping, certify=certify or stopping.certify), steering)
+    log_likelihood = objective.penalty(optimum.estimates) - optimum.value
+    return Solution(optimum.estimates, log_likelihood, optimum.iterations, optimum.factor, l2=l2)
+
+
+def fit_tuned_ridge(problem: FitProblem, near: Solution | None = None) -> Solution:
+    """Chooses l2 to maximise the marginal likelihood of the rows, in Laplace's approximation.
+
+    There l2 = edf / ‖β‖², where edf counts the coefficients that the data determine. Unlike a search over random
+    splits, this does not depend on the order of the rows, and weight k acts exactly as k copies.
+    """
+    rough = replace(problem, rough=True)
+    strength, last = log(10 if near is None else near.l2), None
+    for _ in range(30):
+        near = fit_ridge(rough, exp(strength), near, certify=True)
+        assert near.factor is not None
+        determined = float((1 - near.l2 * near.factor.inverse_diagonal()[1:]).sum())
+        gap = log(max(determined, 1e-12) / max(float(near.estimates[1:] @ near.estimates[1:]), 1e-300)) - strength
+        slope = -1 if last is None else (gap - last[1]) / (strength - last[0])
+        move = float(np.clip(gap / max(-slope, 0.1), -2.5, 2.5))
+        last, strength = (strength, gap), float(np.clip(strength + move, log(WEAKEST), log(STRONGEST)))
+        if abs(strength - last[0]) < 0.1:
+            break
+    return fit_ridge(problem, float(f"{exp(strength):.2g}"), near)

@@ -1,0 +1,1 @@
+"""What an alias may move to."""

@@ -1,0 +1,98 @@
+"""From probabilities to a decision: the threshold that a rule chooses, and what it means for one feature."""
+
+from contextlib import suppress
+from math import log
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from oddsmith.core import thresholds
+from oddsmith.core.figures import figure
+from oddsmith.core.metrics import rates
+from oddsmith.core.scores import ScoreCounts
+from oddsmith.errors import InvalidOption, UnreachableFloor
+from oddsmith.features.terms import Terms
+from oddsmith.schemas.evaluation import Evaluation
+from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.options import ThresholdOptions
+
+Rule = Literal["cost", "min_recall", "min_precision", "f1", "youden"]
+DEFAULT_THRESHOLD = 0.5
+
+
+class Cutoff(NamedTuple):
+    value: float | None = None
+    positive_when: Literal["above", "below"] | None = None
+
+
+def rule_of(options: ThresholdOptions) -> Rule | None:
+    if options.fp_cost is not None:
+        return "cost"
+    if options.min_recall is not None:
+        return "min_recall"
+    return "min_precision" if options.min_precision is not None else options.maximize
+
+
+def choose_threshold(counts: ScoreCounts, options: ThresholdOptions) -> float:
+    """By the rule that the options give."""
+    if options.fp_cost is not None and options.fn_cost is not None:
+        cut = thresholds.cheapest_cut(counts, options.fp_cost, options.fn_cost)
+    elif not counts.total_positives or not counts.total_negatives:
+        option = "maximize" if options.maximize else str(rule_of(options))
+        problem = f"{option} needs rows of both classes to choose on, and these have only one."
+        raise InvalidOption.about(problem, option=option)
+    elif options.min_recall is not None:
+        cut = thresholds.cut_with_recall(counts, options.min_recall)
+    elif options.min_precision is not None:
+        cut = _precise_cut(counts, options.min_precision)
+    else:
+        cut = thresholds.best_f1_cut(counts) if options.maximize == "f1" else thresholds.best_youden_cut(counts)
+    return float(thresholds.thresholds_at(counts, np.array([cut]))[0])
+
+
+def meeting_floor(threshold: float, fitted: ScoreCounts, options: ThresholdOptions) -> float:
+    """Moves a threshold chosen on held-out rows, if the stored model would miss the floor on its own training rows.
+
+    Where many rows share a score, the folds' models spread them about a threshold that the final model cannot split.
+    """
+    with suppress(UnreachableFloor):
+        found = rates(fitted.confusion(fitted.cuts_at([threshold])))
+        if found["recall"][0] < (options.min_recall or 0) or found["precision"][0] < (options.min_precision or 0):
+            return choose_threshold(fitted, options)
+    return threshold
+
+
+def cutoff_of(terms: Terms, threshold: float) -> Cutoff:
+    """Where the label flips, if the model is one straight slope and at most an effect for its gaps."""
+    if len(terms.slopes) != 1 or not 0 < threshold < 1:
+        return Cutoff()
+    slope = terms.slopes[0]
+    straight = slope.low is None and slope.high is None
+    gaps_only = all(
+        [(axis.feature, axis.edges) for axis in each.axes] == [(slope.feature, [])] for each in terms.lookups
+    )
+    if not (slope.slope and straight and gaps_only):
+        return Cutoff()
+    at_centre = terms.intercept + sum(lookup.effects[0] for lookup in terms.lookups)
+    value = figure(slope.centre + (log(threshold / (1 - threshold)) - at_centre) / slope.slope)
+    return Cutoff() if value is None else Cutoff(value, "above" if slope.slope > 0 else "below")
+
+
+def few_flagged_notices(evaluation: Evaluation) -> list[Notice]:
+    recall = evaluation.metrics.recall
+    if evaluation.threshold != DEFAULT_THRESHOLD or evaluation.threshold_rule or recall is None or recall >= 0.5:
+        return []
+    message = (
+        f"At the threshold of {DEFAULT_THRESHOLD}, only {recall:.0%} of the positives are flagged. Choose one that "
+        "suits the decision, with fp_cost and fn_cost, min_recall, min_precision or maximize=f1."
+    )
+    return [Notice(code="few_flagged", message=message)]
+
+
+def _precise_cut(counts: ScoreCounts, floor: float) -> int:
+    try:
+        return thresholds.cut_with_precision(counts, floor)
+    except thresholds.FloorOutOfReach as failure:
+        best = int(failure.best * 10_000) / 10_000
+        detail = f"No threshold reaches a precision of {floor:g}. The best is {best:g}: ask for that or less."
+        raise UnreachableFloor.about(detail, option="min_precision", value=failure.best) from None

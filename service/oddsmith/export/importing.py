@@ -1,0 +1,132 @@
+"""Taking in a JSON export. It is input like any other: all that scoring relies on is checked first."""
+
+import binascii
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import pairwise
+from math import prod
+
+import numpy as np
+from pydantic import ValidationError
+
+from oddsmith.cells import level_key
+from oddsmith.errors import Fault, InvalidModel, TooLarge
+from oddsmith.features.encoder import Encoder
+from oddsmith.features.kinds import LARGEST
+from oddsmith.messages import excerpt
+from oddsmith.schemas.limits import Limits
+from oddsmith.schemas.model import Model
+from oddsmith.schemas.scoring import Axis, ModelFile, Scoring
+from oddsmith.scoring.intervals import unpack_triangle
+from oddsmith.store import migrations
+from oddsmith.tables import name_key
+
+ADVICE = "Send the reply of GET /models/{id}/export?format=json unchanged."
+SLOTS_PER_COEFFICIENT = 20
+"""Lookups also hold slots that had no rows, and so no coefficient of their own."""
+
+
+def import_model(content: bytes, model_id: str, limits: Limits) -> ModelFile:
+    file = _parse(content)
+    scoring = file.scoring
+    size = len(scoring.slopes) + sum(len(lookup.effects) for lookup in scoring.lookups)
+    if len(scoring.encodings) > limits.max_columns or size > SLOTS_PER_COEFFICIENT * limits.max_coefficients:
+        raise TooLarge("The model has more features or coefficients than this service allows.")
+    encoder = Encoder(scoring.encodings)
+    if flaws := [
+        *_model_flaws(file.model, encoder),
+        *_term_flaws(scoring, encoder),
+        *_statistics_flaws(scoring, encoder, size),
+    ]:
+        raise InvalidModel(
+            f"The model does not hold together: {flaws[0]}. {ADVICE}", (Fault(detail=each) for each in flaws)
+        )
+
+    model, renamed = file.model, {"model": model_id}
+    update = {
+        "id": model_id,
+        "created_at": datetime.now(UTC).replace(microsecond=0),
+        "training": model.training.model_copy(update=renamed),
+        "validation": model.validation and model.validation.model_copy(update=renamed),
+    }
+    return ModelFile(model=model.model_copy(update=update), scoring=scoring)
+
+
+def _parse(content: bytes) -> ModelFile:
+    with suppress(ValueError, RecursionError):  # Validation says what is wrong.
+        content = migrations.upgraded(content, migrations.MODELS, "This export")
+    try:
+        return ModelFile.model_validate_json(content, strict=True)
+    except ValidationError as failure:
+        problems = failure.errors(include_url=False, include_input=False)
+    details = [f"{'.'.join(map(str, each['loc']))[:200] or 'The body'}: {each['msg']}" for each in problems[:20]]
+    raise InvalidModel(f"This is not a model export. {details[0]}. {ADVICE}", (Fault(detail=each) for each in details))
+
+
+def _model_flaws(model: Model, encoder: Encoder) -> Iterator[str]:
+    described = [(each.name, each.kind, each.columns) for each in model.features]
+    encoded = [(name, reader.kind, reader.columns) for name, reader in encoder.readers.items()]
+    if not encoded or sorted(described) != sorted(encoded):
+        yield "its features and its encodings differ"
+    if len({name_key(each.name) for each in encoder.encodings}) < len(encoder.encodings):
+        yield "two encodings have one name"
+    labels = (model.positive, model.negative)
+    if level_key(labels[0]) == level_key(labels[1]) or any(
+        isinstance(each, int) and abs(each) >= 2**63 for each in labels
+    ):
+        yield "it needs two different labels"
+    if any(each.bins is None or each.effect is None or each.correlations is None for each in model.features):
+        yield "a feature lacks its details"
+    if any(
+        each and not (each.thresholds and each.lift and each.calibration) for each in (model.training, model.validation)
+    ):
+        yield "an evaluation lacks its tables"
+
+
+def _term_flaws(scoring: Scoring, encoder: Encoder) -> Iterator[str]:
+    numbers = [scoring.intercept]
+    for slope in scoring.slopes:
+        numbers += [slope.centre, slope.fill / 2, slope.slope / LARGEST, slope.mean, slope.low or 0, slope.high or 0]
+        if slope.feature not in encoder.number_rows:
+            yield f"a slope reads {excerpt(slope.feature)}, which is not a number"
+    for lookup in scoring.lookups:
+        numbers += [*lookup.effects, lookup.mean]
+        yield from filter(None, (_axis_flaw(axis, encoder) for axis in lookup.axes))
+        if len(lookup.effects) != prod(axis.size for axis in lookup.axes):
+            yield f"a lookup on {excerpt(lookup.axes[0].feature)} has the wrong number of effects"
+    if max(map(abs, numbers)) > LARGEST:
+        yield "a term holds a number too large to score with"
+
+
+def _statistics_flaws(scoring: Scoring, encoder: Encoder, size: int) -> Iterator[str]:
+    for baseline in scoring.baselines:
+        yield from filter(None, [_axis_flaw(baseline.axis, encoder)])
+        if len(baseline.counts) != baseline.axis.size or not 1 / LARGEST < sum(baseline.counts) < LARGEST:
+            yield f"the baseline of {excerpt(baseline.axis.feature)} does not count its rows"
+    if {baseline.axis.feature for baseline in scoring.baselines} != encoder.readers.keys():
+        yield "a feature lacks its baseline"
+    counts, edges = scoring.score_counts, scoring.score_edges
+    if len(counts) != len(edges) + 1 or edges != sorted(edges) or not 1 / LARGEST < sum(counts) < LARGEST:
+        yield "its score counts do not fit their edges"
+    if scoring.covariance is not None:
+        try:
+            triangle = unpack_triangle(scoring.covariance)
+        except (binascii.Error, ValueError):
+            triangle = np.zeros(0)
+        if len(triangle) != (size + 1) * (size + 2) // 2 or not np.isfinite(triangle).all():
+            yield "its covariance does not fit its terms"
+
+
+def _axis_flaw(axis: Axis, encoder: Encoder) -> str | None:
+    if axis.part == "number":
+        edges = axis.edges or []
+        rising = all(low < high for low, high in pairwise(edges))
+        sound = axis.feature in encoder.number_rows and rising and axis.size == len(edges) + 2 and axis.groups is None
+    elif (row := encoder.code_rows.get((axis.feature, axis.part))) is None or axis.edges is not None:
+        sound = False
+    elif axis.groups is None:
+        sound = axis.size == encoder.code_sizes[row]
+    else:
+        sound = len(axis.groups) == encoder.code_sizes[row] and max(axis.groups) < axis.size
+    return None if sound else f"an axis does not fit the encoding of {excerpt(axis.feature)}"

@@ -1,0 +1,119 @@
+"""Encodings as SQL: each signal becomes a named column, which the terms then test."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import assert_never
+
+from sqlglot import exp
+
+from oddsmith.cells.text import is_number_key, level_key
+from oddsmith.export.sql.dialects import Writer
+from oddsmith.export.sql.levels import Folding, matches
+from oddsmith.schemas import scoring
+
+SECONDS_PER_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A number is just its column. A code also says what the column holds for each code but the last."""
+
+    columns: dict[str, exp.Expr]
+    """By name: what each computes from the input row."""
+    test: Callable[[Sequence[int]], exp.Expr | None] | None = None
+    """The condition that the code is one of these; None if no cell can give them."""
+    last_code: int = 0
+    """The code of a row that passes no test."""
+
+    @property
+    def value(self) -> exp.Expr:
+        return exp.column(next(iter(self.columns)))
+
+
+def read_signals(
+    encodings: Sequence[scoring.Encoding], markers: Sequence[str], writer: Writer
+) -> dict[tuple[str, scoring.SignalName], Signal]:
+    """Every signal, by feature and part. `markers` are the further texts that meant no value at training."""
+    return {
+        (encoding.name, part): signal
+        for position, encoding in enumerate(encodings, start=1)
+        for part, signal in _signals(encoding, _column_name(position, encoding.name), markers, writer)
+    }
+
+
+def _column_name(position: int, feature: str) -> str:
+    """Unique, recognisable, and short and plain enough to need no quotes anywhere."""
+    words = re.findall("[a-z0-9]+", feature.lower()[:40])
+    return "_".join(["", str(position), *words])
+
+
+def _signals(
+    encoding: scoring.Encoding, name: str, markers: Sequence[str], writer: Writer
+) -> Iterator[tuple[scoring.SignalName, Signal]]:
+    if isinstance(encoding, scoring.CategoryEncoding):
+        yield "level", _level(encoding, name, markers, writer)
+    elif isinstance(encoding, scoring.DateEncoding):
+        for part in encoding.parts:
+            yield part, _date_part(part, name, _date(encoding.name, markers, writer), writer)
+    elif isinstance(encoding, scoring.LeadTimeEncoding):
+        start, end = (_date(column.name, markers, writer) for column in (encoding.start, encoding.end))
+        seconds = (writer.fill(writer.recipes.seconds, date) for date in (start, end))
+        yield "number", Signal({name: writer.fill(f"(:y - :x) / {SECONDS_PER_DAY}", *seconds)})
+    elif isinstance(encoding, scoring.NumericEncoding):
+        number = writer.fill(writer.recipes.number, writer.column(encoding.name))
+        codes = [writer.number(float(marker)) for marker in map(level_key, markers) if is_number_key(marker)]
+        yield "number", Signal({name: _null_among(number, number, codes)})
+    else:
+        assert_never(encoding)
+
+
+def _null_among(value: exp.Expr, compared: exp.Expr, markers: list[exp.Expr]) -> exp.Expr:
+    if not markers:
+        return value
+    return exp.case().when(exp.In(this=compared.copy(), expressions=markers), exp.null()).else_(value)
+
+
+def _date(name: str, markers: Sequence[str], writer: Writer) -> exp.Expr:
+    column = writer.column(name)
+    placeholders = [writer.text(marker) for marker in markers if re.match(r"\d{4}-\d\d-\d\d", marker)]
+    return _null_among(column, exp.cast(column, "text"), placeholders)
+
+
+def _date_part(part: scoring.DatePart, name: str, date: exp.Expr, writer: Writer) -> Signal:
+    recipe, values = {
+        "weekday": (writer.recipes.weekday, [[day] for day in range(7)]),
+        "time_of_day": (writer.recipes.hour, [[hour, hour + 1, hour + 2] for hour in range(0, 24, 3)]),
+        "month": (writer.recipes.month, [[month] for month in range(1, 13)]),
+    }[part]
+    name += "_hour" if part == "time_of_day" else f"_{part}"
+
+    def test(codes: Sequence[int]) -> exp.Expr | None:
+        return _among(name, [exp.Literal.number(value) for code in codes for value in values[code]])
+
+    return Signal({name: writer.fill(recipe, date)}, test, last_code=len(values))
+
+
+def _level(encoding: scoring.CategoryEncoding, name: str, markers: Sequence[str], writer: Writer) -> Signal:
+    folding = Folding([*encoding.levels, *encoding.pooled, *markers])
+    known = matches(encoding, markers, folding, writer)
+    text = folding.of_cell(writer.column(encoding.name), writer)
+    columns = {name: text}
+    if any(match.numbers for match in known):
+        numeral = exp.func("REPLACE", text, writer.text(","), writer.text(".")) if encoding.decimal == "," else text
+        columns[f"{name}_number"] = writer.fill(writer.recipes.numeral, numeral, writer.column(encoding.name))
+
+    def test(codes: Sequence[int]) -> exp.Expr | None:
+        by_text = _among(name, [writer.text(text) for code in codes for text in known[code].texts])
+        by_number = _among(
+            f"{name}_number", [writer.number(number) for code in codes for number in known[code].numbers]
+        )
+        return exp.Or(this=by_text, expression=by_number) if by_text and by_number else by_text or by_number
+
+    return Signal(columns, test, last_code=len(known))
+
+
+def _among(name: str, values: list[exp.Expr]) -> exp.Expr | None:
+    if len(values) == 1:
+        return exp.EQ(this=exp.column(name), expression=values[0])
+    return exp.In(this=exp.column(name), expressions=values) if values else None

@@ -1,0 +1,81 @@
+"""Slopes and lookups as SQL: each is one summand of the log-odds, laid out with a branch to a line."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from textwrap import indent
+from typing import TypeVar
+
+from sqlglot import exp
+
+from oddsmith.export.sql.dialects import Writer
+from oddsmith.export.sql.signals import Signal
+from oddsmith.schemas.scoring import Axis, Lookup, SignalName, Slope
+
+Signals = Mapping[tuple[str, SignalName], Signal]
+Outcome = TypeVar("Outcome", bound=Hashable)
+
+
+def slope_term(slope: Slope, signals: Signals, writer: Writer) -> str:
+    number = signals[slope.feature, "number"].value
+    # Not LEAST and GREATEST, which in some databases turn a null into the bound.
+    bounds = [
+        exp.If(this=beyond(this=number.copy(), expression=writer.number(bound)), true=writer.number(bound))
+        for beyond, bound in ((exp.LT, slope.low), (exp.GT, slope.high))
+        if bound is not None
+    ]
+    held = exp.Case(ifs=bounds, default=number) if bounds else number
+    centred = exp.Sub(this=held, expression=writer.number(slope.centre))
+    filled = exp.Coalesce(this=centred, expressions=[writer.number(slope.fill)])
+    return writer.inline(exp.Mul(this=writer.number(slope.slope), expression=filled))
+
+
+def lookup_term(lookup: Lookup, signals: Signals, writer: Writer) -> str:
+    def effect(value: float) -> str:
+        return writer.inline(writer.number(value))
+
+    def choose(axis: Axis, outcomes: Sequence[Outcome], write: Callable[[Outcome], str]) -> str:
+        signal = signals[axis.feature, axis.part]
+        branches = _ranges(axis, signal, outcomes, writer) if signal.test is None else _codes(axis, signal, outcomes)
+        *tested, (_, otherwise) = branches
+        return _case([(writer.inline(test), write(outcome)) for test, outcome in tested if test], write(otherwise))
+
+    if len(lookup.axes) == 1:
+        return choose(lookup.axes[0], lookup.effects, effect)
+    first, second = lookup.axes
+    rows = [tuple(lookup.effects[row * second.size : (row + 1) * second.size]) for row in range(first.size)]
+    # The inner tests are repeated in every outer branch, so the axis with more to list goes outside.
+    if signals[second.feature, second.part].last_code > signals[first.feature, first.part].last_code:
+        first, second, rows = second, first, list(zip(*rows, strict=True))
+    return choose(first, rows, lambda row: choose(second, row, effect))
+
+
+def _ranges(
+    axis: Axis, signal: Signal, outcomes: Sequence[Outcome], writer: Writer
+) -> Iterator[tuple[exp.Expr | None, Outcome]]:
+    """A number's branches, the last being the ELSE. Neighbours with one outcome share a branch."""
+    edges = axis.edges or []
+    yield signal.value.is_(exp.null()), outcomes[len(edges) + 1]
+    for position, edge in enumerate(edges):
+        if outcomes[position] != outcomes[position + 1]:
+            yield exp.LT(this=signal.value, expression=writer.number(edge)), outcomes[position]
+    yield None, outcomes[len(edges)]
+
+
+def _codes(axis: Axis, signal: Signal, outcomes: Sequence[Outcome]) -> Iterator[tuple[exp.Expr | None, Outcome]]:
+    """A code's branches, the last being the ELSE. Codes with one outcome share a branch."""
+    assert signal.test is not None
+    *by_code, otherwise = (outcomes[position] for position in axis.groups or range(signal.last_code + 1))
+    sharing = defaultdict(list)
+    for code, outcome in enumerate(by_code):
+        if outcome != otherwise:
+            sharing[outcome].append(code)
+    for outcome, codes in sharing.items():
+        yield signal.test(codes), outcome
+    yield None, otherwise
+
+
+def _case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
+    if not branches:
+        return otherwise
+    lines = [*(f"WHEN {test} THEN {result}" for test, result in branches), f"ELSE {otherwise}"]
+    return "CASE\n" + indent("\n".join(lines), "  ") + "\nEND"

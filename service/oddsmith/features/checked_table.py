@@ -1,0 +1,173 @@
+"""Taking a model's columns from a table, and keeping track of the rows that are at fault or deserve a notice."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oddsmith.cells import Column, ParsedCells
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.errors import MAX_LISTED, Fault, InvalidValue, MissingColumn, OddsmithError
+from oddsmith.messages import count_of_rows, excerpt
+from oddsmith.schemas.notices import Notice, RowNoticeCode
+from oddsmith.schemas.options import ReadingOptions
+from oddsmith.tables import Table
+
+RowList = Sequence[int] | Ints
+ROW_MESSAGES: dict[RowNoticeCode, str] = {
+    "missing_value": "{column} has no value in {rows}. Training always had one, so its average effect was used.",
+    "missing_time": "{column} has no time of day in {rows}{example}. Training always had one; it was read as midnight.",
+    "unseen_level": "{column} has a value that training never saw in {rows}{example}. Its average effect was used.",
+    "unreadable_value": "{column} holds text in {rows}{example}. As in training, that counts as a missing value.",
+    "out_of_range": "{column} is far outside its training range in {rows}{example}. Check the unit.",
+}
+
+
+class RowNotice(NamedTuple):
+    code: RowNoticeCode
+    column: str
+    rows: RowList
+
+
+class RowError(NamedTuple):
+    error: type[OddsmithError]
+    column: str
+    rows: RowList
+    reason: str
+    """Follows the cell: "is infinite"."""
+
+
+@dataclass(frozen=True)
+class RowTally:
+    """Rows that deserve a notice, in a form that adds up over the parts of a table."""
+
+    count: int = 0
+    rows: tuple[int, ...] = ()
+    """The first few, by their place in the whole table."""
+    example: str = ""
+
+    @classmethod
+    def of(cls, table: Table, name: str | None, rows: RowList) -> Self:
+        """The example is from the named column."""
+        column = table.get(name) if name is not None and len(rows) else None
+        example = "" if column is None else excerpt(column.value(int(rows[0])))
+        return cls(len(rows), tuple(table.first_row + int(row) for row in rows[:MAX_LISTED]), example)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.count + other.count, (self.rows + other.rows)[:MAX_LISTED], self.example or other.example
+        )
+
+
+NoticeTallies = dict[tuple[RowNoticeCode, str], RowTally]
+
+
+def notices_of(notice_tallies: NoticeTallies) -> list[Notice]:
+    notices = []
+    for (code, name), seen in notice_tallies.items():
+        example = seen.example and f", such as {seen.example}"
+        message = ROW_MESSAGES[code].format(column=excerpt(name), rows=count_of_rows(seen.count), example=example)
+        notices.append(Notice.about_rows(code, message, name, seen.count, seen.rows))
+    return notices
+
+
+class CheckedTable:
+    """A table being read for a model, with the notices and errors that its rows have earned so far."""
+
+    __slots__ = ("inputs", "options", "row_errors", "row_notices", "table")
+
+    def __init__(self, table: Table, options: ReadingOptions, inputs: Collection[str] = ()) -> None:
+        """`inputs` are all the columns that the model reads: none of them is a misspelling of another."""
+        self.table = table
+        self.options = options
+        self.inputs = inputs
+        self.row_notices: list[RowNotice] = []
+        self.row_errors: list[RowError] = []
+
+    def column(self, name: str, gaps: bool) -> Column:
+        """An absent JSON key is null, if training had `gaps` and no key sent looks like a misspelling of it."""
+        table = self.table
+        column = table.get(name)
+        if column is None:
+            if table.row_count and not (table.keyed and gaps and table.nearest(name, self.inputs) is None):
+                lacking = [each for each in self.inputs if each != name and not table.keyed and not table.find(each)]
+                if not (table.keyed and getattr(self.options, "on_error", None) == "skip"):
+                    raise table.missing([name, *lacking], self.inputs)
+                self._check_absent(name, Column(name, [], range(table.row_count)), gaps=False)
+            return Column(name, [None] * table.row_count)
+        if len(column.absent):
+            self._check_absent(name, column, gaps)
+        return column
+
+    def values(self, name: str, reading: ParsedCells, words: bool, kind: str) -> Sequence[float] | Floats:
+        """Text among numbers or dates is missing if training had such `words`, and a fault if not."""
+        if len(reading.words):
+            if words:
+                self.row_notices.append(RowNotice("unreadable_value", name, reading.words))
+            else:
+                self.refuse(name, reading.words, f"is not a {kind}")
+        if reading.invalid:
+            by_reason: dict[str, list[int]] = {}
+            for row, reason in reading.invalid:
+                by_reason.setdefault(reason, []).append(row)
+            for reason, rows in by_reason.items():
+                self.refuse(name, rows, reason)
+        return reading.values
+
+    def refuse(self, column: str, rows: RowList, reason: str) -> None:
+        self.row_errors.append(RowError(InvalidValue, column, rows, reason))
+
+    def refused_rows(self) -> Ints:
+        return np.unique(np.concatenate([np.asarray(each.rows, np.intp) for each in self.row_errors]))
+
+    def faults(self) -> Iterator[Fault]:
+        """In row order."""
+        rows = np.concatenate([np.asarray(each.rows, np.intp) for each in self.row_errors])
+        sources = np.repeat(np.arange(len(self.row_errors)), [len(each.rows) for each in self.row_errors])
+        for index in rows.argsort(kind="stable"):
+            row, refusal = int(rows[index]), self.row_errors[sources[index]]
+            column = self.table.get(refusal.column)
+            value = None if column is None else column.value(row)
+            cell = "The value" if value is None else excerpt(value)
+            yield Fault(
+                detail=f"{cell} {refusal.reason}.",
+                column=refusal.column,
+                row_index=row,
+                line=self.table.line(row),
+                value=value[:200] if isinstance(value, str) else value,
+            )
+
+    def raise_errors(self, remedy: str) -> None:
+        if not self.row_errors:
+            return
+        first = next(self.faults())
+        place = f"line {first['line']}" if first["line"] else f"row {self.table.first_row + (first['row_index'] or 0)}"
+        count = len(self.refused_rows())
+        others = f" At least {count_of_rows(count)} cannot be read." if count > 1 else ""
+        error = next(each.error for each in self.row_errors if each.column == first["column"])
+        raise error(f"Column {excerpt(first['column'])}, {place}: {first['detail']}{others} {remedy}", self.faults())
+
+    def accepted_notices(self) -> list[RowNotice]:
+        """The notices about rows that were not refused."""
+        if not self.row_errors:
+            return self.row_notices
+        refused = self.refused_rows()
+        kept = (each._replace(rows=np.setdiff1d(each.rows, refused)) for each in self.row_notices)
+        return [each for each in kept if len(each.rows)]
+
+    def notice_tallies(self) -> NoticeTallies:
+        return {(code, name): RowTally.of(self.table, name, rows) for code, name, rows in self.accepted_notices()}
+
+    def notices(self) -> list[Notice]:
+        return notices_of(self.notice_tallies()) if self.row_notices else []
+
+    def _check_absent(self, name: str, column: Column, gaps: bool) -> None:
+        rows: RowList = column.absent
+        near = self.table.nearest(name, self.inputs)
+        if gaps:
+            lookalike = None if near is None else self.table.get(near)
+            rows = () if lookalike is None else np.setdiff1d(rows, lookalike.absent)
+        if len(rows):
+            hint = "" if near is None else f"; the nearest key sent is {excerpt(near)}"
+            self.row_errors.append(RowError(MissingColumn, name, rows, f"is absent: the row has no such key{hint}"))

@@ -1,0 +1,1 @@
+"""From a stored model and a table to probabilities, reasons and intervals."""

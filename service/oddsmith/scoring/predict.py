@@ -1,0 +1,181 @@
+"""Predict: probabilities and labels for a table's rows, as JSON or as CSV."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from functools import partial, reduce
+from itertools import accumulate, chain, pairwise
+from operator import iadd
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+import pyarrow as pa
+from scipy.special import expit
+
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.features.checked_table import CheckedTable
+from oddsmith.features.encoder import SignalBlock
+from oddsmith.schemas.base import ErrorItem
+from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.options import PredictOptions
+from oddsmith.scoring.predictor import Predictor
+from oddsmith.scoring.reasons import TopReasons
+from oddsmith.tables import Table, write_csv
+
+DEFAULTS = PredictOptions()
+NO_INTERVALS = Notice(
+    code="no_intervals",
+    message="A penalised or flexible model has no valid intervals. For those, train with method=mle or method=firth.",
+)
+
+
+class PredictReply(NamedTuple):
+    """What every way of answering a prediction ends with."""
+
+    content: bytes
+    probabilities: Floats
+    notices: Sequence[Notice]
+
+
+class PredictionResult:
+    """The fields are those of `schemas.prediction.Prediction`, written straight from arrays."""
+
+    def __init__(self, predictor: Predictor, checked: CheckedTable, options: PredictOptions, threshold: float) -> None:
+        self.predictor, self.checked, self.options, self.threshold = predictor, checked, options, threshold
+        self.strongest: TopReasons | None = None
+        self.intervals: Floats | None = None
+        self.skipped: Ints | None = None
+        if options.explain or options.intervals:
+            self._score_in_detail()
+        else:
+            self.probabilities = predictor.probabilities(checked)
+
+        self.notices = checked.table.notices + checked.notices()
+        if options.intervals and self.intervals is None:
+            self.notices.append(NO_INTERVALS)
+        if checked.row_errors:
+            if options.on_error == "reject":
+                checked.raise_errors("Correct such rows, or send on_error=skip to score the others.")
+            self.skipped = checked.refused_rows()
+            self.probabilities[self.skipped] = np.nan
+
+    def reply(self, as_csv: bool) -> PredictReply:
+        return PredictReply(self.to_csv() if as_csv else self.to_json(), self.probabilities, self.notices)
+
+    def to_json(self) -> bytes:
+        options = self.options
+        reply = _reply(self.predictor, self.probabilities, self.threshold)
+        reply["notices"] = [notice.model_dump() for notice in self.notices]
+        if options.keep:
+            reply["kept"] = {name: self.checked.table.column(name).values() for name in options.keep}
+        if self.strongest:
+            reply["reasons"] = self.predictor.reasons.listed(self.checked.table, self.strongest)
+            reply["base_log_odds"] = self.predictor.terms.base_log_odds
+            reply["other_contributions"] = self.strongest.others.tolist()
+        if options.intervals:
+            reply["probability_intervals"] = None if self.intervals is None else self.intervals.tolist()
+        if options.on_error == "skip":
+            faults = () if self.skipped is None else self.checked.faults()
+            reply["errors"] = [dict.fromkeys(ErrorItem.model_fields) | fault for fault in faults]
+            for field in ("labels", "flagged", "reasons", "other_contributions", "probability_intervals"):
+                if self.skipped is not None and reply.get(field):
+                    for row in self.skipped.tolist():
+                        reply[field][row] = None
+        return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def to_csv(self) -> bytes:
+        table, skipped = self.checked.table, np.isnan(self.probabilities)
+        columns: list[tuple[str, Any]] = [(name, table.column(name).cells) for name in self.options.keep or ()]
+        labels = [str(each).lower() if isinstance(each, bool) else str(each) for each in self.predictor.labels]
+        flagged = (self.probabilities >= self.threshold).view(np.int8)
+        columns += [("probability", self.probabilities), ("label", _coded(flagged, labels, skipped))]
+        if self.intervals is not None:
+            low, high = np.where(skipped, np.nan, self.intervals.T)
+            columns += [("probability_low", low), ("probability_high", high)]
+        if self.strongest:
+            for rank, (features, parts) in enumerate(
+                zip(self.strongest.features.T, self.strongest.contributions.T, strict=True), 1
+            ):
+                columns.append((f"reason_{rank}", _coded(features, self.predictor.reasons.names, skipped)))
+                columns.append((f"contribution_{rank}", np.where(skipped, np.nan, parts)))
+        return write_csv([*columns, ("notices", self._row_notices())])
+
+    def _score_in_detail(self) -> None:
+        pieces = self.predictor.run(self.checked, partial(_detail, self.predictor, self.options))
+        probabilities, strongest, intervals = zip(*pieces, strict=True)
+        self.probabilities = np.concatenate(probabilities)
+        if strongest[0] is not None:
+            self.strongest = TopReasons(*map(np.concatenate, zip(*strongest, strict=True)))
+        if intervals[0] is not None:
+            self.intervals = np.concatenate(intervals)
+
+    def _row_notices(self) -> pa.ChunkedArray:
+        """Such as "unseen_level: carrier; out_of_range: weight". Rows with the same notices share one text."""
+        remarks = [(f"{each.error.code}: {each.column}", each.rows) for each in self.checked.row_errors]
+        remarks += [(f"{each.code}: {each.column}", each.rows) for each in self.checked.accepted_notices()]
+        texts, codes = [""], np.zeros(len(self.probabilities), np.int32)
+        for remark, rows in remarks:
+            before, position = np.unique(codes[np.asarray(rows)], return_inverse=True)
+            codes[np.asarray(rows)] = len(texts) + position
+            texts += [f"{texts[code]}; {remark}" if code else remark for code in before.tolist()]
+        return _coded(codes, texts, None)
+
+
+def predict(
+    predictor: Predictor, table: Table, options: PredictOptions, default_threshold: float | None = None
+) -> PredictionResult:
+    for name in options.keep or ():
+        table.column(name)  # refuses a column that is not there, before any scoring
+    threshold = predictor.threshold(options.threshold, default_threshold)
+    return PredictionResult(predictor, predictor.checked_table(table, options), options, threshold)
+
+
+def score_together(predictor: Predictor, requests: list[list[Any]]) -> list[Floats | None]:
+    """The probabilities for each request's cells, from `TypedRows`. None for one that has a notice or a fault."""
+    rows = predictor.typed_rows
+    checked = predictor.checked_table(rows.table(reduce(iadd, requests, [])), DEFAULTS)
+    probabilities = predictor.probabilities(checked)
+    ends = list(accumulate([len(cells) // rows.width for cells in requests]))
+    results: list[Floats | None] = [probabilities[start:end] for start, end in pairwise([0, *ends])]
+    for row in chain(*(each.rows for each in checked.row_notices), *(each.rows for each in checked.row_errors)):
+        results[bisect(ends, row)] = None
+    return results
+
+
+def plain_reply(predictor: Predictor, probabilities: Floats, threshold: float) -> PredictReply:
+    """The reply for rows that were scored together."""
+    content = orjson.dumps(_reply(predictor, probabilities, threshold), option=orjson.OPT_SERIALIZE_NUMPY)
+    return PredictReply(content, probabilities, ())
+
+
+def _reply(predictor: Predictor, probabilities: Floats, threshold: float) -> dict[str, Any]:
+    negative, positive = predictor.labels
+    flagged = [probabilities.item() >= threshold] if len(probabilities) == 1 else (probabilities >= threshold).tolist()
+    return {
+        "model": predictor.id,
+        "positive": positive,
+        "threshold": threshold,
+        "probabilities": probabilities,
+        "labels": [positive if flag else negative for flag in flagged],
+        "flagged": flagged,
+        "notices": (),
+    }
+
+
+def _detail(
+    predictor: Predictor, options: PredictOptions, block: SignalBlock
+) -> tuple[Floats, TopReasons | None, Floats | None]:
+    parts = predictor.terms.parts(block)
+    log_odds = predictor.terms.log_odds(parts)
+    intervals = predictor.intervals if options.intervals else None
+    return (
+        expit(log_odds),
+        predictor.reasons.strongest(block, parts, options.explain) if options.explain else None,
+        None if intervals is None else intervals(block, log_odds),
+    )
+
+
+def _coded(codes: Ints, texts: list[str], blank: Any) -> pa.ChunkedArray:
+    return pa.chunked_array(
+        [pa.DictionaryArray.from_arrays(pa.array(np.ascontiguousarray(codes), mask=blank), pa.array(texts))]
+    )

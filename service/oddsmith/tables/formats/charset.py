@@ -1,0 +1,40 @@
+"""Any text file's bytes, as UTF-8."""
+
+import codecs
+
+import chardet
+
+from oddsmith.errors import UnreadableTable
+from oddsmith.schemas.limits import Limits
+from oddsmith.tables.body import Content
+from oddsmith.tables.budget import check_memory
+
+_CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
+REMEDY = "Save it as UTF-8, or declare its charset, as in Content-Type: text/csv; charset=cp1250."
+
+
+def as_utf8(content: Content, charset: str | None, limits: Limits) -> Content:
+    """Without byte-order marks, of which joined files have several. Plain UTF-8 comes back uncopied."""
+    name = charset or _detected(content)
+    if name is None:
+        raise UnreadableTable("The file is not text. Send CSV, xlsx, Parquet or JSON Lines.")
+    try:
+        codec = codecs.lookup(name).name
+        if codec in _NOT_CHARSETS:
+            raise LookupError(codec)
+        if codec not in ("ascii", "utf-8", "utf-8-sig"):
+            check_memory(7 * len(content), limits, "Save it as UTF-8, which takes less.")
+            content = str(content, codec).encode()
+    except UnicodeError:
+        raise UnreadableTable(f"The file is not valid {name} text. {REMEDY}") from None
+    except (LookupError, ValueError):
+        raise UnreadableTable(f"The charset {name[:40]!r} is unknown. {REMEDY}") from None
+
+    return content[:].replace(codecs.BOM_UTF8, b"") if content[:3] == codecs.BOM_UTF8 else content
+
+
+def _detected(content: Content) -> str | None:
+    """From the whole file, whose only accent may be in its last row. Unpadded, that would pass for UTF-8 cut short."""
+    padded = b"".join([content, b"    "])
+    return chardet.detect(padded, max_bytes=len(padded), include_encodings=_CANDIDATES, compat_names=False)["encoding"]

@@ -1,0 +1,238 @@
+"""JSON: rows, columns and JSON Lines. Nothing is done to a column until it is asked for."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+import orjson
+
+from oddsmith.cells import Column
+from oddsmith.errors import Fault, TooLarge, UnreadableTable
+from oddsmith.messages import excerpt
+from oddsmith.schemas.limits import Limits
+from oddsmith.tables.body import Content, blocks
+from oddsmith.tables.budget import check_columns, check_memory
+from oddsmith.tables.formats.charset import as_utf8
+from oddsmith.tables.table import Table, check_distinct, name_key
+
+Row = dict[str, Any]
+
+_FIRST_OF_SEVERAL_LINES = re.compile(rb"\s*+([^\n]*+)\s*+\S")
+_ONLY_DICTS = frozenset({dict})
+_MAX_BYTES_PER_BYTE = 100
+"""What parsing can make of one byte of JSON, at worst."""
+
+
+class RowsTable(Table):
+    keyed = True
+    decimal_hint = "."
+    _headless = False
+    _by_key = None
+    _spellings: dict[str, list[str]] | None = None
+    _respellings = False
+
+    def __init__(self, rows: list[Row], limits: Limits, lines: Sequence[int] | np.ndarray | None = None) -> None:
+        self._rows = rows
+        self._limits = limits
+        self._lines = lines
+        self._columns = {}
+        self.row_count = len(rows)
+        self.notices = []
+        if rows and len(rows[0]) > limits.max_columns:
+            check_columns(len(rows[0]), limits)
+
+    @property
+    def names(self) -> list[str]:
+        return [spellings[0] for spellings in self._keys().values()]
+
+    def _keys(self) -> dict[str, list[str]]:
+        """Each column's spellings: rows may differ in a key's letter case."""
+        if self._spellings is None:
+            sent: Row = {}
+            for start in range(0, self.row_count, 256):
+                sent |= dict.fromkeys(chain.from_iterable(self._rows[start : start + 256]))
+                check_columns(len(sent), self._limits)
+            check_memory(48 * self.row_count * len(sent), self._limits)  # a cell, and its place among the absent
+            self._spellings = {}
+            for name in sent:
+                self._spellings.setdefault(name_key(name), []).append(name)
+            self._respellings = len(self._spellings) < len(sent)
+        return self._spellings
+
+    def find(self, name: str) -> str | None:
+        spellings = self._keys().get(name_key(name))
+        return spellings[0] if spellings else None
+
+    def get(self, name: str) -> Column | None:
+        column = self._columns.get(name)
+        if column is not None:
+            return column
+        rows = self._rows
+        if self._respellings:
+            return self._gather(name)
+        try:
+            cells = [rows[0][name]] if len(rows) == 1 else list(map(itemgetter(name), rows))
+        except KeyError:
+            return self._gather(name)
+        column = self._columns[name] = Column(name, cells, (), ".")
+        return column
+
+    def _gather(self, name: str) -> Column | None:
+        """A column that some rows lack, or spell otherwise."""
+        spellings = self._keys().get(name_key(name))
+        if spellings is None:
+            return None
+        own = spellings[0]
+        if own not in self._columns:
+            known = set(spellings)
+            rows = self._rows if len(known) == 1 else [self._respelled(row, own, known) for row in self._rows]
+            absent = [index for index, row in enumerate(rows) if own not in row]
+            self._columns[own] = Column(own, [row.get(own) for row in rows], absent, ".")
+        return self._columns[own]
+
+    @staticmethod
+    def _respelled(row: Row, own: str, spellings: set[str]) -> Row:
+        present = [key for key in row if key in spellings]
+        if len(present) > 1:
+            raise UnreadableTable(
+                f"A row has both {excerpt(present[0])} and {excerpt(present[1])}. "
+                "Rename one: letter case and spaces do not tell names apart.",
+                [Fault(detail="The row has this key twice.", column=present[0])],
+            )
+        return {own: row[present[0]]} if present else {}
+
+
+def split_json(content: bytes, limits: Limits) -> tuple[dict[str, Any], Table | None]:
+    """A JSON body's option keys, and its rows or columns if it has them."""
+    return _split(_parsed(content, limits), limits)
+
+
+def json_options(content: bytes, limits: Limits) -> tuple[dict[str, Any], bool]:
+    """A JSON body's option keys, and whether it has a table. Its cells are skipped, not parsed."""
+    with suppress(ValueError, RecursionError):  # The whole parse says what is wrong.
+        keys = msgspec.json.decode(content, type=dict[str, msgspec.Raw])
+        tables = [bytes(memoryview(keys.pop(name))[:4]) for name in keys.keys() & {"rows", "columns"}]
+        return {name: orjson.loads(memoryview(raw)) for name, raw in keys.items()}, any(
+            each != b"null" for each in tables
+        )
+    options, table = split_json(content, limits)
+    return options, table is not None
+
+
+def _parsed(content: bytes, limits: Limits) -> Any:
+    _check_parsing(content, limits)
+    try:
+        return orjson.loads(as_utf8(content, "utf-8", limits)[:])
+    except orjson.JSONDecodeError as error:
+        raise _not_json(error, error.lineno) from None
+
+
+def _split(document: Any, limits: Limits) -> tuple[dict[str, Any], Table | None]:
+    if type(document) is not dict:
+        if type(document) is not list:
+            raise UnreadableTable('The body must be a JSON object, such as {"rows": [{"weight": 12.5}]}.')
+        document = {"rows": document}
+    rows, columns = document.pop("rows", None), document.pop("columns", None)
+    if columns is not None:
+        if rows is not None:
+            raise UnreadableTable('Send "rows", a list of objects, or "columns", an object of lists, and not both.')
+        return document, _columns_table(columns, limits)
+    if rows is None:
+        return document, None
+    if type(rows) is not list:
+        raise UnreadableTable('"rows" must be a list of objects, even for one row: {"rows": [{"weight": 12.5}]}.')
+    if not _ONLY_DICTS.issuperset(map(type, rows)):
+        raise _not_objects(rows, None)
+    return document, RowsTable(rows, limits)
+
+
+def _columns_table(columns: object, limits: Limits) -> Table:
+    if not isinstance(columns, dict) or not all(type(cells) is list for cells in columns.values()):
+        raise UnreadableTable('"columns" must be an object of lists, such as {"columns": {"weight": [12.5, 3]}}.')
+    check_columns(len(columns), limits)
+    check_distinct(list(columns))
+    first, count = next(((name, len(cells)) for name, cells in columns.items()), ("", 0))
+    for name, cells in columns.items():
+        if len(cells) != count:
+            problem = f"Column {excerpt(name)} has {len(cells):,} values, and {excerpt(first)} has {count:,}."
+            raise UnreadableTable.about(problem, "Make them equally long, with null for a missing value.", column=name)
+    return Table([Column(name, cells, (), ".") for name, cells in columns.items()], count)
+
+
+def read_json_file(content: Content, limits: Limits) -> Table:
+    """JSON Lines, or one JSON document that holds rows or columns."""
+    _check_parsing(content, limits)
+    if not _has_row_a_line(content):
+        return _read_document(content, limits)
+    rows, lines = [], []
+    source = io.BytesIO(content) if isinstance(content, bytes) else content
+    try:
+        for line, text in enumerate(iter(source.readline, b""), 1):
+            if not text.isspace():
+                lines.append(line)
+                rows.append(orjson.loads(text))
+    except orjson.JSONDecodeError as error:
+        raise _not_json(error, lines[-1]) from None
+    if not _ONLY_DICTS.issuperset(map(type, rows)):
+        raise _not_objects(rows, lines)
+    return RowsTable(rows, limits, lines)
+
+
+def _read_document(content: Content, limits: Limits) -> Table:
+    if len(content) > limits.max_json_bytes:
+        raise TooLarge("The JSON document is over the limit (max_json_bytes). Send CSV, Parquet or JSON Lines.")
+    document = _parsed(content[:], limits)
+    if type(document) is dict and type(document.get("rows")) is not list and type(document.get("columns")) is not dict:
+        return RowsTable([document], limits, [1])  # JSON Lines with one line
+    others, table = _split(document, limits)
+    if others or table is None:
+        raise UnreadableTable(
+            f"The file holds {excerpt(next(iter(others), 'nothing'))} beside its table. Send it as the body, with "
+            "Content-Type: application/json, or give the options as form fields or in the query."
+        )
+    return table
+
+
+def _has_row_a_line(content: Content) -> bool:
+    """Whether the first line is a whole JSON value, with more after it."""
+    first = _FIRST_OF_SEVERAL_LINES.match(content)
+    try:
+        return first is not None and orjson.loads(first[1]) is not None
+    except orjson.JSONDecodeError:
+        return False
+
+
+def _check_parsing(content: Content, limits: Limits) -> None:
+    if len(content) * _MAX_BYTES_PER_BYTE > limits.max_memory_bytes:
+        # The text, twice; then each value, key, list and object as Python holds it.
+        costs = {b",": 56, b":": 32, b"[": 100, b"{": 200}
+        needed = 2 * len(content)
+        for block in blocks(content):
+            needed += sum(cost * block.count(sign) for sign, cost in costs.items())
+            check_memory(needed, limits, "Send fewer rows, or send them as CSV or Parquet.")
+
+
+def _not_json(error: orjson.JSONDecodeError, line: int) -> Exception:
+    if "depth" in error.msg or "recursion" in error.msg:
+        return UnreadableTable("The JSON is nested more than 1,024 deep. A cell holds one number, text or null.")
+    near = error.doc[max(error.pos - 20, 0) : error.pos + 20]
+    advice = "JSON has no NaN or Infinity: send null for a missing value." if "NaN" in near or "Inf" in near else ""
+    problem = f"The JSON is not valid on line {line}, at character {error.colno}: {error.msg}."
+    return UnreadableTable.about(problem, advice, line=line)
+
+
+def _not_objects(rows: Iterable[object], lines: list[int] | None) -> UnreadableTable:
+    return UnreadableTable(
+        'Each row must be a JSON object that names its columns, such as {"weight": 12.5}.',
+        (
+            Fault(detail="The row is not an object.", row_index=index, line=lines[index] if lines else None)
+            for index, row in enumerate(rows)
+            if type(row) is not dict
+        ),
+    )

@@ -1,0 +1,69 @@
+"""Which reader a file needs. Its first bytes decide, since clients label uploads carelessly."""
+
+import re
+
+from oddsmith.errors import UnreadableTable
+from oddsmith.schemas.limits import Limits
+from oddsmith.schemas.options import ReadingOptions
+from oddsmith.tables.body import Body, RequiredColumns
+from oddsmith.tables.budget import check_bytes
+from oddsmith.tables.formats.charset import as_utf8
+from oddsmith.tables.formats.delimited import read_delimited
+from oddsmith.tables.formats.json import read_json_file
+from oddsmith.tables.formats.parquet import read_parquet
+from oddsmith.tables.formats.workbook import read_workbook
+from oddsmith.tables.table import Table
+
+DELIMITED = frozenset({"text/csv", "text/tab-separated-values"})
+PARQUET = "application/vnd.apache.parquet"
+JSON_LINES = "application/x-ndjson"
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+MEDIA_TYPES = DELIMITED | {PARQUET, JSON_LINES, XLSX}
+"""The file types that a request may declare."""
+
+# Under a code fence or a comment it is still JSON, and is refused as such.
+_JSON = re.compile(rb'\s*+(?:(?:```|//).*+\s*+)?(?:\{\s*+["}]|\[\s*+[{\]])')
+_MARKUP = re.compile(rb"\s*+<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
+_OTHER_FORMATS = {
+    b"\x1f\x8b": "gzip data. Unpack it, or send it as the body with Content-Encoding: gzip",
+    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as xlsx or CSV, without a password",
+    b"%PDF-": "a PDF document. Export the table as CSV or xlsx",
+    b"ARROW1\0": "an Arrow or Feather file. Write it as Parquet",
+}
+
+
+def read_table(body: Body, options: ReadingOptions, required: RequiredColumns, limits: Limits) -> Table:
+    content = body.mapped()
+    check_bytes(len(content), limits)
+    start = content[:8]
+    if not start:
+        raise UnreadableTable("The file is empty. Send a header row and the rows under it.")
+    if start.startswith(b"PK\x03\x04"):
+        _refuse_as_text(body, "an xlsx workbook", XLSX)
+        return read_workbook(body, options, required, limits)
+    if start.startswith(b"PAR1") and (start[4:5] == b"\x15" or content[-4:] == b"PAR1"):
+        _refuse_as_text(body, "Parquet", PARQUET)
+        return read_parquet(body, required, limits)
+    for signature, description in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise UnreadableTable(f"The file is {description}.")
+    if body.media_type in (PARQUET, XLSX):
+        raise UnreadableTable(f"The file is not {body.media_type}. Send it whole, with its own Content-Type.")
+
+    text = as_utf8(content, body.charset, limits)
+    head = text[:4096]
+    if body.media_type == JSON_LINES or _JSON.match(head):
+        return read_json_file(text, limits)
+    if _MARKUP.match(head):
+        raise UnreadableTable("The file is HTML or XML. Open it in a spreadsheet and save it as xlsx or CSV.")
+    return read_delimited(text, options, required, limits)
+
+
+def _refuse_as_text(body: Body, format: str, media_type: str) -> None:
+    """A small body that is declared as text is read on the server's event loop, where nothing may be unpacked."""
+    if body.media_type in DELIMITED or body.media_type == JSON_LINES:
+        raise UnreadableTable(
+            f"The file looks like {format}, not {body.media_type}. Send it with Content-Type: {media_type}, "
+            "or as a file part: curl -F file=@NAME."
+        )

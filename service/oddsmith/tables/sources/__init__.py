@@ -1,0 +1,1 @@
+"""Tables that the service reads itself, from a folder or a bucket."""

@@ -1,0 +1,69 @@
+"""The training rows once they are read: blocks of signals with their outcomes."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.core.parts import Parts, add, block_slices
+from oddsmith.core.score_grid import Tally, counted, tally
+from oddsmith.core.scores import ScoreCounts, ScoredRows
+from oddsmith.core.splits import Split
+from oddsmith.features.checked_table import CheckedTable
+from oddsmith.features.encoder import Encoder, Signals
+from oddsmith.features.kinds import LabelledPart
+from oddsmith.features.terms import Terms
+from oddsmith.training.splits import ValidationPlan
+
+
+class EncodedBlock(NamedTuple):
+    signals: Signals
+    outcome: Flags
+    weights: Floats | None
+    folds: Ints
+    """(repeats, rows)"""
+    groups: Ints | None = None
+    times: Floats | None = None
+    """This and `groups` are for the splits that a flexible model makes within its training rows."""
+
+    def rows(self, chosen: slice | Ints) -> "EncodedBlock":
+        def of(values: Any) -> Any:
+            return None if values is None else values[chosen]
+
+        signals, folds = self.signals.rows(chosen), self.folds[:, chosen]
+        return EncodedBlock(signals, self.outcome[chosen], of(self.weights), folds, of(self.groups), of(self.times))
+
+
+def encode_blocks(encoder: Encoder, plan: ValidationPlan, part: LabelledPart) -> list[EncodedBlock]:
+    """The rows that have an outcome, in blocks."""
+    read = encoder.read(CheckedTable(part.table, plan.options))
+    numbers = [np.asarray(each, np.float64) for each in read.numbers]
+    codes = [
+        np.asarray(each, np.min_scalar_type(size)) for each, size in zip(read.codes, encoder.code_sizes, strict=True)
+    ]
+    used = part.used
+    outcome, weights = part.outcome[used], None if part.weights is None else part.weights[used]
+    signals = Signals(numbers, codes, read.row_count).rows(used)
+    ties = plan.ties(part.table, used) if plan.options.terms == "flexible" else (None, None)
+    whole = EncodedBlock(signals, outcome, weights, plan.assign(part.table, used, outcome), *ties)
+    return [whole.rows(rows) for rows in block_slices(len(outcome), len(numbers))]
+
+
+Fits = Sequence[tuple[Terms, Split | None]]
+
+
+def score(blocks: Parts[EncodedBlock], fits: Fits, threshold: float | None) -> ScoreCounts:
+    """Pools what each fit gives every row, or the rows that its split holds out, exactly as predict would."""
+    return counted(blocks.total(partial(_tally_block, fits, blocks.distributed, threshold)))
+
+
+def _tally_block(fits: Fits, bounded: bool, threshold: float | None, block: EncodedBlock) -> Tally:
+    return reduce(add, (tally(_score_block(*fit, block), bounded, threshold) for fit in fits))
+
+
+def _score_block(terms: Terms, split: Split | None, block: EncodedBlock) -> ScoredRows:
+    if split is not None:
+        block = block.rows(np.flatnonzero(split.held_out(block.folds)))
+    return ScoredRows(terms.probabilities(block.signals.stack()), block.outcome, block.weights)

@@ -1,0 +1,163 @@
+"""Studies each column of the training table, and settles which become features."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from oddsmith.cells import CellCounts, Mark
+from oddsmith.core.parts import Parts
+from oddsmith.core.threads import thread_map
+from oddsmith.errors import InvalidOption, NoFeatures
+from oddsmith.features.categorical import MANY_LEVELS, RARE
+from oddsmith.features.dates import DateLearner
+from oddsmith.features.detection import Candidate, detect, holds_dates
+from oddsmith.features.kinds import FeatureProfile, LabelledPart, Learner, count_column
+from oddsmith.features.lead_time import LeadTimeLearner
+from oddsmith.features.numeric import NumericLearner
+from oddsmith.messages import excerpt, in_words
+from oddsmith.schemas.model import ExclusionReason
+from oddsmith.schemas.notices import Notice
+from oddsmith.tables import Table, name_key
+from oddsmith.training.roles import Roles
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+TINY = 20
+"""In a table of so few rows, what looks like an identifier is used if there is nothing else."""
+MIN_THREADED_ROWS = 20_000
+COLUMNS_PER_PASS = 32
+
+
+@dataclass(frozen=True)
+class ColumnSelection:
+    features: list[FeatureProfile]
+    """In the table's order, then the lead times."""
+    excluded: dict[str, ExclusionReason]
+    clock: NumericLearner | DateLearner | None
+    """Reads the `order_by` column."""
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class _Passes:
+    """Runs a job for each column: side by side on one machine, and many to a pass on a cluster."""
+
+    parts: Parts[LabelledPart]
+    row_count: int
+
+    def each(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return thread_map(job, items) if self.row_count >= MIN_THREADED_ROWS else list(map(job, items))
+
+    def totals(self, jobs: Sequence[tuple[Callable[[LabelledPart], Any], Callable[[Any], Result]]]) -> list[Result]:
+        """Each job comes with what to make of its total. That is done at once: a total may be as long as the table."""
+        size = COLUMNS_PER_PASS if self.parts.distributed else 1
+
+        def run(start: int) -> list[Result]:
+            summarisers, finishers = zip(*jobs[start : start + size], strict=True)
+            totals = self.parts.total(partial(_all_of, summarisers))
+            return [finish(total) for finish, total in zip(finishers, totals, strict=True)]
+
+        return [result for results in self.each(run, range(0, len(jobs), size)) for result in results]
+
+    def learn(self, verdicts: dict[str, Learner[Any] | ExclusionReason]) -> dict[str, FeatureProfile | ExclusionReason]:
+        learners = {name: each for name, each in verdicts.items() if not isinstance(each, str)}
+        settled = self.totals([(each.summarise, each.settle) for each in learners.values()])
+        learned = dict(zip(learners, settled, strict=True))
+        return {name: each if isinstance(each, str) else learned[name] or "constant" for name, each in verdicts.items()}
+
+
+def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_count: int) -> ColumnSelection:
+    options, passes = roles.options, _Passes(parts, row_count)
+    dates = [name for pair in roles.lead_times for name in pair]
+    names = list(dict.fromkeys([*roles.candidates, *dates, *filter(None, [options.order_by])]))
+    cell_counts: list[CellCounts] = passes.totals(
+        [(partial(count_column, name, options), lambda found: found) for name in names]
+    )
+    hint = _decimal_hint(cell_counts, head.decimal_hint)
+    trusted = {*(options.features or ()), *(options.allow or ())}
+    numeric, categorical = set(options.numeric or ()), set(options.categorical or ())
+    columns = {
+        name: Candidate(
+            name,
+            found,
+            parts,
+            options,
+            hint,
+            forced="numeric" if name in numeric else "categorical" if name in categorical else None,
+            trusted=name in trusted,
+        )
+        for name, found in zip(names, cell_counts, strict=True)
+    }
+
+    candidates = [columns[name] for name in roles.candidates]
+    verdicts = dict(zip(roles.candidates, passes.each(detect, candidates), strict=True))
+    for start, end in roles.lead_times:
+        lead_time = LeadTimeLearner(_date(columns[start]), _date(columns[end]))
+        if name_key(lead_time.name) in map(name_key, verdicts):
+            problem = f"The table already has a column {excerpt(lead_time.name)}."
+            raise InvalidOption.about(problem, option="days_between")
+        verdicts[lead_time.name] = lead_time
+    results = passes.learn(verdicts)
+    if row_count <= TINY and not any(isinstance(result, FeatureProfile) for result in results.values()):
+        results |= passes.learn({each.name: detect(replace(each, trusted=True)) for each in candidates})
+
+    features = [result for result in results.values() if isinstance(result, FeatureProfile)]
+    excluded = {name: result for name, result in results.items() if not isinstance(result, FeatureProfile)}
+    if not features:
+        raise _no_features(excluded)
+    clock = None if options.order_by is None else _clock(columns[options.order_by])
+    unwanted: dict[str, ExclusionReason] = dict.fromkeys(roles.unwanted, "requested")
+    constant = [columns[name] for name in roles.candidates if excluded.get(name) == "constant"]
+    return ColumnSelection(
+        features, unwanted | excluded, clock, [each for column in constant for each in _all_pooled_notices(column)]
+    )
+
+
+def _all_of(jobs: Sequence[Callable[[LabelledPart], Any]], part: LabelledPart) -> tuple[Any, ...]:
+    return tuple(job(part) for job in jobs)
+
+
+def _decimal_hint(cell_counts: list[CellCounts], of_format: Mark | None) -> Mark | None:
+    """The mark that the columns of numbers prove, if they agree; if none proves one, what the format suggests."""
+    proved = {each.decimal for each in cell_counts if each.decimal and each.numbers > each.words}
+    return of_format if not proved else proved.pop() if len(proved) == 1 else None
+
+
+def _all_pooled_notices(column: Candidate) -> list[Notice]:
+    """For a column that was left with one value."""
+    if (levels := column.cardinality().distinct) <= MANY_LEVELS:
+        return []
+    message = (
+        f"{excerpt(column.name)} has {levels:,} levels, each with fewer than {RARE} rows. "
+        "Pooled, they are one value, so it was left out. Group them into fewer to use it."
+    )
+    return [Notice(code="levels_pooled", message=message, column=column.name, count=levels)]
+
+
+def _date(column: Candidate) -> DateLearner:
+    if column.counts.dates <= column.counts.numbers:
+        problem = f"days_between needs dates, which {excerpt(column.name)} lacks."
+        raise InvalidOption.about(problem, option="days_between", column=column.name)
+    return column.date()
+
+
+def _clock(column: Candidate) -> NumericLearner | DateLearner:
+    if holds_dates(column.counts):
+        return column.date()
+    if column.counts.numbers <= column.counts.words:
+        detail = f"order_by needs a column of dates or numbers, which {excerpt(column.name)} is not."
+        raise InvalidOption.about(detail, option="order_by", column=column.name)
+    return column.numeric()
+
+
+def _no_features(excluded: dict[str, ExclusionReason]) -> NoFeatures:
+    if not excluded:
+        return NoFeatures("No column is left to predict from. Send one besides the target, and do not exclude it.")
+    reasons = in_words([f"{excerpt(name)} ({reason.replace('_', ' ')})" for name, reason in excluded.items()])
+    return NoFeatures(
+        f"No column can be used: {reasons}. To use one that only looks like an identifier or free text, "
+        "name it in allow.",
+        ({"detail": reason, "column": name, "option": "allow"} for name, reason in excluded.items()),
+    )

@@ -1,0 +1,1 @@
+"""The flexible model: curves, shrunken levels and pairs."""

@@ -1,0 +1,154 @@
+"""Learning the flexible model: a line or a curve for each number, shrunken levels, and the pairs that matter."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from math import log, sqrt
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats
+from oddsmith.core.design import Rows
+from oddsmith.core.flexible.bins import CodedSignal, cut_number
+from oddsmith.core.flexible.discount import choose_discount, fingerprints, repeats_rows
+from oddsmith.core.flexible.joint import fit_jointly
+from oddsmith.core.flexible.search import search
+from oddsmith.core.likelihood import Likelihood, class_sums
+from oddsmith.core.solvers.newton import NoOptimum
+from oddsmith.core.splits import Split
+from oddsmith.errors import NotConverged
+from oddsmith.features.terms import Terms
+from oddsmith.schemas.model import Fit
+from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.scoring import Axis
+from oddsmith.training.blocks import EncodedBlock
+from oddsmith.training.fitting import FitInput, FitResult, fit_statistics
+from oddsmith.training.flexible.sampling import SearchSample, draw_rows
+from oddsmith.training.flexible.summary import coefficient_rows, interactions_of, spreads_of
+from oddsmith.training.flexible.terms import lookups_of, stored_form
+from oddsmith.training.term_layout import TermLayout
+
+MIN_BINS, MAX_BINS = 64, 160
+BINS_PER_COEFFICIENT = 8
+"""The curves' steps are tied by their priors, so this many count as one towards `max_coefficients`."""
+CELLS_PER_COEFFICIENT = 2
+"""The same for the pairs' cells."""
+MAX_WEIGHT = 1e8
+"""Beyond so many rows, the priors would be lost in the rounding of the likelihood."""
+
+
+@dataclass(frozen=True)
+class _FlexibleFit:
+    terms: Terms
+    counts: list[Floats]
+    """The rows in each slot of each lookup."""
+    fit: Fit
+    drawn: SearchSample
+    discount: float
+
+
+def learn_flexible(fit_input: FitInput) -> FitResult:
+    learned = _learn(fit_input, None)
+    assert learned is not None
+    terms = learned.terms
+    return FitResult(
+        terms=terms,
+        coefficients=coefficient_rows(fit_input.features, terms, learned.counts),
+        fit=learned.fit,
+        spreads=spreads_of(terms, learned.drawn),
+        refit=partial(_refit, fit_input),
+        interactions=interactions_of(terms, learned.counts),
+        notices=_discount_notices(learned),
+    )
+
+
+def _refit(fit_input: FitInput, split: Split) -> Terms | None:
+    learned = _learn(fit_input, split)
+    return None if learned is None else learned.terms
+
+
+def _learn(fit_input: FitInput, split: Split | None) -> _FlexibleFit | None:
+    """Bins, priors and pairs all come from the split's training rows alone. None if those lack a class."""
+    drawn = draw_rows(fit_input, split)
+    if drawn is None:
+        return None
+    sample, options, pair_slots = (
+        drawn.rows,
+        fit_input.roles.options,
+        CELLS_PER_COEFFICIENT * fit_input.limits.max_coefficients,
+    )
+    weights = np.ones(len(sample.outcome)) if sample.weights is None else sample.weights
+    axes, signals = _signals(fit_input, sample, float(weights.sum()))
+    ceiling = min(MAX_WEIGHT / float(weights.sum()), 1)
+    discount = _discount(signals, sample, ceiling * weights, options.seed, pair_slots)
+    scale = ceiling * discount
+    found = search(signals, sample.outcome, sample.weights if scale == 1 else scale * weights, pair_slots)
+    found = replace(found, intercept=found.intercept + log(drawn.rates[1] / drawn.rates[0]))
+
+    def rows_of(layout: TermLayout) -> Rows:
+        rows = layout.rows(fit_input.blocks, fit_input.stored_rows)
+        return rows if split is None else rows.without(split)
+
+    layout = lookups_of(fit_input.encoder, axes, found.terms)
+    rows = rows_of(layout)
+    try:
+        fitted = fit_jointly(rows, found, scale, 1 / max(drawn.rates), options.max_iter)
+    except NoOptimum:
+        detail = f"The fit did not converge in {options.max_iter} steps. Raise max_iter, or use terms=linear."
+        raise NotConverged.about(detail, option="max_iter") from None
+
+    layout, coefficients = stored_form(layout, signals, found.terms, fitted, class_sums(rows).sum(axis=0))
+    rows = rows_of(layout)
+    sums = class_sums(rows)
+    totals = sums.sum(axis=0)
+    counts = [totals[layout.design.lookup(index)] for index in range(len(layout.lookups))]
+    log_likelihood = -Likelihood(rows, np.arange(len(coefficients))).at(coefficients).value
+    fit = fit_statistics("penalized", log_likelihood, sums[:, 0], fitted.iterations)
+    return _FlexibleFit(layout.terms(coefficients, totals), counts, fit, drawn, discount)
+
+
+def _signals(fit_input: FitInput, sample: EncodedBlock, total: float) -> tuple[list[Axis], list[CodedSignal]]:
+    """Every number, cut into bins, and then every code."""
+    encoder = fit_input.encoder
+    allowed = BINS_PER_COEFFICIENT * fit_input.limits.max_coefficients // max(len(encoder.number_rows), 1)
+    most = min(max(round(1.5 * sqrt(total)), MIN_BINS), MAX_BINS, allowed)
+    axes, signals = [], []
+    for name, numbers in zip(encoder.number_rows, sample.signals.numbers, strict=True):
+        signal = cut_number(numbers, sample.weights, most)
+        assert signal.bins
+        axes.append(Axis(feature=name, part="number", edges=signal.bins.edges.tolist(), size=signal.size))
+        signals.append(signal)
+    for (name, part), codes, size in zip(encoder.code_rows, sample.signals.codes, encoder.code_sizes, strict=True):
+        axes.append(Axis(feature=name, part=part, size=size))
+        signals.append(CodedSignal(codes.astype(np.intp), size))
+    return axes, signals
+
+
+def _discount(signals: list[CodedSignal], sample: EncodedBlock, weights: Floats, seed: int, pair_slots: int) -> float:
+    """Equal rows stay together like a group, so that weight k and k copies are one case here too."""
+    keys = fingerprints([*sample.signals.numbers, *sample.signals.codes], seed)
+    if sample.groups is not None:
+        keys = np.where(sample.groups == 0, keys, fingerprints([sample.groups], seed))
+    elif sample.times is not None:
+        keys = fingerprints([keys, sample.times], seed)
+    units = np.unique(keys, return_inverse=True)[1]
+    if sample.groups is None and sample.times is None and not repeats_rows(units, sample.outcome, weights):
+        return 1
+    return choose_discount(signals, sample.outcome, weights, units, sample.times, pair_slots)
+
+
+def _discount_notices(learned: _FlexibleFit) -> list[Notice]:
+    if learned.discount == 1:
+        return []
+    rows = learned.drawn.rows
+    cause, unseen = (
+        ("The patterns change over time", "the latest rows")
+        if rows.times is not None
+        else ("Rows of one group are alike", "groups that it has not seen")
+        if rows.groups is not None
+        else ("Rows are repeated or heavily weighted", "rows that it has not seen")
+    )
+    message = (
+        f"{cause}, so the penalties are {1 / learned.discount:,.0f} times as strong as they would be otherwise. "
+        f"That way the model does better on {unseen}."
+    )
+    return [Notice(code="penalized", message=message)]

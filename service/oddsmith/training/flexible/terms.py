@@ -1,0 +1,78 @@
+"""What the search found, as the slopes and lookups that a model stores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.flexible.backfitting import Term
+from oddsmith.core.flexible.bins import CodedSignal
+from oddsmith.core.flexible.joint import JointFit, margins_of
+from oddsmith.features.encoder import Encoder
+from oddsmith.schemas.scoring import Axis, Slope
+from oddsmith.training.term_layout import TermLayout
+
+
+def lookups_of(encoder: Encoder, axes: Sequence[Axis], terms: Sequence[Term]) -> TermLayout:
+    """A lookup for each term. `axes` has one for each signal."""
+    lookups = [
+        [_coarser(axes[signal], groups) for signal, groups in zip(term.signals, term.groups, strict=True)]
+        if term.groups
+        else [axes[term.signals[0]]]
+        for term in terms
+    ]
+    return TermLayout(encoder, [], [], lookups, [np.ones(len(term.information), bool) for term in terms])
+
+
+def stored_form(
+    layout: TermLayout, signals: Sequence[CodedSignal], terms: Sequence[Term], fitted: JointFit, sums: Floats
+) -> tuple[TermLayout, Floats]:
+    """Centres the terms, and gives a number that is straight and in no pair a true slope in place of its steps.
+
+    `sums` has the rows of each coefficient of the layout.
+    """
+    spans = [layout.design.lookup(index) for index in range(len(terms))]
+    effects, counts = [fitted.coefficients[span].copy() for span in spans], [sums[span] for span in spans]
+    paired = _move_margins(terms, effects, counts)
+    intercept = float(fitted.coefficients[0])
+    slopes, scales, trends, lookups, tables = [], [], [], [], []
+    for index, (axes, table, rows) in enumerate(zip(layout.lookups, effects, counts, strict=True)):
+        if index in fitted.trends and index not in paired and (bins := signals[index].bins):
+            trend, line = fitted.trends[index], (bins.line - bins.centre) / bins.scale
+            fill = float(rows[:-1] @ line / rows[:-1].sum()) * bins.scale if rows[:-1].any() else 0
+            if trend and bins.low < bins.high:
+                slopes.append(
+                    Slope(feature=axes[0].feature, centre=bins.centre, fill=fill, low=bins.low, high=bins.high)
+                )
+                scales.append(bins.scale)
+                trends.append(trend)
+            table = np.array([table[0] - trend * line[0], table[-1] - trend * fill / bins.scale])
+            axes, rows = [axes[0].model_copy(update={"edges": [], "size": 2})], np.array([rows[:-1].sum(), rows[-1]])
+        mean = float(rows @ table / rows.sum())
+        intercept += mean
+        if np.count_nonzero(rows) > 1:
+            lookups.append(axes)
+            tables.append(table - mean)
+    stored = TermLayout(layout.encoder, slopes, scales, lookups, [np.ones(len(table), bool) for table in tables])
+    return stored, np.concatenate([[intercept], trends, *tables])
+
+
+def _coarser(axis: Axis, groups: Ints) -> Axis:
+    size = int(groups.max()) + 1
+    if axis.edges is None:
+        return axis.model_copy(update={"groups": groups.tolist(), "size": size})
+    return axis.model_copy(update={"edges": np.array(axis.edges)[np.diff(groups[:-1]) > 0].tolist(), "size": size})
+
+
+def _move_margins(terms: Sequence[Term], effects: list[Floats], counts: list[Floats]) -> set[int]:
+    """Moves each pair's margins into its signals' own effects, which changes no score. Gives those signals."""
+    paired: set[int] = set()
+    for term, pair, rows in zip(terms, effects, counts, strict=True):
+        if term.groups:
+            table = pair.reshape(-1, int(term.groups[1].max()) + 1)
+            margins = margins_of(table, rows.reshape(table.shape))
+            table -= np.add.outer(*margins)
+            for signal, groups, margin in zip(term.signals, term.groups, margins, strict=True):
+                effects[signal] += margin[groups]
+            paired.update(term.signals)
+    return paired

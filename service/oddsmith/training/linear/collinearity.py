@@ -1,0 +1,74 @@
+"""Terms that repeat others: which to drop, and what to tell the caller."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.core.arrays import Ints
+from oddsmith.core.collinearity import find_dependencies
+from oddsmith.messages import excerpt, quoted
+from oddsmith.schemas.notices import Notice
+from oddsmith.training.linear.design import LinearDesign
+
+MAX_TWINS = 3
+
+
+@dataclass(frozen=True)
+class Collinearity:
+    design: LinearDesign
+    independent: Ints
+    """The coefficients that an unpenalised fit can estimate."""
+    exact: dict[int, Ints]
+    near: dict[int, Ints]
+    """For each coefficient that repeats earlier ones, or nearly does: those."""
+
+    def redundant(self, *, penalised: bool) -> set[str]:
+        """The features that add nothing to the others.
+
+        A penalty can share an effect among any number of columns, even more than there are rows, so under one only
+        a plain copy or sum of a few other features goes.
+        """
+        design, kept = self.design, set(self.independent.tolist())
+        whole = {name for name, indices in design.by_feature.items() if kept.isdisjoint(indices)}
+        if not penalised:
+            return whole
+        most = MAX_TWINS if len(kept) < design.rows.count else 1
+        return {name for name in whole if len(design.features_of(self._repeated(name, self.exact))) <= most}
+
+    def notices(self, *, penalised: bool) -> list[Notice]:
+        design, redundant, notices = self.design, self.redundant(penalised=penalised), []
+        for name, indices in design.by_feature.items():
+            if name in redundant:
+                repeated = quoted(design.features_of(self._repeated(name, self.exact))) or "the intercept"
+                messages = [f"{excerpt(name)} was left out: it only repeats {repeated}."]
+            elif penalised:
+                continue
+            else:
+                dropped = [self._dropped(index) for index in indices if index in self.exact]
+                messages = [
+                    " ".join(dropped[:5]) + f" The same goes for {len(dropped) - 5:,} more terms." * (len(dropped) > 5)
+                ]
+            notices += [Notice(code="collinear", message=message, column=name) for message in messages if message]
+            others = [each for each in design.features_of(self._repeated(name, self.near)) if each != name]
+            if others:
+                message = (
+                    f"{excerpt(name)} nearly repeats {quoted(others)}. "
+                    "The predictions are sound, but the coefficients of these features cannot be read one by one."
+                )
+                notices.append(Notice(code="collinear", message=message, column=name))
+        return notices
+
+    def _repeated(self, feature: str, aliases: dict[int, Ints]) -> list[int]:
+        return [int(each) for index in self.design.by_feature[feature] for each in aliases.get(index, ())]
+
+    def _dropped(self, index: int) -> str:
+        names = self.design.names
+        repeated = quoted([names[each].term for each in self.exact[index]], 3) or "the intercept"
+        return f"The term {excerpt(names[index].term)} has no effect of its own: it repeats {repeated}."
+
+
+def find_collinearity(design: LinearDesign) -> Collinearity:
+    order = design.coefficients(every_level=False)
+    found = find_dependencies(design.gram_of(order))
+    exact, near = ({int(order[column]): order[others] for column, others in each.items()} for each in found)
+    return Collinearity(design, np.delete(order, list(found.exact)), exact, near)

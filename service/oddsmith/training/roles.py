@@ -1,0 +1,135 @@
+"""Checks the train options against the table's columns, and says what each column is for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from oddsmith.errors import InvalidOption
+from oddsmith.evaluation.thresholds import DEFAULT_THRESHOLD
+from oddsmith.features.lead_time import lead_time_name
+from oddsmith.messages import excerpt
+from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
+from oddsmith.tables import Table, name_key
+
+SINGLE_COLUMNS = ("target", "sample_weight", "group", "order_by")
+COLUMN_LISTS = ("features", "exclude", "allow", "categorical", "numeric")
+DEFAULT_HOLDOUT = 0.2
+
+
+@dataclass(frozen=True)
+class Roles:
+    options: TrainOptions
+    """As resolved: with defaults filled in, and every column spelled as the table spells it."""
+    target: str
+    candidates: list[str]
+    """The columns that may become features, in the table's order."""
+    unwanted: list[str]
+    lead_times: list[tuple[str, str]]
+    references: dict[str, list[str]]
+
+
+def check_options(options: TrainOptions) -> None:
+    """Refuses options that contradict each other, once `like` has been applied."""
+    for option, problem in _contradictions(options):
+        raise InvalidOption.about(problem, option=option)
+
+
+def _contradictions(options: TrainOptions) -> Iterator[tuple[str, str]]:
+    penalties = [value for value in (options.l1, options.l2) if value is not None]
+    if options.target is None:
+        yield "target", "`target` is required: name the column to predict, as in target=late."
+    if penalties and options.method in ("mle", "firth"):
+        yield "method", f"l1 and l2 belong to method=penalized, not to method={options.method}."
+    if penalties and not any(penalties):
+        yield "l2", "A penalty must be above 0. For a fit without one, use method=mle."
+    if options.terms == "flexible" and (penalties or options.method in ("mle", "firth")):
+        yield "terms", "terms=flexible chooses its own penalties: leave out method, l1 and l2."
+    if options.folds == 1:
+        yield "folds", "folds must be 2 or more, or 0 for no validation."
+    if options.repeats > 1 and (options.holdout is None or options.order_by):
+        yield "repeats", "repeats counts random holdouts: give holdout too, and no order_by."
+
+
+def helper_columns(options: TrainOptions) -> list[str]:
+    """The columns that weigh, group or order the rows."""
+    return [name for option in SINGLE_COLUMNS[1:] if (name := getattr(options, option))]
+
+
+def assign_roles(table: Table, options: TrainOptions) -> Roles:
+    lead_times = [_lead_time(table, text) for text in options.days_between or ()]
+    options = _resolved(table, options, [lead_time_name(*ends) for ends in lead_times])
+    target = options.target
+    assert target is not None
+    for option in SINGLE_COLUMNS[1:]:
+        if getattr(options, option) == target:
+            problem = f"The target {excerpt(target)} cannot also be {option}."
+            raise InvalidOption.about(problem, option=option, column=target)
+    for name in set(options.categorical or ()) & set(options.numeric or ()):
+        problem = f"{excerpt(name)} is named in both numeric and categorical."
+        raise InvalidOption.about(problem, option="numeric", column=name)
+    if target in (options.features or ()):
+        problem = f"The target {excerpt(target)} cannot also be a feature."
+        raise InvalidOption.about(problem, option="features", column=target)
+
+    others = [name for name in table.names if name != target]
+    wanted = set(others) - set(helper_columns(options)) if options.features is None else set(options.features)
+    wanted -= set(options.exclude or ())
+    lead_times = [ends for ends in dict.fromkeys(lead_times) if lead_time_name(*ends) not in (options.exclude or ())]
+    options = options.model_copy(update={"days_between": [":".join(ends) for ends in lead_times] or None})
+    references: dict[str, list[str]] = {}
+    for text in options.reference_level or ():
+        column, level = next(_splits(table, text, "reference_level", "column:level"))
+        references.setdefault(column, []).append(level)
+    return Roles(
+        options,
+        target,
+        candidates=[name for name in others if name in wanted],
+        unwanted=[name for name in others if name not in wanted],
+        lead_times=lead_times,
+        references=references,
+    )
+
+
+def _resolved(table: Table, options: TrainOptions, lead_times: list[str]) -> TrainOptions:
+    """A list of columns may also name a lead time."""
+    derived = {name_key(name): name for name in lead_times}
+    named = [name for option in SINGLE_COLUMNS if (name := getattr(options, option)) is not None]
+    named += [
+        name for option in COLUMN_LISTS for name in getattr(options, option) or () if name_key(name) not in derived
+    ]
+    if lacking := [name for name in dict.fromkeys(named) if table.find(name) is None]:
+        raise table.missing(lacking)
+
+    update: dict[str, object] = {}
+    for option in SINGLE_COLUMNS:
+        if (name := getattr(options, option)) is not None:
+            update[option] = table.find(name)
+    for option in COLUMN_LISTS:
+        if (names := getattr(options, option)) is not None:
+            update[option] = list(dict.fromkeys(table.find(name) or derived[name_key(name)] for name in names))
+    if options.l1 is not None or options.l2 is not None:
+        update["method"] = "penalized"
+    if all(getattr(options, option) is None for option in RULE_OPTIONS):
+        update["threshold"] = DEFAULT_THRESHOLD
+    if options.order_by and options.holdout is None and options.folds:
+        update["holdout"] = DEFAULT_HOLDOUT
+    return options.model_copy(update=update)
+
+
+def _lead_time(table: Table, text: str) -> tuple[str, str]:
+    ends = []
+    for start, rest in _splits(table, text, "days_between", "start:end"):
+        if (end := table.find(rest)) is not None:
+            return start, end
+        ends.append(rest)
+    raise table.missing(ends[:1])
+
+
+def _splits(table: Table, text: str, option: str, form: str) -> Iterator[tuple[str, str]]:
+    """Each way to read `column:rest`, since a name may itself hold a colon."""
+    pieces = text.split(":", 20)
+    if len(pieces) < 2:
+        raise InvalidOption.about(f"{option} takes the form {form}, and {excerpt(text)} has no colon.", option=option)
+    found = [(table.find(":".join(pieces[:cut])), ":".join(pieces[cut:])) for cut in range(1, len(pieces))]
+    if not any(column for column, _ in found):
+        raise table.missing(pieces[:1])
+    return ((column, rest) for column, rest in reversed(found) if column)

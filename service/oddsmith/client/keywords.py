@@ -16,6 +16,7 @@ class ReadingKeywords(TypedDict, total=False):
     delimiter: str | None
     decimal: Literal[".", ","] | None
     day_first: bool | None
+    timezone: str | None
     missing: Names
 
 
@@ -54,8 +55,11 @@ class TrainKeywords(ThresholdKeywords, total=False):
     repeats: int
     group: str | None
     order_by: str | None
+    periods: int | None
     like: str | None
     alias: str | None
+    promote: Literal["checked", "always"] | None
+    note: str | None
     source: str | None
 
 

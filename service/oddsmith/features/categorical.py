@@ -14,10 +14,11 @@ from oddsmith.errors import TooLarge
 from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.kinds import MISSING, CodeProfile, CodeSignal, FeatureProfile, LabelledPart
 from oddsmith.messages import excerpt
+from oddsmith.schemas.encodings import CategoryEncoding
 from oddsmith.schemas.model import FeatureKind
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
-from oddsmith.schemas.scoring import Axis, CategoryEncoding
+from oddsmith.schemas.scoring import Axis
 
 MANY_LEVELS = 20
 RARE = 10

@@ -11,10 +11,11 @@ from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.features.checked_table import CheckedTable, RowNotice
 from oddsmith.features.kinds import MISSING, CodeProfile, CodeSignal, FeatureProfile, LabelledPart
 from oddsmith.features.numeric import WordTally, training_values
+from oddsmith.schemas.encodings import DateColumn, DateEncoding, DatePart
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.model import FeatureKind
 from oddsmith.schemas.options import ReadingOptions
-from oddsmith.schemas.scoring import Axis, DateColumn, DateEncoding, DatePart
+from oddsmith.schemas.scoring import Axis
 
 DAY = 86_400
 YEAR_OF_DAYS = 355

@@ -12,9 +12,10 @@ from oddsmith.core.figures import as_count
 from oddsmith.core.statistics import Moments
 from oddsmith.features.kinds import LARGEST, MISSING, CodeProfile, FeatureProfile, LabelledPart, NumberProfile
 from oddsmith.messages import excerpt
+from oddsmith.schemas.encodings import Encoding
 from oddsmith.schemas.model import Bin
 from oddsmith.schemas.notices import Notice
-from oddsmith.schemas.scoring import Axis, Baseline, Encoding, Slope
+from oddsmith.schemas.scoring import Axis, Baseline, Slope
 
 QUANTILES = (np.arange(256) + 0.5) / 256
 SKETCH = (np.arange(4096) + 0.5) / 4096

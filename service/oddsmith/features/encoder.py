@@ -13,8 +13,8 @@ from oddsmith.features.dates import DateReader
 from oddsmith.features.kinds import LARGEST, Reader
 from oddsmith.features.lead_time import LeadTimeReader
 from oddsmith.features.numeric import TOO_LARGE, NumericReader
+from oddsmith.schemas.encodings import Encoding, SignalName
 from oddsmith.schemas.notices import RowNoticeCode
-from oddsmith.schemas.scoring import Encoding, SignalName
 
 READERS: dict[str, Callable[[Any], Reader]] = {
     "numeric": NumericReader,

@@ -11,10 +11,11 @@ from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.products import sum_by
 from oddsmith.core.statistics import Moments
 from oddsmith.features.checked_table import CheckedTable
+from oddsmith.schemas.encodings import Encoding, SignalName
 from oddsmith.schemas.model import Bin, FeatureKind
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
-from oddsmith.schemas.scoring import Axis, Baseline, Encoding, SignalName, Slope
+from oddsmith.schemas.scoring import Axis, Baseline, Slope
 from oddsmith.tables import Table
 
 MISSING = "(missing)"

@@ -10,8 +10,8 @@ from oddsmith.features.dates import DAY, DateLearner, seconds_of
 from oddsmith.features.distribution import ByClass, learn_number
 from oddsmith.features.kinds import FeatureProfile, LabelledPart
 from oddsmith.features.numeric import usual_range
+from oddsmith.schemas.encodings import DateColumn, LeadTimeEncoding
 from oddsmith.schemas.model import FeatureKind
-from oddsmith.schemas.scoring import DateColumn, LeadTimeEncoding
 
 Flaws = tuple[int, int]
 """A date column's cells without a date, and those of them that hold text."""

@@ -11,11 +11,11 @@ from oddsmith.features.checked_table import CheckedTable, RowTally
 from oddsmith.features.distribution import ByClass, learn_number
 from oddsmith.features.kinds import LARGEST, FeatureProfile, LabelledPart
 from oddsmith.messages import count_of_rows, excerpt
+from oddsmith.schemas.encodings import LeadTimeEncoding, NumericEncoding
 from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.model import FeatureKind
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
-from oddsmith.schemas.scoring import LeadTimeEncoding, NumericEncoding
 
 TOO_LARGE = f"is beyond ±{LARGEST:g}"
 

@@ -141,6 +141,9 @@ class Fit(Schema):
 class Model(Schema):
     id: str
     created_at: datetime
+    note: str | None = None
+    file_name: str | None = None
+    """Of the table that it was trained on, where the request gave one."""
     row_count: Count
     options: RecordedOptions
     """As resolved."""

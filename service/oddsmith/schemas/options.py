@@ -30,6 +30,8 @@ class ReadingOptions(BaseModel):
     """The decimal mark, for numbers such as 1,234."""
     day_first: bool | None = None
     """Whether 03/04/2024 is the 3rd of April."""
+    timezone: str | None = None
+    """The clock on which weekdays and times of day are read, such as Europe/Berlin."""
     missing: Names | None = None
     """Further texts that mean no value."""
 
@@ -105,10 +107,16 @@ class TrainOptions(ThresholdOptions):
     """A column whose groups each stay on one side of a split."""
     order_by: str | None = None
     """A date or number column: validate on the latest rows."""
+    periods: int | None = Field(default=None, ge=1, le=52)
+    """With `order_by`: validate on so many successive periods, each scored by a model of the rows before it."""
     like: str | None = None
     """A model or alias whose options and input columns are this request's defaults."""
     alias: str | None = None
     """Point this alias at the new model."""
+    promote: Literal["checked", "always"] | None = None
+    """With `alias`: `checked`, the default, holds back a model whose table looks damaged or that is clearly worse."""
+    note: str | None = Field(default=None, max_length=1000)
+    """Free text, kept with the model and with the alias's move."""
     source: str | None = None
     """Parquet files in a location that the operator has allowed, in place of a body."""
 

@@ -5,80 +5,15 @@ An encoding turns a feature's cells into signals, each a number or a code. Terms
     log-odds = intercept + each slope's part, in order + each lookup's part, in order
 """
 
-from typing import Annotated, Final, Literal
+from typing import Final, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from oddsmith.schemas.base import Schema
-from oddsmith.schemas.formats import DateFormat, NumberFormat
+from oddsmith.schemas.encodings import Encoding, SignalName
 from oddsmith.schemas.model import Model
 
-FORMAT: Final = 1
-
-DatePart = Literal["weekday", "time_of_day", "month"]
-SignalName = Literal["number", "level", "weekday", "time_of_day", "month"]
-
-
-class BaseEncoding(Schema):
-    name: str
-    gaps: bool
-    """Whether training had rows without a value."""
-
-
-class NumericEncoding(BaseEncoding):
-    """One signal, `number`."""
-
-    kind: Literal["numeric"] = "numeric"
-    format: NumberFormat
-    words: bool
-    """Whether training had text among the numbers, which then counts as missing."""
-    minimum: float
-    maximum: float
-
-
-class CategoryEncoding(BaseEncoding):
-    """One signal, `level`. With L levels its codes are 0 to L-1, then L for pooled, L+1 missing and L+2 unseen."""
-
-    kind: Literal["categorical"] = "categorical"
-    levels: list[str]
-    pooled: list[str]
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark, where the levels are numbers."""
-
-
-class DateEncoding(BaseEncoding):
-    """A code for each part, read off the clock as written.
-
-    `weekday` is 0 for Monday to 6, `time_of_day` is the hour divided by 3, rounded down, and `month` is 0 for January
-    to 11. The code after those (7, 8 and 12) means missing.
-    """
-
-    kind: Literal["date"] = "date"
-    format: DateFormat
-    words: bool
-    parts: list[DatePart] = Field(min_length=1)
-    midnights: bool = True
-    """Whether training had a value at midnight sharp, which is also what a date without a time reads as."""
-
-
-class DateColumn(Schema):
-    name: str
-    format: DateFormat
-    gaps: bool
-    words: bool
-
-
-class LeadTimeEncoding(BaseEncoding):
-    """One signal, `number`: the seconds from `start` to `end`, over 86,400. It is missing if either is."""
-
-    kind: Literal["lead_time"] = "lead_time"
-    start: DateColumn
-    end: DateColumn
-    minimum: float
-    maximum: float
-
-
-Encoding = Annotated[NumericEncoding | CategoryEncoding | DateEncoding | LeadTimeEncoding, Field(discriminator="kind")]
+FORMAT: Final = 2
 
 
 class Slope(Schema):
@@ -139,6 +74,6 @@ class Scoring(Schema):
 
 
 class ModelFile(Schema):
-    format: Literal[1] = FORMAT
+    format: Literal[2] = FORMAT
     model: Model
     scoring: Scoring

@@ -16,7 +16,12 @@ from oddsmith.errors import NewerFormat
 Migration = Callable[[dict[str, Any]], None]
 """Changes a document in place. The first of a kind's migrations leads from format 1 to format 2."""
 
-MODELS: Sequence[Migration] = ()
+
+def _model_2(document: dict[str, Any]) -> None:
+    """Format 2 adds fields that scoring must not ignore. Their defaults score as format 1 did."""
+
+
+MODELS: Sequence[Migration] = (_model_2,)
 ALIASES: Sequence[Migration] = ()
 JOBS: Sequence[Migration] = ()
 

@@ -14,8 +14,9 @@ from oddsmith.features.encoder import SignalBlock
 from oddsmith.features.kinds import MISSING, CodeProfile, FeatureProfile
 from oddsmith.features.terms import Terms
 from oddsmith.schemas.base import Cell
+from oddsmith.schemas.encodings import CategoryEncoding, DateEncoding, NumericEncoding
 from oddsmith.schemas.model import Bin, ClassSummary, ClassTest, Correlation, EffectPoint, Feature, FeatureSummary
-from oddsmith.schemas.scoring import Baseline, CategoryEncoding, DateEncoding, NumericEncoding
+from oddsmith.schemas.scoring import Baseline
 from oddsmith.training.fitting import FitResult
 
 CURVE_POINTS = 41

@@ -9,8 +9,8 @@ from sqlglot import exp
 from oddsmith.cells import Column, LevelReader, fold, level_key
 from oddsmith.cells.text import BLANKS, SOFT_BLANKS, TRUTHS, is_number_key
 from oddsmith.export.sql.dialects import Writer
+from oddsmith.schemas.encodings import CategoryEncoding
 from oddsmith.schemas.options import ReadingOptions
-from oddsmith.schemas.scoring import CategoryEncoding
 
 SPACES = " \t\n\r\u3000"
 NO_BREAK_SPACE = "\xa0"

@@ -10,7 +10,15 @@ from sqlglot import exp
 from oddsmith.cells.text import is_number_key, level_key
 from oddsmith.export.sql.dialects import Writer
 from oddsmith.export.sql.levels import Folding, matches
-from oddsmith.schemas import scoring
+from oddsmith.schemas.encodings import (
+    CategoryEncoding,
+    DateEncoding,
+    DatePart,
+    Encoding,
+    LeadTimeEncoding,
+    NumericEncoding,
+    SignalName,
+)
 
 SECONDS_PER_DAY = 86_400
 
@@ -32,8 +40,8 @@ class Signal:
 
 
 def read_signals(
-    encodings: Sequence[scoring.Encoding], markers: Sequence[str], writer: Writer
-) -> dict[tuple[str, scoring.SignalName], Signal]:
+    encodings: Sequence[Encoding], markers: Sequence[str], writer: Writer
+) -> dict[tuple[str, SignalName], Signal]:
     """Every signal, by feature and part. `markers` are the further texts that meant no value at training."""
     return {
         (encoding.name, part): signal
@@ -49,18 +57,18 @@ def _column_name(position: int, feature: str) -> str:
 
 
 def _signals(
-    encoding: scoring.Encoding, name: str, markers: Sequence[str], writer: Writer
-) -> Iterator[tuple[scoring.SignalName, Signal]]:
-    if isinstance(encoding, scoring.CategoryEncoding):
+    encoding: Encoding, name: str, markers: Sequence[str], writer: Writer
+) -> Iterator[tuple[SignalName, Signal]]:
+    if isinstance(encoding, CategoryEncoding):
         yield "level", _level(encoding, name, markers, writer)
-    elif isinstance(encoding, scoring.DateEncoding):
+    elif isinstance(encoding, DateEncoding):
         for part in encoding.parts:
             yield part, _date_part(part, name, _date(encoding.name, markers, writer), writer)
-    elif isinstance(encoding, scoring.LeadTimeEncoding):
+    elif isinstance(encoding, LeadTimeEncoding):
         start, end = (_date(column.name, markers, writer) for column in (encoding.start, encoding.end))
         seconds = (writer.fill(writer.recipes.seconds, date) for date in (start, end))
         yield "number", Signal({name: writer.fill(f"(:y - :x) / {SECONDS_PER_DAY}", *seconds)})
-    elif isinstance(encoding, scoring.NumericEncoding):
+    elif isinstance(encoding, NumericEncoding):
         number = writer.fill(writer.recipes.number, writer.column(encoding.name))
         codes = [writer.number(float(marker)) for marker in map(level_key, markers) if is_number_key(marker)]
         yield "number", Signal({name: _null_among(number, number, codes)})
@@ -80,7 +88,7 @@ def _date(name: str, markers: Sequence[str], writer: Writer) -> exp.Expr:
     return _null_among(column, exp.cast(column, "text"), placeholders)
 
 
-def _date_part(part: scoring.DatePart, name: str, date: exp.Expr, writer: Writer) -> Signal:
+def _date_part(part: DatePart, name: str, date: exp.Expr, writer: Writer) -> Signal:
     recipe, values = {
         "weekday": (writer.recipes.weekday, [[day] for day in range(7)]),
         "time_of_day": (writer.recipes.hour, [[hour, hour + 1, hour + 2] for hour in range(0, 24, 3)]),
@@ -94,7 +102,7 @@ def _date_part(part: scoring.DatePart, name: str, date: exp.Expr, writer: Writer
     return Signal({name: writer.fill(recipe, date)}, test, last_code=len(values))
 
 
-def _level(encoding: scoring.CategoryEncoding, name: str, markers: Sequence[str], writer: Writer) -> Signal:
+def _level(encoding: CategoryEncoding, name: str, markers: Sequence[str], writer: Writer) -> Signal:
     folding = Folding([*encoding.levels, *encoding.pooled, *markers])
     known = matches(encoding, markers, folding, writer)
     text = folding.of_cell(writer.column(encoding.name), writer)

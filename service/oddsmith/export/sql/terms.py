@@ -9,7 +9,8 @@ from sqlglot import exp
 
 from oddsmith.export.sql.dialects import Writer
 from oddsmith.export.sql.signals import Signal
-from oddsmith.schemas.scoring import Axis, Lookup, SignalName, Slope
+from oddsmith.schemas.encodings import SignalName
+from oddsmith.schemas.scoring import Axis, Lookup, Slope
 
 Signals = Mapping[tuple[str, SignalName], Signal]
 Outcome = TypeVar("Outcome", bound=Hashable)

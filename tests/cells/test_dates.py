@@ -158,8 +158,8 @@ def test_typed_dates_keep_the_clock_of_their_zone():
         assert listed(train(Column("x", column.values())).values) == [seconds(iso), None]
 
 
-def test_a_databases_infinite_timestamp_is_invalid():
+def test_a_databases_infinite_timestamp_is_the_end_of_the_calendar():
     column = Column("x", pa.chunked_array([[0, 2**63 - 1]], pa.timestamp("us")))
     reading = read_dates(column, DateFormat(), PLAIN)
-    assert (listed(reading.values), [row for row, _ in reading.invalid]) == ([0, None], [1])
+    assert (listed(reading.values), [row for row, _ in reading.invalid]) == ([0, 253402300799], [])
     assert isinstance(column.value(1), str)

@@ -243,7 +243,7 @@ def test_surveys_of_blocks_add_up():
         pa.array([b"0.1", b"2", None]),
         pa.array([0.1, 2, None]).dictionary_encode(),
         pa.array([0.1, 2, np.nan]),
-        pa.array([100, 2000, None], pa.duration("ms")),
+        pa.array([360_000, 7_200_000, None], pa.duration("ms")),
     ],
     ids=lambda array: str(array.type),
 )

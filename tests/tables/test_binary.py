@@ -66,7 +66,11 @@ def test_a_declared_type_that_the_bytes_are_not():
 def test_parquet_loads_only_what_is_wanted():
     file = as_parquet({"n": [{"a": 1, "b": [2]}] * 3, "A.b": ["x", None, "y"], "c": [1, 2, 3]}, row_group_size=2)
     table = read(file, "c", only=("a.B", "c", "absent"))
-    assert (table.names, table.get("n"), table.column("a.b").values()) == (["n", "A.b", "c"], None, ["x", None, "y"])
+    assert (table.names, table.get("n"), table.column("a.b").values()) == (
+        ["n.a", "n.b", "A.b", "c"],
+        None,
+        ["x", None, "y"],
+    )
     assert read(file, "x", only=("x",)).row_count == 3
     assert read(as_parquet({"a": pa.array([], pa.string())}), "a").column("a").values() == []
 

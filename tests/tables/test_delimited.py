@@ -135,7 +135,7 @@ def test_a_header_alone_has_no_rows(text):
         (b"", "empty"),
         (b"\xef\xbb\xbf\r\n \n", "empty"),
         (b"\x1f\x8b\x08\x00", "gzip"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", r"\.xls"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "password"),
         (b"<html><table>", "HTML"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
         (b"PK\x03\x04 and no more", "xlsx"),

@@ -75,7 +75,7 @@ def test_the_caller_can_overrule_each_verdict(api):
         ("invalid_option", {"features": "y"}),
         ("invalid_option", {"reference_level": "carrier:Pigeon"}),
         ("invalid_option", {"reference_level": "items:3"}),
-        ("invalid_option", {"positive": "yes"}),
+        ("invalid_option", {"positive": "late"}),
         ("invalid_option", {"method": "mle", "l2": 1}),
         ("invalid_option", {"folds": 1}),
         ("invalid_option", {"repeats": 3}),

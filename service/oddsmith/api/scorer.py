@@ -78,7 +78,10 @@ class Scorer:
         else:
             result = await self.in_pool(exchange, PredictOptions, tasks.predict, task_model(found), as_csv)
         self._metrics.count_prediction(found.alias_name, result.probabilities, result.notices)
-        return Reply(result.content, 200, CSV if as_csv else JSON_TYPE)
+        told = [(b"oddsmith-model", found.model.predictor.id.encode())]
+        if as_csv and result.notices:
+            told.append((b"oddsmith-notices", ", ".join(dict.fromkeys(each.code for each in result.notices)).encode()))
+        return Reply(result.content, 200, CSV if as_csv else JSON_TYPE, told)
 
     async def in_pool(
         self,

@@ -42,7 +42,7 @@ def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         # Through the digits: a float32 or decimal 0.1 must be the double that the text "0.1" is.
         return cells.cast(pa.string()).cast(pa.float64())
     if types.is_duration(kind):
-        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), float(TICKS_PER_SECOND[kind.unit]))
+        return _as_duration(cells.cast(pa.int64()).cast(pa.float64(), safe=False), TICKS_PER_SECOND[kind.unit])
     if types.is_time(kind):
         return _as_iso(cells)
     if types.is_null(kind) or types.is_string_view(kind):
@@ -53,6 +53,12 @@ def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         except pa.ArrowInvalid:
             return pa.chunked_array([[cell and cell.hex() for cell in cells.to_pylist()]], pa.large_string())
     return cells
+
+
+def _as_duration(ticks: pa.ChunkedArray, per_second: int) -> pa.ChunkedArray:
+    """`stored_duration`, for an array."""
+    seconds = pc.abs(pc.divide(ticks, float(per_second))).cast(pa.string())
+    return pc.binary_join_element_wise(pc.if_else(pc.less(ticks, 0), "-PT", "PT"), seconds, "S", "")
 
 
 def _as_iso(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -116,6 +122,14 @@ def clock_seconds(cells: pa.ChunkedArray) -> np.ndarray:
     if cells.null_count:
         seconds[cells.is_null().to_numpy()] = np.nan
     return seconds
+
+
+def offset_seconds(cells: pa.ChunkedArray, clock: np.ndarray) -> np.ndarray | None:
+    """How far their `clock_seconds` are ahead of UTC; None for dates without a zone."""
+    if not getattr(cells.type, "tz", None):
+        return None
+    offsets: np.ndarray = clock - clock_seconds(cells.cast(pa.timestamp(cells.type.unit)))
+    return offsets
 
 
 def python_values(cells: pa.Array | pa.ChunkedArray) -> list[Any]:

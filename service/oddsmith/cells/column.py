@@ -28,7 +28,7 @@ NESTED_FAULT = "is a list or an object, where a cell holds one value"
 class Column:
     """A list of JSON values or an Arrow array. It is cheap to make, and keeps what is derived from it."""
 
-    __slots__ = ("_derived", "absent", "cells", "decimal_hint", "from_sheet", "name")
+    __slots__ = ("_derived", "absent", "cells", "decimal_hint", "from_sheet", "is_category", "name")
 
     def __init__(
         self,
@@ -37,6 +37,7 @@ class Column:
         absent: Sequence[int] = (),
         decimal_hint: Mark | None = None,
         from_sheet: bool = False,
+        is_category: bool = False,
     ) -> None:
         self.name = name
         self.cells: list[Any] | pa.ChunkedArray = cells if type(cells) is list else arrow.simplified(cells)
@@ -46,6 +47,8 @@ class Column:
         """The mark that the file's format suggests."""
         self.from_sheet = from_sheet
         """Whether the cells are a worksheet's, which stores 12% as 0.12."""
+        self.is_category = is_category
+        """Whether the file declares the cells to be levels, as pandas does for a categorical."""
         self._derived: dict[object, Any] | None = None
 
     def __len__(self) -> int:
@@ -88,9 +91,18 @@ class Column:
         return found
 
     def without(self, missing: Sequence[str] | None) -> "Column":
-        """The column with null in place of the caller's own texts for no value."""
+        """The column with null in place of these levels."""
         blanked = self.derive(_blanked, tuple(missing)) if missing else None
         return self if blanked is None else blanked
+
+    def blanked(self, rows: np.ndarray) -> "Column":
+        """The column with null where the mask is true."""
+        cells = self.cells
+        if isinstance(cells, list):
+            cells = [None if blank else cell for cell, blank in zip(cells, rows.tolist(), strict=True)]
+        else:
+            cells = pc.take(cells, pa.array(np.arange(len(cells)), mask=rows))
+        return Column(self.name, cells, self.absent, self.decimal_hint, self.from_sheet)
 
 
 def packed(values: list[Any], kind: np.dtype[Any]) -> np.ndarray:
@@ -196,13 +208,9 @@ def _blanked(column: Column, missing: tuple[str, ...]) -> Column | None:
     def is_missing(cell: Any) -> bool:
         return not isinstance(cell, NESTED_TYPES) and level_key(cell) in keys
 
-    cells = column.cells
-    if isinstance(cells, list):
-        cells = [None if is_missing(cell) else cell for cell in cells]
+    if isinstance(column.cells, list):
+        hits = np.fromiter(map(is_missing, column.cells), np.bool_, len(column))
     else:
         found = column.derive(distinct)
-        hits = np.fromiter(map(is_missing, found.values()), np.bool_, found.size)
-        if not hits.any():
-            return None
-        cells = pc.take(cells, pa.array(np.arange(len(cells)), mask=hits[found.codes]))
-    return Column(column.name, cells, column.absent, column.decimal_hint, column.from_sheet)
+        hits = np.fromiter(map(is_missing, found.values()), np.bool_, found.size)[found.codes]
+    return column.blanked(hits) if hits.any() else None

@@ -1,6 +1,7 @@
 """The rule for a cell that can be read two ways, such as 1,234 or 03/04/2024."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TypeVar
 
 from oddsmith.errors import AmbiguousFormat, Fault
@@ -12,6 +13,30 @@ _REMEDIES = {
     "decimal": 'Set decimal to "." if 1,234 is over a thousand and 1.234 is near one, or to "," for the reverse.',
     "day_first": "Set day_first to true if 03/04/2024 is the 3rd of April, or to false if it is the 4th of March.",
 }
+_MANY_POINTED = 20
+
+
+@dataclass(frozen=True)
+class PointEvidence:
+    """About a column whose only marks are points before three digits."""
+
+    pointed: int = 0
+    largest_pointed: float = 0
+    """With the point read as the decimal mark."""
+    largest_plain: float = 0
+
+    def __add__(self, other: "PointEvidence") -> "PointEvidence":
+        return PointEvidence(
+            self.pointed + other.pointed,
+            max(self.largest_pointed, other.largest_pointed),
+            max(self.largest_plain, other.largest_plain),
+        )
+
+    @property
+    def suggests_thousands(self) -> bool:
+        """As with 987 beside 1.234: the plain numbers stop just where a thousands mark would begin."""
+        odd = self.largest_plain > self.largest_pointed or self.pointed >= _MANY_POINTED
+        return bool(self.pointed) and odd and 100 <= self.largest_plain < 1000
 
 
 def convention(option: Way | None, stored: Way | None, proofs: Mapping[Way, str]) -> Way | None:
@@ -26,7 +51,7 @@ def convention(option: Way | None, stored: Way | None, proofs: Mapping[Way, str]
 
 
 def ambiguity(
-    option: str, name: str, cell: str, row: int | None, stored: Way | None, proofs: Mapping[Way, str]
+    option: str, name: str, cell: str, row: int | None, stored: Way | None, proofs: Mapping[Way, str], more: str = ""
 ) -> AmbiguousFormat:
     """The refusal for a two-way cell that `convention` did not settle."""
     against = [excerpt(proof) for way, proof in proofs.items() if way != stored]
@@ -38,4 +63,4 @@ def ambiguity(
         cause = f"{against[0]} goes against the convention of the training file"
     problem = f"{excerpt(cell)} can be read two ways, and {cause}"
     fault = Fault(detail=f"{problem}.", column=name, row_index=row, value=cell, option=option)
-    return AmbiguousFormat(f"In column {excerpt(name)}, {problem}. {_REMEDIES[option]}", [fault])
+    return AmbiguousFormat(f"In column {excerpt(name)}, {problem}. {_REMEDIES[option]}{more}", [fault])

@@ -21,6 +21,8 @@ _MAYBE = "|".join(
         r"[^\x20-\x7e]",
         f"^{_SIGNS}(?:{_MARKERS}){_SIGNS}$",
         f"^{_SIGNS}[a-z]{{0,3}}{_SIGNS}[0-9][^a-z]*(?:e[^a-z]*)?[a-z/]{{0,16}}{_SIGNS}$",
+        f"^{_SIGNS}(?:pt?[0-9]|[0-9.]+ ?[dhmw]|[a-z]{{1,3}}{_SIGNS}-{_SIGNS}$|-{_SIGNS}[a-z]{{1,3}}{_SIGNS}$)",
+        f"^{_SIGNS}[cd]r |[cd]r{_SIGNS}$",
         f"^{_WEEKDAY}(?:[0-9]+[-/.] ?[0-9]+[-/.] ?[0-9]|[0-9]{{8}}[t ])",
         f"^{_WEEKDAY}(?:[0-9]{{1,4}}{_ORDINAL}{_GAP})?[a-z]{{3,10}}{_GAP}[0-9]{{1,4}}{_ORDINAL}(?:[^a-f0-9]|[a-z]+t|$)",
     ]

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from typing import Literal
 from unicodedata import normalize
@@ -29,6 +31,10 @@ TRUTHS = {"true": 1.0, "false": 0.0}
 INVISIBLE = "\0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"
 """What exports and web pages leave in a text, unseen."""
 
+LATIN_CODE_PAGES = ("cp1250", "cp1254", "cp1257")
+OTHER_CODE_PAGES = ("cp1251", "cp1253", "cp1255", "cp1256", "gb18030", "cp932", "cp949", "big5hkscs")
+"""Those that need no declaring, besides Windows-1252."""
+
 _INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
 _SPACE = "\0 \t\n\r\v\f\x1c\x1d\x1e\x1f"
 _PLAIN_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*+))(?:([.,])([0-9]++))?(e[+-][0-9]{1,3})?")
@@ -42,6 +48,13 @@ def fold(text: str) -> str:
     if len(text) > _MAX_NORMALISED_LENGTH:  # ordering a run of combining marks takes quadratic time
         return text.strip().casefold()
     return normalize("NFKC", normalize("NFKC", text.translate(_INVISIBLE)).casefold()).strip()
+
+
+def misreadings(text: str) -> Iterator[str]:
+    """What format 1 made of this text in each of the code pages, all of which it took for Windows-1252."""
+    for code_page in () if text.isascii() else (*LATIN_CODE_PAGES, *OTHER_CODE_PAGES):
+        with suppress(UnicodeError):
+            yield text.encode(code_page).decode("cp1252")
 
 
 def level_key(cell: Cell, decimal: Mark | None = None) -> str:

@@ -25,7 +25,7 @@ CURRENCIES = frozenset([*_SIGNS, *_CODES.split(), "kr", "zł", "kč", "r$", "a$"
     f"{country}$" for country in ("ca", "au", "nz", "hk", "mx")
 }
 CLOCK = "h:mm"
-"""The unit of 14:35 and 0:12:31, which are read as hours."""
+"""The unit of times of day and durations, which are read as hours."""
 KNOWN_UNITS = CURRENCIES | frozenset([*_MEASURES.split(), CLOCK])
 
 
@@ -43,4 +43,5 @@ def fits_unlabelled(unit: str, name: str) -> bool:
     A currency sign is mere formatting, which a workbook's cells lack and its CSV export has. Any other unit must be
     the one in the column's name. A percentage never fits, as training may have had 0.12 for 12%.
     """
-    return unit in CURRENCIES or (unit != "%" and unit in map(unit_key, re.findall(r"[^\W\d_]+", name)))
+    named = "h" if unit == CLOCK else unit
+    return unit in CURRENCIES or (unit != "%" and named in map(unit_key, re.findall(r"[^\W\d_]+", name)))

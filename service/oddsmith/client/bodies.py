@@ -47,7 +47,8 @@ def table_body(data: "Data | None", options: dict[str, Any], progress: bool) -> 
     if is_frame(data):
         from oddsmith.client import frames
 
-        if data.size > MAX_JSON_CELLS:
+        # Only Parquet can say that integers are levels, which matters where a model is to be made.
+        if data.size > MAX_JSON_CELLS or (options.keys() & {"target", "like"} and frames.coded_columns(data)):
             return _upload("table.parquet", frames.parquet(data), options)
         return json_body({"columns": frames.json_columns(data), **options})
     if isinstance(data, Mapping):

@@ -22,7 +22,7 @@ def json_cell(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, timedelta):
-        return value.total_seconds()
+        return f"{'-' * (value < timedelta(0))}PT{repr(abs(value.total_seconds())).removesuffix('.0')}S"
     if isinstance(value, Decimal):  # as a number: text such as 1.234 could be read with the model's decimal comma
         return int(value) if value.is_finite() and value == value.to_integral_value() else json_cell(float(value))
     if isinstance(value, Enum):

@@ -1,6 +1,7 @@
 """DataFrames on their way to the service. Imported only once one is sent, since it loads pandas."""
 
 import io
+import json
 from typing import Any
 
 import pandas as pd
@@ -19,9 +20,19 @@ def parquet(frame: pd.DataFrame) -> io.BytesIO:
     """Holds the same values as `json_columns`, so that a frame's size never changes its answer."""
     file = io.BytesIO()
     table = pa.table({name: _array(column) for name, column in _columns(frame).items()})
+    declared = [{"name": name, "pandas_type": "categorical"} for name in coded_columns(frame)]
+    table = table.replace_schema_metadata({"pandas": json.dumps({"columns": declared})} if declared else None)
     repetitive = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     pq.write_table(table, file, use_dictionary=repetitive, write_statistics=False)
     return file
+
+
+def coded_columns(frame: pd.DataFrame) -> list[str]:
+    """The categoricals whose levels are numbers."""
+    kinds = ((str(name), kind) for name, kind in frame.dtypes.items())
+    return [
+        name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind in "iuf"
+    ]
 
 
 def _columns(frame: pd.DataFrame) -> "dict[str, pd.Series[Any]]":

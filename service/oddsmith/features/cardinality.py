@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from oddsmith.cells import BLANKS, level_key
 from oddsmith.cells.column import Distinct, distinct
+from oddsmith.cells.missing import without_markers
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.parts import Parts
 from oddsmith.features.categorical import RARE
@@ -17,6 +18,9 @@ from oddsmith.features.distinct_sketch import DistinctSketch, hashes_of
 from oddsmith.features.kinds import LabelledPart
 from oddsmith.features.numeric import NumericLearner
 from oddsmith.schemas.options import ReadingOptions
+
+_SAMPLE = 2000
+_POWERS = 10.0 ** np.arange(1, 20)
 
 
 class Cardinality(NamedTuple):
@@ -64,7 +68,7 @@ def _spaces(found: Distinct) -> pa.Array:
 
 def _cells(name: str, options: ReadingOptions, part: LabelledPart) -> tuple[Distinct, Ints, Floats]:
     """The distinct cells, with the rows and the weight of each. A blank has none."""
-    found = part.table.column(name).without(options.missing).derive(distinct)
+    found = without_markers(part.table.column(name), options.missing).derive(distinct)
     weights = part.tally(found.codes, found.size).sum(axis=0)
     rows = found.counts() * (weights > 0)
     for cell in (-rows).argsort(kind="stable")[:50].tolist():  # a blank that matters is among the commonest cells
@@ -83,6 +87,23 @@ class WholeNumbers(NamedTuple):
     extremes: list[float]
     fractions: int
     """The parts that hold one."""
+    widths: Floats
+    """About how many have one digit, two digits and so on."""
+    tens: float
+    """About how many are multiples of ten."""
+
+    def share_with(self, fewest_digits: int) -> float:
+        return float(self.widths[fewest_digits - 1 :].sum()) / max(self.rows, 1)
+
+    @property
+    def look_dialled(self) -> bool:
+        """Whether they are long, of one length and not rounded, as account and phone numbers are."""
+        return self.widths[7:].max() >= 0.98 * self.rows > 5 * self.tens
+
+    @property
+    def look_counted(self) -> bool:
+        """Whether they spread over three orders of magnitude, as sizes do and numbers that were handed out do not."""
+        return bool(np.count_nonzero(self.widths >= 0.1 * self.rows) >= 3)
 
 
 def whole_numbers(learner: NumericLearner, parts: Parts[LabelledPart]) -> WholeNumbers:
@@ -103,9 +124,13 @@ def _whole_numbers(learner: NumericLearner, part: LabelledPart) -> WholeNumbers:
     values, _ = learner.values(CheckedTable(part.table, learner.options))
     values = values[~np.isnan(values)]
     if not len(values):
-        return WholeNumbers(0, 0, [], 0)
+        return WholeNumbers(0, 0, [], 0, np.zeros(len(_POWERS) + 1), 0)
     extremes = [float(values.min()), float(values.max())]
     fractions = int((values != np.floor(values)).any())
     room = extremes[1] - extremes[0] + 1 >= len(values) / 2
     distinct_whole = 1 + np.count_nonzero(np.diff(np.sort(values))) if room and not fractions else 0
-    return WholeNumbers(len(values), int(distinct_whole), extremes, fractions)
+    sample = np.abs(values[:: len(values) // _SAMPLE + 1])
+    scale = len(values) / len(sample)
+    widths = scale * np.bincount(_POWERS.searchsorted(sample, "right"), minlength=len(_POWERS) + 1).astype(np.float64)
+    tens = scale * int(np.count_nonzero(sample % 10 == 0))
+    return WholeNumbers(len(values), int(distinct_whole), extremes, fractions, widths, tens)

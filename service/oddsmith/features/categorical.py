@@ -1,13 +1,15 @@
 """A column of levels."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from oddsmith.cells import LevelReader, Mark, level_key, read_levels
-from oddsmith.cells.levels import commonest, missing_keys
+from oddsmith.cells.levels import commonest, missing_keys, version_key
 from oddsmith.cells.text import fold
+from oddsmith.cells.truths import TRUTH_WORDS, are_truths
 from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import add
 from oddsmith.errors import TooLarge
@@ -52,8 +54,17 @@ class LevelCounts:
         """The levels' spellings and counts, and the counts of what the whole column shows to mean no value."""
         missing = missing_keys(self.tallies)
         real = np.array([key not in missing for key in self.tallies], bool)
-        spellings = [commonest(tally) for key, tally in self.tallies.items() if key not in missing]
-        return spellings, self.counts[:, real], self.counts[:, ~real].sum(axis=1)
+        tallies, counts = (
+            {key: tally for key, tally in self.tallies.items() if key not in missing},
+            self.counts[:, real],
+        )
+        groups = [[key] for key in tallies]
+        if len(tallies) > 2 and are_truths(tallies):
+            sides = sorted({TRUTH_WORDS[key] for key in tallies})
+            groups = [[key for key in tallies if TRUTH_WORDS[key] == side] for side in sides]
+            counts = np.column_stack([counts[:, [key in group for key in tallies]].sum(axis=1) for group in groups])
+        spellings = [commonest({text: n for key in group for text, n in tallies[key].items()}) for group in groups]
+        return spellings, counts, self.counts[:, ~real].sum(axis=1)
 
 
 class CategorySummary(NamedTuple):
@@ -66,9 +77,13 @@ class CategoryLearner:
     name: str
     decimal: Mark | None
     options: ReadingOptions
+    versions: bool = False
+    """Whether 3.10 is another level than 3.1, as it is among text."""
 
     def summarise(self, part: LabelledPart) -> CategorySummary:
-        levels = read_levels(part.table.column(self.name), self.options, self.decimal, whole=False)
+        levels = read_levels(
+            part.table.column(self.name), self.options, self.decimal, whole=False, versions=self.versions
+        )
         counts = part.tally(levels.codes + 1, len(levels.keys) + 1)
         tallies = dict(zip(levels.keys, levels.tallies, strict=True))
         return CategorySummary(LevelCounts(self.name, tallies, counts[:, 1:]), counts[:, 0])
@@ -120,8 +135,16 @@ class CategoryLearner:
 
 def level_codes(encoding: CategoryEncoding) -> dict[str, int]:
     """Each known level's code, by its key."""
-    codes = dict.fromkeys((level_key(level, encoding.decimal) for level in encoding.pooled), len(encoding.levels))
-    return codes | {level_key(level, encoding.decimal): code for code, level in enumerate(encoding.levels)}
+    keys, pooled = level_keys(encoding), len(encoding.levels)
+    codes = dict.fromkeys(map(keys.__getitem__, encoding.pooled), pooled)
+    return codes | {keys[level]: code for code, level in enumerate(encoding.levels)}
+
+
+def level_keys(encoding: CategoryEncoding) -> dict[str, str]:
+    """Each level's key, by its spelling. 3.10 has its own only beside another spelling of that number."""
+    keys = {level: level_key(level, encoding.decimal) for level in (*encoding.levels, *encoding.pooled)}
+    sharing = Counter(keys.values())
+    return {level: (sharing[key] > 1 and version_key(level)) or key for level, key in keys.items()}
 
 
 class CategoryReader:
@@ -136,7 +159,7 @@ class CategoryReader:
         self.columns = [encoding.name]
         self.codes = [CodeSignal("level", invalid, notice_codes)]
         self._name, self._gaps = encoding.name, encoding.gaps
-        self._levels = LevelReader(level_codes(encoding), missing, unseen, invalid, encoding.decimal)
+        self._levels = LevelReader(level_codes(encoding), missing, unseen, invalid, encoding.decimal, encoding.rules)
 
     def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         codes.append(self._levels.read(checked.column(self._name, self._gaps), checked.options))

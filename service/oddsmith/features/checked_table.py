@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from oddsmith.cells import Column, ParsedCells
+from oddsmith.cells.dates import ParsedDates
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.errors import MAX_LISTED, Fault, InvalidValue, MissingColumn, OddsmithError
 from oddsmith.messages import count_of_rows, excerpt
@@ -15,17 +16,31 @@ from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import Table
 
 RowList = Sequence[int] | Ints
-ROW_MESSAGES: dict[RowNoticeCode, str] = {
+CellNoticeCode = RowNoticeCode | Literal["reading_chosen"]
+ROW_MESSAGES: dict[CellNoticeCode, str] = {
     "missing_value": "{column} has no value in {rows}. Training always had one, so its average effect was used.",
     "missing_time": "{column} has no time of day in {rows}{example}. Training always had one; it was read as midnight.",
     "unseen_level": "{column} has a value that training never saw in {rows}{example}. Its average effect was used.",
     "unreadable_value": "{column} holds text in {rows}{example}. As in training, that counts as a missing value.",
     "out_of_range": "{column} is far outside its training range in {rows}{example}. Check the unit.",
+    "placeholder": "{column} has a placeholder for a date in {rows}{example}. That counts as a missing value.",
+    "unit_assumed": (
+        "{column} is in %, and has a plain number under 1 in {rows}{example}. Training had none so small. "
+        "It was read as so many percent: send 35 or 35% for 35%, not 0.35."
+    ),
+    "zone_ignored": (
+        "{column} has an offset from UTC that the model has no clock for in {rows}{example}. It was read as written. "
+        "Set timezone to the zone of the training data."
+    ),
+    "reading_chosen": (
+        "{column} has dates whose day and month a spreadsheet seems to have swapped in {rows}{example}: all are on "
+        "days up to 12, and the later days were left as text. They were swapped back."
+    ),
 }
 
 
 class RowNotice(NamedTuple):
-    code: RowNoticeCode
+    code: CellNoticeCode
     column: str
     rows: RowList
 
@@ -60,7 +75,7 @@ class RowTally:
         )
 
 
-NoticeTallies = dict[tuple[RowNoticeCode, str], RowTally]
+NoticeTallies = dict[tuple[CellNoticeCode, str], RowTally]
 
 
 def notices_of(notice_tallies: NoticeTallies) -> list[Notice]:
@@ -100,7 +115,7 @@ class CheckedTable:
             self._check_absent(name, column, gaps)
         return column
 
-    def values(self, name: str, reading: ParsedCells, words: bool, kind: str) -> Sequence[float] | Floats:
+    def values(self, name: str, reading: ParsedCells | ParsedDates, words: bool, kind: str) -> Sequence[float] | Floats:
         """Text among numbers or dates is missing if training had such `words`, and a fault if not."""
         if len(reading.words):
             if words:

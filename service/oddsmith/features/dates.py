@@ -7,17 +7,19 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from oddsmith.cells import read_dates
+from oddsmith.cells.clocks import DAY
 from oddsmith.core.arrays import Flags, Floats, Ints
-from oddsmith.features.checked_table import CheckedTable, RowNotice
+from oddsmith.features.checked_table import CheckedTable, NoticeTallies, RowNotice, notices_of
 from oddsmith.features.kinds import MISSING, CodeProfile, CodeSignal, FeatureProfile, LabelledPart
 from oddsmith.features.numeric import WordTally, training_values
-from oddsmith.schemas.encodings import DateColumn, DateEncoding, DatePart
+from oddsmith.features.times import Times, note_ignored_zones, read_times, times_from
+from oddsmith.schemas.encodings import DateEncoding, DatePart
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.model import FeatureKind
+from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.schemas.scoring import Axis
 
-DAY = 86_400
 YEAR_OF_DAYS = 355
 """A span this long covers every month, though the first and last working days of a year are under 365 apart."""
 
@@ -54,16 +56,12 @@ def _at_midnight(seconds: Floats) -> Flags:
     return whole
 
 
-def seconds_of(checked: CheckedTable, column: DateColumn | DateEncoding) -> Sequence[float] | Floats:
-    reading = read_dates(checked.column(column.name, column.gaps), column.format, checked.options)
-    return checked.values(column.name, reading, column.words, "date")
-
-
 class DateSummary(NamedTuple):
     counts: dict[DatePart, Floats]
     extremes: list[float]
     words: WordTally
     midnights: int
+    notices: NoticeTallies
 
 
 @dataclass(frozen=True)
@@ -71,20 +69,31 @@ class DateLearner:
     name: str
     format: DateFormat
     options: ReadingOptions
+    notices: tuple[Notice, ...] = ()
+
+    def times(self, checked: CheckedTable) -> tuple[Times, WordTally]:
+        reading = read_dates(checked.table.column(self.name), self.format, self.options)
+        _, words = training_values(checked, self.name, reading, "date")
+        return times_from(checked, self.name, reading, self.format), words
 
     def values(self, checked: CheckedTable) -> tuple[Floats, WordTally]:
-        reading = read_dates(checked.table.column(self.name), self.format, self.options)
-        return training_values(checked, self.name, reading, "date")
+        times, words = self.times(checked)
+        return np.asarray(times.clock, float), words
+
+    def notices_from(self, tallies: NoticeTallies) -> list[Notice]:
+        """Text among the dates is told by its `WordTally`."""
+        own = {key: tally for key, tally in tallies.items() if key[0] != "unreadable_value" and key[1] == self.name}
+        return [*self.notices, *notices_of(own)]
 
     def summarise(self, labelled: LabelledPart) -> DateSummary:
-        seconds, words = self.values(CheckedTable(labelled.table, self.options))
+        checked = CheckedTable(labelled.table, self.options)
+        seconds, words = self.values(checked)
         codes = zip(LABELS, date_codes(seconds, list(LABELS)), strict=True)
         counts = {part: labelled.tally(each, len(LABELS[part]) + 1) for part, each in codes}
         used = seconds[np.concatenate(labelled.classes)]
         used = used[~np.isnan(used)]
-        return DateSummary(
-            counts, [used.min(), used.max()] if len(used) else [], words, int(np.count_nonzero(_at_midnight(used)))
-        )
+        extremes, midnights = [used.min(), used.max()] if len(used) else [], int(np.count_nonzero(_at_midnight(used)))
+        return DateSummary(counts, extremes, words, midnights, checked.notice_tallies())
 
     def settle(self, summary: DateSummary) -> FeatureProfile | None:
         """Uses the parts that vary. The first of them also carries the effect of a missing date."""
@@ -111,7 +120,8 @@ class DateLearner:
             )
             for part in encoding.parts
         ]
-        return FeatureProfile(encoding, missing, codes=profiles, notices=summary.words.notices(self.name))
+        notices = self.notices_from(summary.notices) + summary.words.notices(self.name)
+        return FeatureProfile(encoding, missing, codes=profiles, notices=notices)
 
 
 class DateReader:
@@ -127,7 +137,9 @@ class DateReader:
 
     def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         encoding = self._encoding
-        seconds = seconds_of(checked, encoding)
+        times = read_times(checked, encoding)
+        note_ignored_zones(checked, encoding, times)
+        seconds = times.clock
         codes += date_codes(seconds, encoding.parts)
         if not encoding.midnights and len(rows := _at_midnight(np.asarray(seconds)).nonzero()[0]):
             checked.row_notices.append(RowNotice("missing_time", encoding.name, rows))

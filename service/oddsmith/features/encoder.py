@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from oddsmith.cells.clocks import zone_option
 from oddsmith.cells.column import NESTED_FAULT
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.features.categorical import CategoryReader
@@ -81,6 +82,8 @@ class Encoder:
         return Encoder, (self.encodings,)
 
     def read(self, checked: CheckedTable) -> Signals:
+        if checked.options.timezone:
+            zone_option(checked.options)  # a wrong one is refused whether or not a date is read
         numbers: list[Any] = []
         codes: list[Any] = []
         for read in self._reads:

@@ -2,30 +2,49 @@
 
 import re
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+|#")
+_WORD = re.compile(r"[Nn][Oo][2x]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+|#")
+_COUNTED = re.compile(r"\((?:#|n|no\.?|number)\)|\[#\]", re.IGNORECASE)
 
 KEYS = frozenset({"id", "ids", "key", "uuid", "guid", "sku", "pk", "fk"})
 CODES = frozenset({"#", "code", "no", "nr", "number"})
-SERIALS = CODES | {"idx", "index", "num", "phone", "ref", "row", "serial", "ticket"}
+PHONES = frozenset({"cell", "fax", "mobile", "msisdn", "phone", "tel", "telefon", "telefono", "telephone"})
+SERIALS = CODES | {"idx", "index", "nbr", "num", "phone", "ref", "row", "serial", "ticket"}
 MEASURES = frozenset(
     {"age", "amount", "average", "avg", "calls", "cost", "count", "days", "hours", "lines", "mass", "max", "mean"}
     | {"median", "min", "months", "of", "per", "price", "rate", "score", "since", "sum", "total", "visits", "years"}
 )
 """With one of these, a name such as "days_since_id" or "lines_of_code" is that of a quantity."""
+TIMES = frozenset({"at", "birth", "birthday", "born", "data", "day", "dob", "dt", "due", "end", "on", "start", "time"})
 POSTAL = frozenset({"cep", "pincode", "plz", "postal", "postalcode", "postcode", "zip", "zipcode"})
 _RUN_TOGETHER = re.compile(
     r"(account|client|cust|customer|emp|employee|invoice|item|loan|member|order|passenger|patient|product|record|row"
-    r"|shipment|store|ticket|transaction|user|vendor)(?P<ending>id|key|no|number)"
+    r"|shipment|store|ticket|transaction|user|vendor)(?P<ending>id|key|nbr|no|nr|num|number)"
 )
 
 
 def _words(name: str) -> list[str]:
     """ "customerID", "customer_id" and "CUSTOMERID" all end in "id". The name of a quantity has no words that count."""
+    if _COUNTED.search(name):  # a unit, as in "Employees (#)"
+        return ["quantity"]
     words = [word.lower() for word in _WORD.findall(name)] or [""]
     if not MEASURES.isdisjoint(words):
         return ["quantity"]
     joined = _RUN_TOGETHER.fullmatch(words[-1])
     return [*words, joined["ending"]] if joined else words
+
+
+def names_a_quantity(name: str) -> bool:
+    return _words(name) == ["quantity"]
+
+
+def hints_at_a_date(name: str) -> bool:
+    """Such as "due_on", "DOB" or "created"."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    return not TIMES.isdisjoint(words) or any(word.endswith("ed") for word in words)
+
+
+def names_a_phone(name: str) -> bool:
+    return not PHONES.isdisjoint(_words(name))
 
 
 def names_a_key(name: str) -> bool:

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oddsmith.cells import ParsedCells, read_numbers
-from oddsmith.core.arrays import Floats
-from oddsmith.features.checked_table import CheckedTable, RowTally
+from oddsmith.cells.dates import ParsedDates
+from oddsmith.core.arrays import Flags, Floats
+from oddsmith.features.checked_table import CheckedTable, RowNotice, RowTally
 from oddsmith.features.distribution import ByClass, learn_number
 from oddsmith.features.kinds import LARGEST, FeatureProfile, LabelledPart
 from oddsmith.messages import count_of_rows, excerpt
@@ -33,7 +34,9 @@ class WordTally(RowTally):
         return [Notice.about_rows("unreadable_value", message, name, self.count, self.rows)]
 
 
-def training_values(checked: CheckedTable, name: str, reading: ParsedCells, kind: str) -> tuple[Floats, WordTally]:
+def training_values(
+    checked: CheckedTable, name: str, reading: ParsedCells | ParsedDates, kind: str
+) -> tuple[Floats, WordTally]:
     """A training column's values, where text is missing and anything else that cannot be read is refused."""
     values = np.asarray(checked.values(name, reading, True, kind), float)
     with np.errstate(over="ignore"):
@@ -49,10 +52,13 @@ class NumericLearner:
     name: str
     format: NumberFormat
     options: ReadingOptions
+    flag: bool = False
+    """Whether to read yes and no as 1 and 0."""
+    notices: tuple[Notice, ...] = ()
 
     def values(self, checked: CheckedTable) -> tuple[Floats, WordTally]:
-        column = checked.table.column(self.name)
-        return training_values(checked, self.name, read_numbers(column, self.format, self.options), "number")
+        reading = read_numbers(checked.table.column(self.name), self.format, self.options, self.flag)
+        return training_values(checked, self.name, reading, "number")
 
     def summarise(self, part: LabelledPart) -> tuple[ByClass, WordTally]:
         values, words = self.values(CheckedTable(part.table, self.options))
@@ -68,8 +74,15 @@ class NumericLearner:
             words=bool(words.count),
             minimum=minimum,
             maximum=maximum,
+            under_one=self.format.unit == "%" and any(_under_one(each.values).any() for each in found),
         )
-        return learn_number(encoding, found, words.notices(self.name))
+        return learn_number(encoding, found, [*self.notices, *words.notices(self.name)])
+
+
+def _under_one(values: Any) -> Flags:
+    size = np.abs(values)
+    found: Flags = (size > 0) & (size < 1)
+    return found
 
 
 def usual_range(encoding: NumericEncoding | LeadTimeEncoding) -> tuple[float, float]:
@@ -85,9 +98,15 @@ class NumericReader:
     def __init__(self, encoding: NumericEncoding) -> None:
         self.columns = [encoding.name]
         self.usual_range = usual_range(encoding)
-        self._settings = encoding.name, encoding.gaps, encoding.format, encoding.words
+        self._settings = encoding.name, encoding.gaps, encoding.format, encoding.words, encoding.is_flag
+        small = encoding.under_one or encoding.maximum <= 1 or 0 < abs(encoding.minimum) < 1
+        self._doubts_fractions = encoding.format.unit == "%" and not small
 
     def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
-        name, gaps, format, words = self._settings
-        reading = read_numbers(checked.column(name, gaps), format, checked.options)
+        name, gaps, format, words, flag = self._settings
+        column = checked.column(name, gaps)
+        reading = read_numbers(column, format, checked.options, flag)
         numbers.append(checked.values(name, reading, words, "number"))
+        if self._doubts_fractions and len(small := np.flatnonzero(_under_one(reading.values))):
+            plain = small[["%" not in str(cell) for cell in column.take(small).values()]]
+            checked.row_notices += [RowNotice("unit_assumed", name, plain)] if len(plain) else []

@@ -10,6 +10,7 @@ import numpy as np
 from oddsmith.cells import Levels, Mark, level_key, read_levels, read_numbers, settle_numbers
 from oddsmith.cells.levels import missing_keys
 from oddsmith.cells.text import is_number_key
+from oddsmith.cells.truths import affirmative, synonyms
 from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import Parts
 from oddsmith.core.products import sum_by
@@ -24,7 +25,6 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import Table
 
-YES, NO = frozenset({"1", "true", "yes", "y"}), frozenset({"0", "false", "no", "n"})
 MIN_WEIGHT, MAX_WEIGHT = 1e-30, 1e15
 MAX_LABELS = 1000
 """A part on a cluster with more is refused at once, so that they need not be sent on and counted."""
@@ -50,7 +50,8 @@ class Target:
         checked = CheckedTable(table, self.options)
         levels, weights = target_levels(table, self.name, self.options), read_weights(checked, self.weight)
         known = {level_key(self.positive): 1, level_key(self.negative): 0}
-        known = dict.fromkeys(missing_keys(known), -1) | known
+        alike = {word: known[key] for word, key in synonyms(known).items()}
+        known = dict.fromkeys(missing_keys(known), -1) | alike | known
         outcome = np.array([*(known.get(key, 2) for key in levels.keys), -1], np.int8).take(levels.codes)
         if weights is not None:
             outcome[weights == 0] = -1
@@ -103,10 +104,13 @@ def as_labels(spellings: Sequence[str]) -> list[Label]:
 
 
 def default_positive(labels: Sequence[Label]) -> Label | None:
-    for one, other in (labels, labels[::-1]):
-        if level_key(one) in YES and level_key(other) in NO:
-            return one
-    return None
+    by_key = {level_key(label): label for label in labels}
+    return by_key.get(affirmative(by_key) or "")
+
+
+def _named(labels: Sequence[Label], name: Label) -> Label | None:
+    by_key, key = {level_key(label): label for label in labels}, level_key(name)
+    return by_key.get(synonyms(by_key).get(key, key))
 
 
 def settle_target(
@@ -115,7 +119,7 @@ def settle_target(
     spellings, found, _ = tables.total(partial(_count_labels, name, weight, options, tables.distributed)).settled()
     counts = {spelling: rows for spelling, rows in zip(spellings, found[0], strict=True) if rows}
     if len(counts) != 2:
-        raise _not_binary(name, counts)
+        raise _not_binary(name, counts, tables.total(partial(_count_blanks, name, options)))
     labels = as_labels(list(counts))
     faults = [Fault(detail="One of the two classes.", column=name, value=each, option="positive") for each in labels]
     if positive is None:
@@ -127,7 +131,7 @@ def settle_target(
                 faults,
             )
     else:
-        chosen = next((label for label in labels if level_key(label) == level_key(positive)), None)
+        chosen = _named(labels, positive)
         if chosen is None:
             raise InvalidOption(f"positive is {excerpt(positive)}, but {excerpt(name)} holds {quoted(labels)}.", faults)
     return Target(name, chosen, labels[1 - labels.index(chosen)], weight, options)
@@ -158,11 +162,18 @@ def _count_labels(
     return LevelCounts(name, dict(zip(levels.keys, levels.tallies, strict=True)), np.array([rows, rows]))
 
 
-def _not_binary(name: str, counts: dict[str, float]) -> InvalidInput:
+def _count_blanks(name: str, options: ReadingOptions, table: Table) -> int:
+    return int(np.count_nonzero(target_levels(table, name, options).codes < 0))
+
+
+def _not_binary(name: str, counts: dict[str, float], blanks: int) -> InvalidInput:
     commonest = sorted(counts, key=counts.__getitem__, reverse=True)
     if len(counts) > 2:
         problem = f"{len(counts):,} values: {quoted(commonest)}"
         remedy = "Recode it to two. If some mean that the outcome is unknown, name them in missing."
+    elif counts and blanks:
+        problem = f"only the value {quoted(commonest)}, and is blank in {count_of_rows(blanks)}"
+        remedy = "A blank is an unknown outcome. If it is the other outcome, fill those cells with a value such as no."
     else:
         problem = f"only the value {quoted(commonest)}" if counts else "none, or the table has no rows"
         remedy = "Send rows of both outcomes."

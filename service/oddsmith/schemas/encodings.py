@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from oddsmith.schemas.base import Schema
-from oddsmith.schemas.formats import DateFormat, NumberFormat
+from oddsmith.schemas.formats import DateFormat, NumberFormat, Rules
 
 DatePart = Literal["weekday", "time_of_day", "month"]
 SignalName = Literal["number", "level", "weekday", "time_of_day", "month"]
@@ -26,6 +26,13 @@ class NumericEncoding(BaseEncoding):
     """Whether training had text among the numbers, which then counts as missing."""
     minimum: float
     maximum: float
+    under_one: bool = False
+    """Whether training had percentages between 0 and 1."""
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether yes and no, however they are spelled, are 1 and 0."""
+        return (self.minimum, self.maximum) == (0, 1) and not self.words
 
 
 class CategoryEncoding(BaseEncoding):
@@ -36,10 +43,11 @@ class CategoryEncoding(BaseEncoding):
     pooled: list[str]
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the levels are numbers."""
+    rules: Rules = 2
 
 
 class DateEncoding(BaseEncoding):
-    """A code for each part, read off the clock as written.
+    """A code for each part, read off the clock that `format` names.
 
     `weekday` is 0 for Monday to 6, `time_of_day` is the hour divided by 3, rounded down, and `month` is 0 for January
     to 11. The code after those (7, 8 and 12) means missing.

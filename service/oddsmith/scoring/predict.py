@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial, reduce
 from itertools import accumulate, chain, pairwise
 from operator import iadd
@@ -13,6 +14,7 @@ import pyarrow as pa
 from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
+from oddsmith.errors import AmbiguousFormat, MissingColumn
 from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.encoder import SignalBlock
 from oddsmith.schemas.base import ErrorItem
@@ -113,11 +115,12 @@ class PredictionResult:
         """Such as "unseen_level: carrier; out_of_range: weight". Rows with the same notices share one text."""
         remarks = [(f"{each.error.code}: {each.column}", each.rows) for each in self.checked.row_errors]
         remarks += [(f"{each.code}: {each.column}", each.rows) for each in self.checked.accepted_notices()]
+        remarks += [("lines_skipped", after)] if (after := self.checked.table.after_skips) else []
         texts, codes = [""], np.zeros(len(self.probabilities), np.int32)
         for remark, rows in remarks:
             before, position = np.unique(codes[np.asarray(rows)], return_inverse=True)
             codes[np.asarray(rows)] = len(texts) + position
-            texts += [f"{texts[code]}; {remark}" if code else remark for code in before.tolist()]
+            texts += [_with_remark(texts[code], remark) for code in before.tolist()]
         return _coded(codes, texts, None)
 
 
@@ -127,7 +130,21 @@ def predict(
     for name in options.keep or ():
         table.column(name)  # refuses a column that is not there, before any scoring
     threshold = predictor.threshold(options.threshold, default_threshold)
+    table = _with_scorable_rows(predictor, table, options)
     return PredictionResult(predictor, predictor.checked_table(table, options), options, threshold)
+
+
+def _with_scorable_rows(predictor: Predictor, table: Table, options: PredictOptions) -> Table:
+    """A row that only looks like a header, a total or a note is data if the model can score it."""
+    if table.doubtful is None:
+        return table
+    checked = predictor.checked_table(table.doubtful.table, options)
+    refused: Sequence[int] = ()
+    with suppress(AmbiguousFormat, MissingColumn):  # for the whole table to settle, or to be refused for
+        predictor.probabilities(checked)
+        refused = checked.refused_rows().tolist() if checked.row_errors else ()
+    scorable = [row for row in range(checked.table.row_count) if row not in refused]
+    return table.doubtful.restore(scorable) if scorable else table
 
 
 def score_together(predictor: Predictor, requests: list[list[Any]]) -> list[Floats | None]:
@@ -173,6 +190,11 @@ def _detail(
         predictor.reasons.strongest(block, parts, options.explain) if options.explain else None,
         None if intervals is None else intervals(block, log_odds),
     )
+
+
+def _with_remark(text: str, remark: str) -> str:
+    """A column of dates is read once for each feature that uses it."""
+    return text if remark in text.split("; ") else f"{text}; {remark}" if text else remark
 
 
 def _coded(codes: Ints, texts: list[str], blank: Any) -> pa.ChunkedArray:

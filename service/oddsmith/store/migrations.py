@@ -18,7 +18,13 @@ Migration = Callable[[dict[str, Any]], None]
 
 
 def _model_2(document: dict[str, Any]) -> None:
-    """Format 2 adds fields that scoring must not ignore. Their defaults score as format 1 did."""
+    """Format 2 reads some cells otherwise, such as durations and placeholder dates. Earlier models keep their rules."""
+    for encoding in document["scoring"]["encodings"]:
+        for column in (encoding["start"], encoding["end"]) if encoding["kind"] == "lead_time" else (encoding,):
+            column.get("format", column)["rules"] = 1
+    for feature in document["model"]["features"]:
+        for shown in filter(None, map(feature.get, ("number_format", "date_format"))):
+            shown["rules"] = 1
 
 
 MODELS: Sequence[Migration] = (_model_2,)

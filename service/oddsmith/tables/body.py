@@ -5,6 +5,7 @@ import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 Content = bytes | mmap.mmap
 
@@ -13,13 +14,18 @@ BLOCK = 1 << 20
 
 @dataclass(frozen=True)
 class Body:
-    """A file, already unzipped and out of its multipart."""
+    """A file, already gunzipped and out of its multipart."""
 
     content: bytes | Path
     media_type: str | None
     """None where the content must tell the format."""
     charset: str | None = None
     filename: str | None = None
+    unzipped: bool = False
+    """Whether it came out of a zip archive."""
+
+    def open(self) -> BinaryIO:
+        return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
 
     def mapped(self) -> Content:
         """The bytes, without reading a file into memory."""

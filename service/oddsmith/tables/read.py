@@ -7,7 +7,8 @@ from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables.body import Body, RequiredColumns
 from oddsmith.tables.budget import check_bytes
-from oddsmith.tables.formats.charset import as_utf8
+from oddsmith.tables.formats.archive import only_table
+from oddsmith.tables.formats.charset import as_utf8, detected
 from oddsmith.tables.formats.delimited import read_delimited
 from oddsmith.tables.formats.json import read_json_file
 from oddsmith.tables.formats.parquet import read_parquet
@@ -18,8 +19,9 @@ DELIMITED = frozenset({"text/csv", "text/tab-separated-values"})
 PARQUET = "application/vnd.apache.parquet"
 JSON_LINES = "application/x-ndjson"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+XLS, ODS, ZIP = "application/vnd.ms-excel", "application/vnd.oasis.opendocument.spreadsheet", "application/zip"
 
-MEDIA_TYPES = DELIMITED | {PARQUET, JSON_LINES, XLSX}
+MEDIA_TYPES = DELIMITED | {PARQUET, JSON_LINES, XLSX, XLS, ODS, ZIP}
 """The file types that a request may declare."""
 
 # Under a code fence or a comment it is still JSON, and is refused as such.
@@ -27,7 +29,6 @@ _JSON = re.compile(rb'\s*+(?:(?:```|//).*+\s*+)?(?:\{\s*+["}]|\[\s*+[{\]])')
 _MARKUP = re.compile(rb"\s*+<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 _OTHER_FORMATS = {
     b"\x1f\x8b": "gzip data. Unpack it, or send it as the body with Content-Encoding: gzip",
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as xlsx or CSV, without a password",
     b"%PDF-": "a PDF document. Export the table as CSV or xlsx",
     b"ARROW1\0": "an Arrow or Feather file. Write it as Parquet",
 }
@@ -40,7 +41,12 @@ def read_table(body: Body, options: ReadingOptions, required: RequiredColumns, l
     if not start:
         raise UnreadableTable("The file is empty. Send a header row and the rows under it.")
     if start.startswith(b"PK\x03\x04"):
-        _refuse_as_text(body, "an xlsx workbook", XLSX)
+        _refuse_as_text(body, "a workbook or a zip archive", XLSX)
+        if (inner := only_table(body, limits)) is not None:
+            return read_table(inner, options, required, limits)
+        return read_workbook(body, options, required, limits)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        _refuse_as_text(body, "an xls workbook", XLS)
         return read_workbook(body, options, required, limits)
     if start.startswith(b"PAR1") and (start[4:5] == b"\x15" or content[-4:] == b"PAR1"):
         _refuse_as_text(body, "Parquet", PARQUET)
@@ -48,16 +54,18 @@ def read_table(body: Body, options: ReadingOptions, required: RequiredColumns, l
     for signature, description in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise UnreadableTable(f"The file is {description}.")
-    if body.media_type in (PARQUET, XLSX):
+    if body.media_type in (PARQUET, XLSX, ODS, ZIP):  # Windows gives CSV files the type of xls
         raise UnreadableTable(f"The file is not {body.media_type}. Send it whole, with its own Content-Type.")
 
-    text = as_utf8(content, body.charset, limits)
+    charset, notices = (body.charset, []) if body.charset else detected(content)
+    text = as_utf8(content, charset, limits)
     head = text[:4096]
-    if body.media_type == JSON_LINES or _JSON.match(head):
-        return read_json_file(text, limits)
-    if _MARKUP.match(head):
+    if _MARKUP.match(head) and body.media_type != JSON_LINES:
         raise UnreadableTable("The file is HTML or XML. Open it in a spreadsheet and save it as xlsx or CSV.")
-    return read_delimited(text, options, required, limits)
+    is_json = body.media_type == JSON_LINES or _JSON.match(head)
+    table = read_json_file(text, limits) if is_json else read_delimited(text, options, required, limits)
+    table.notices += notices
+    return table
 
 
 def _refuse_as_text(body: Body, format: str, media_type: str) -> None:

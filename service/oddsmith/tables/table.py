@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,16 @@ from oddsmith.cells import Column, Mark, fold
 from oddsmith.errors import MAX_LISTED, Fault, MissingColumn, UnreadableTable
 from oddsmith.messages import excerpt
 from oddsmith.schemas.notices import Notice
+
+MAX_NESTING = 8
+"""How many keys deep an object in a row is opened into columns."""
+NO_HEADER = Fault(
+    detail="The header row seems to be missing: name the file's columns in column_names.", option="column_names"
+)
+ONE_COLUMN = Fault(
+    detail="The file was read as one column. If it has more, set delimiter to the character between them.",
+    option="delimiter",
+)
 
 _NAMES_LISTED = 30
 _MANY_ROWS = 50_000
@@ -46,11 +57,23 @@ def check_distinct(names: Sequence[str], only: Iterable[str] | None = None, line
             )
 
 
+class DoubtfulRows(NamedTuple):
+    """Rows that were left out because they look like a header, a total or a note, though nothing proves it."""
+
+    table: "Table"
+    restore: Callable[[list[int]], "Table"]
+    """The whole table, with those at these positions put back."""
+
+
 class Table:
     keyed = False
     """Whether the rows are JSON objects, where a key may be absent."""
     first_row = 0
     """For a part of a larger table: where in that table it starts."""
+    doubtful: DoubtfulRows | None = None
+    """Kept only for predict, where the model can tell whether they are data."""
+    after_skips: Sequence[int] = ()
+    """The rows that have skipped lines between themselves and the row before."""
 
     def __init__(
         self,
@@ -60,13 +83,14 @@ class Table:
         names: list[str] | None = None,
         lines: Sequence[int] | np.ndarray | None = None,
         notices: Iterable[Notice] = (),
-        headless: bool = False,
+        advice: Fault | None = None,
     ) -> None:
         self._columns = {column.name: column for column in columns}
         self._names = list(self._columns) if names is None else names
         self._by_key: dict[str, str] | None = None
         self._lines = lines
-        self._headless = headless  # whether the header looks like a row of data
+        self.advice = advice
+        """The likely cause, should a column be missing."""
         self.row_count = row_count
         self.decimal_hint = decimal_hint
         """The decimal mark that the format suggests."""
@@ -106,9 +130,8 @@ class Table:
             faults.append(Fault(detail=f"No such column.{hint}", column=name, value=near))
         hints = "".join(fault["detail"].removeprefix("No such column.") for fault in faults[:3])
         detail = f"The table has no column {listing(names)}.{hints} It has {listing(self.names) or 'no columns'}."
-        if self._headless:
-            advice = "If the file has no header row, name its columns in column_names."
-            return MissingColumn(f"{detail} {advice}", [*faults, Fault(detail=advice, option="column_names")])
+        if self.advice:
+            return MissingColumn(f"{detail} {self.advice['detail']}", [*faults, self.advice])
         return MissingColumn(detail, faults)
 
     def nearest(self, name: str, besides: Iterable[str] = ()) -> str | None:

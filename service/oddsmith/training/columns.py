@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from oddsmith.cells import CellCounts, Mark
+from oddsmith.cells.clocks import zone_option
+from oddsmith.cells.settling import years_of
 from oddsmith.core.parts import Parts
 from oddsmith.core.threads import thread_map
 from oddsmith.errors import InvalidOption, NoFeatures
@@ -69,7 +71,9 @@ class _Passes:
 
 
 def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_count: int) -> ColumnSelection:
+    roles = _without_excluded_objects(roles, head)
     options, passes = roles.options, _Passes(parts, row_count)
+    zone_option(options)
     dates = [name for pair in roles.lead_times for name in pair]
     names = list(dict.fromkeys([*roles.candidates, *dates, *filter(None, [options.order_by])]))
     cell_counts: list[CellCounts] = passes.totals(
@@ -91,6 +95,11 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
         for name, found in zip(names, cell_counts, strict=True)
     }
 
+    for start, end in roles.lead_times:
+        starts, ends = years_of(columns[start].counts), years_of(columns[end].counts)
+        if starts and ends and starts[-1] > ends[-1] + 1:  # ages below zero
+            columns[start] = replace(columns[start], until=ends[-1])
+
     candidates = [columns[name] for name in roles.candidates]
     verdicts = dict(zip(roles.candidates, passes.each(detect, candidates), strict=True))
     for start, end in roles.lead_times:
@@ -98,21 +107,42 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
         if name_key(lead_time.name) in map(name_key, verdicts):
             problem = f"The table already has a column {excerpt(lead_time.name)}."
             raise InvalidOption.about(problem, option="days_between")
+        if lead_time.name in categorical:
+            problem = f"{excerpt(lead_time.name)} is a number of days, and cannot be named in categorical."
+            raise InvalidOption.about(problem, option="categorical", column=lead_time.name)
         verdicts[lead_time.name] = lead_time
     results = passes.learn(verdicts)
     if row_count <= TINY and not any(isinstance(result, FeatureProfile) for result in results.values()):
         results |= passes.learn({each.name: detect(replace(each, trusted=True)) for each in candidates})
 
-    features = [result for result in results.values() if isinstance(result, FeatureProfile)]
+    features = _each_notice_once([result for result in results.values() if isinstance(result, FeatureProfile)])
     excluded = {name: result for name, result in results.items() if not isinstance(result, FeatureProfile)}
     if not features:
         raise _no_features(excluded)
     clock = None if options.order_by is None else _clock(columns[options.order_by])
     unwanted: dict[str, ExclusionReason] = dict.fromkeys(roles.unwanted, "requested")
-    constant = [columns[name] for name in roles.candidates if excluded.get(name) == "constant"]
+    unused = [(columns[name], excluded[name]) for name in roles.candidates if name in excluded]
     return ColumnSelection(
-        features, unwanted | excluded, clock, [each for column in constant for each in _all_pooled_notices(column)]
+        features, unwanted | excluded, clock, [each for column in unused for each in _unused_notices(*column)]
     )
+
+
+def _without_excluded_objects(roles: Roles, head: Table) -> Roles:
+    """To exclude a JSON object, `order`, is to exclude its fields, such as `order.kg`."""
+    objects = tuple(f"{name}." for name in roles.options.exclude or () if name not in head.names)
+    fields = [name for name in roles.candidates if name.startswith(objects)]
+    candidates = [name for name in roles.candidates if not name.startswith(objects)]
+    return replace(roles, candidates=candidates, unwanted=[*roles.unwanted, *fields])
+
+
+def _each_notice_once(features: list[FeatureProfile]) -> list[FeatureProfile]:
+    """A column of dates is read for itself, and again for each lead time."""
+    seen: set[str] = set()
+    kept = []
+    for feature in features:
+        kept.append(replace(feature, notices=[each for each in feature.notices if each.message not in seen]))
+        seen.update(each.message for each in feature.notices)
+    return kept
 
 
 def _all_of(jobs: Sequence[Callable[[LabelledPart], Any]], part: LabelledPart) -> tuple[Any, ...]:
@@ -125,10 +155,11 @@ def _decimal_hint(cell_counts: list[CellCounts], of_format: Mark | None) -> Mark
     return of_format if not proved else proved.pop() if len(proved) == 1 else None
 
 
-def _all_pooled_notices(column: Candidate) -> list[Notice]:
-    """For a column that was left with one value."""
-    if (levels := column.cardinality().distinct) <= MANY_LEVELS:
-        return []
+def _unused_notices(column: Candidate, reason: ExclusionReason) -> list[Notice]:
+    """For a column that pooling left with one value, or whose kind the caller named in vain."""
+    if reason != "constant" or (levels := column.cardinality().distinct) <= MANY_LEVELS:
+        message = f"{excerpt(column.name)} is named in {column.forced}, but is {reason}, so it was left out."
+        return [Notice(code="column_unusable", message=message, column=column.name)] if column.forced else []
     message = (
         f"{excerpt(column.name)} has {levels:,} levels, each with fewer than {RARE} rows. "
         "Pooled, they are one value, so it was left out. Group them into fewer to use it."

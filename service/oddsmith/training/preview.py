@@ -1,10 +1,12 @@
 """A first look at a table: its columns, and which of them could be a target."""
 
+from oddsmith.cells.clocks import zone_option
 from oddsmith.cells.column import distinct
 from oddsmith.errors import InvalidValue
 from oddsmith.features.target import as_labels, default_positive, target_levels
 from oddsmith.schemas.base import Label
 from oddsmith.schemas.columns import ColumnPreview, Columns, ColumnsOptions
+from oddsmith.schemas.notices import Notice
 from oddsmith.tables import RequiredColumns, Table
 
 MAX_SPELLINGS = 50
@@ -16,12 +18,14 @@ def required_columns(options: ColumnsOptions) -> RequiredColumns:
 
 
 def list_columns(table: Table, options: ColumnsOptions) -> Columns:
+    zone_option(options)
     previews = []
     for name in table.names:
         labels = _two_labels(table, name, options)
         positive = None if labels is None else default_positive(labels)
         previews.append(ColumnPreview(name=name, values=labels, positive=positive))
-    return Columns(row_count=table.row_count, columns=previews, notices=table.notices)
+    doubts = [Notice(code="reading_chosen", message=table.advice["detail"])] if table.advice else []
+    return Columns(row_count=table.row_count, columns=previews, notices=table.notices + doubts)
 
 
 def _two_labels(table: Table, name: str, options: ColumnsOptions) -> list[Label] | None:

@@ -10,6 +10,8 @@ from oddsmith.schemas.options import SqlDialect
 
 NUMERAL = "^-?(0|[1-9][0-9]{0,99})([.][0-9]{1,99})?(e[-+][0-9]{1,2})?$"
 """A level that is a number, which 003 is not. The bounds keep it within the range of a double."""
+HAS_OFFSET = ":[0-9.]+ ?(Z|UTC|[-+][0-9:]+)$"
+PLAIN = "^ *([-+]?[0-9.]+([eE][-+]?[0-9]+)?|NaN) *$"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class Recipes:
     """1 to 12."""
     seconds: str
     """Whole seconds since 1970."""
+    instant: str
+    """The same on the clock of UTC, for a timestamp that has a zone or an offset; null for any other."""
+    timestamp: str
+    """Such seconds as a timestamp without a zone."""
+    on_clock: str | None
+    """The instant :x as seconds on the clock of the zone :y. None for a database that knows no zones."""
+    duration: str | None = None
+    """An interval, a time or such text as seconds; null for a number."""
     translate: str = "TRANSLATE(:x, :y, :z)"
     """:x with each letter of :y replaced by the letter at the same place in :z."""
 
@@ -40,6 +50,14 @@ POSTGRES = Recipes(
     hour="EXTRACT(HOUR FROM CAST(:x AS TIMESTAMP))",
     month="EXTRACT(MONTH FROM CAST(:x AS TIMESTAMP))",
     seconds="CAST(FLOOR(EXTRACT(EPOCH FROM CAST(:x AS TIMESTAMP))) AS DOUBLE PRECISION)",
+    instant=f"""
+        CASE WHEN CAST(:x AS TEXT) ~ '{HAS_OFFSET}'
+        THEN CAST(FLOOR(EXTRACT(EPOCH FROM CAST(:x AS TIMESTAMPTZ))) AS DOUBLE PRECISION) END""",
+    timestamp="TIMEZONE('UTC', TO_TIMESTAMP(:x))",
+    on_clock="CAST(EXTRACT(EPOCH FROM TIMEZONE(:y, TO_TIMESTAMP(:x))) AS DOUBLE PRECISION)",
+    duration=f"""
+        CASE WHEN NOT CAST(:x AS TEXT) ~ '{PLAIN}'
+        THEN CAST(EXTRACT(EPOCH FROM CAST(CAST(:x AS TEXT) AS INTERVAL)) AS DOUBLE PRECISION) END""",
 )
 
 DUCKDB = replace(
@@ -48,6 +66,10 @@ DUCKDB = replace(
         NULLIF(CASE WHEN TYPEOF(:x) = 'FLOAT' THEN CAST(CAST(:x AS TEXT) AS DOUBLE) ELSE CAST(:x AS DOUBLE) END,
         CAST('NaN' AS DOUBLE))""",
     numeral=f"CASE WHEN REGEXP_MATCHES(:x, '{NUMERAL}') THEN TRY_CAST(:x AS DOUBLE) END",
+    instant=f"""
+        CASE WHEN REGEXP_MATCHES(CAST(:x AS TEXT), '{HAS_OFFSET}') THEN FLOOR(EPOCH(CAST(:x AS TIMESTAMPTZ))) END""",
+    duration=f"""
+        CASE WHEN NOT REGEXP_MATCHES(CAST(:x AS TEXT), '{PLAIN}') THEN EPOCH(CAST(CAST(:x AS TEXT) AS INTERVAL)) END""",
 )
 
 # SQLite keeps dates as ISO text, whose first 19 characters are the clock as written, without its zone.
@@ -61,6 +83,16 @@ SQLITE = Recipes(
     hour="CAST(STRFTIME('%H', SUBSTR(:x, 1, 19)) AS INTEGER)",
     month="CAST(STRFTIME('%m', SUBSTR(:x, 1, 19)) AS INTEGER)",
     seconds="CAST(STRFTIME('%s', SUBSTR(:x, 1, 19)) AS REAL)",
+    instant="""
+        CASE WHEN :x GLOB '*:*Z' OR :x GLOB '*:*[-+][0-9][0-9]:[0-9][0-9]' THEN CAST(STRFTIME('%s', :x) AS REAL)
+        WHEN :x GLOB '*:*[-+][0-9][0-9]' THEN CAST(STRFTIME('%s', :x || ':00') AS REAL) END""",
+    timestamp="DATETIME(:x, 'unixepoch')",
+    on_clock=None,
+    duration="""
+        CASE WHEN :x GLOB '*[0-9]:[0-9][0-9]*' AND NOT :x GLOB '*[a-z]*'
+        THEN (CASE WHEN :x GLOB '-*' THEN -1 ELSE 1 END)
+        * (3600 * ABS(CAST(:x AS REAL)) + 60 * CAST(SUBSTR(:x, INSTR(:x, ':') + 1, 2) AS REAL)
+            + CAST(SUBSTR(:x, INSTR(:x, ':') + 4) AS REAL)) END""",
     translate="""(
         WITH RECURSIVE steps(place, so_far) AS (
             SELECT 1, :x
@@ -81,6 +113,9 @@ RECIPES: dict[SqlDialect, Recipes] = {
         hour="EXTRACT(HOUR FROM CAST(:x AS DATETIME))",
         month="EXTRACT(MONTH FROM CAST(:x AS DATETIME))",
         seconds="UNIX_SECONDS(TIMESTAMP(CAST(:x AS DATETIME)))",
+        instant=f"IF(REGEXP_CONTAINS(CAST(:x AS STRING), '{HAS_OFFSET}'), UNIX_SECONDS(CAST(:x AS TIMESTAMP)), NULL)",
+        timestamp="DATETIME(TIMESTAMP_SECONDS(CAST(:x AS INT64)))",
+        on_clock="UNIX_SECONDS(TIMESTAMP(DATETIME(TIMESTAMP_SECONDS(CAST(:x AS INT64)), :y)))",
     ),
     "snowflake": Recipes(
         number="NULLIF(CAST(:x AS DOUBLE), CAST('NaN' AS DOUBLE))",
@@ -89,6 +124,11 @@ RECIPES: dict[SqlDialect, Recipes] = {
         hour="HOUR(CAST(:x AS TIMESTAMP_NTZ))",
         month="MONTH(CAST(:x AS TIMESTAMP_NTZ))",
         seconds="CAST(DATE_PART(EPOCH_SECOND, CAST(:x AS TIMESTAMP_NTZ)) AS DOUBLE)",
+        instant=f"""
+            IFF(REGEXP_LIKE(CAST(:x AS TEXT), '.*{HAS_OFFSET}'),
+            DATE_PART(EPOCH_SECOND, CAST(:x AS TIMESTAMP_TZ)), NULL)""",
+        timestamp="TO_TIMESTAMP_NTZ(CAST(:x AS BIGINT))",
+        on_clock="DATE_PART(EPOCH_SECOND, CONVERT_TIMEZONE('UTC', :y, TO_TIMESTAMP_NTZ(CAST(:x AS BIGINT))))",
     ),
 }
 

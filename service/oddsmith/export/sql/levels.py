@@ -7,8 +7,12 @@ from unicodedata import normalize
 from sqlglot import exp
 
 from oddsmith.cells import Column, LevelReader, fold, level_key
+from oddsmith.cells.levels import version_key
+from oddsmith.cells.number_shapes import seconds_in
 from oddsmith.cells.text import BLANKS, SOFT_BLANKS, TRUTHS, is_number_key
+from oddsmith.cells.truths import synonyms
 from oddsmith.export.sql.dialects import Writer
+from oddsmith.features.categorical import level_keys
 from oddsmith.schemas.encodings import CategoryEncoding
 from oddsmith.schemas.options import ReadingOptions
 
@@ -61,21 +65,34 @@ class Folding:
 
 def matches(encoding: CategoryEncoding, markers: Sequence[str], folding: Folding, writer: Writer) -> list[Match]:
     """A match for each level, then for the pooled levels and for a missing value."""
-    keys = {spelling: level_key(spelling, encoding.decimal) for spelling in (*encoding.levels, *encoding.pooled)}
+    keys = level_keys(encoding)
     blanks = [*_blanks(keys.values()), *markers]
+    alike = synonyms(set(keys.values()))
     # SQLite has no booleans, and stores them as 1 and 0.
-    truths = TRUTHS if writer.dialect == "sqlite" and {"0", "1"}.isdisjoint(keys.values()) else {}
+    truths = TRUTHS if writer.dialect == "sqlite" and {"0", "1"}.isdisjoint(keys.values()) and not alike else {}
     keys |= {spelling: level_key(spelling) for spelling in blanks}
 
     def match(spellings: Sequence[str]) -> Match:
-        texts = (
-            text for spelling in spellings if not _is_number(keys[spelling]) for text in folding.of_level(spelling)
-        )
-        numbers = [float(keys[spelling]) for spelling in spellings if _is_number(keys[spelling])]
-        numbers += [truths[keys[spelling]] for spelling in spellings if keys[spelling] in truths]
-        return Match(tuple(dict.fromkeys(texts)), tuple(numbers))
+        own = {keys[spelling] for spelling in spellings} if spellings is not blanks else ()
+        pairs = [(spelling, keys[spelling]) for spelling in spellings]
+        pairs += [(word, word) for word, key in alike.items() if key in own and word not in map(level_key, markers)]
+        texts = [text for spelling, key in pairs if not _is_number(key) for text in folding.of_level(spelling)]
+        texts += [slot for spelling, _ in pairs for slot in _time_slots(spelling) if slot not in keys]
+        numbers = [float(key) for _, key in pairs if _is_number(key)] + [
+            truths[key] for _, key in pairs if key in truths
+        ]
+        return Match(tuple(dict.fromkeys(texts)), tuple(dict.fromkeys(numbers)))
 
     return [*(match([level]) for level in encoding.levels), match(encoding.pooled), match(blanks)]
+
+
+def _time_slots(spelling: str) -> list[str]:
+    """A time of day or a duration as databases and people write it."""
+    seconds = seconds_in(spelling)
+    if seconds is None or seconds < 0 or seconds % 1:
+        return []
+    hours, rest = int(seconds // 3600), f":{seconds // 60 % 60:02.0f}:{seconds % 60:02.0f}"
+    return [f"{hours:0{width}}{end}" for width in (1, 2) for end in (rest, rest.removesuffix(":00"))]
 
 
 def _blanks(keys: Iterable[str]) -> list[str]:
@@ -87,4 +104,4 @@ def _blanks(keys: Iterable[str]) -> list[str]:
 
 
 def _is_number(key: str) -> bool:
-    return is_number_key(key) and ("." in key or len(key.lstrip("-")) <= EXACT_DIGITS)
+    return is_number_key(key) and not version_key(key) and ("." in key or len(key.lstrip("-")) <= EXACT_DIGITS)

@@ -7,9 +7,13 @@ from typing import assert_never
 
 from sqlglot import exp
 
-from oddsmith.cells.text import is_number_key, level_key
+from oddsmith.cells.levels import version_key
+from oddsmith.cells.missing import markers_of
+from oddsmith.cells.truths import TRUTH_WORDS
+from oddsmith.cells.units import CLOCK
 from oddsmith.export.sql.dialects import Writer
 from oddsmith.export.sql.levels import Folding, matches
+from oddsmith.export.sql.times import DateInput, days_between
 from oddsmith.schemas.encodings import (
     CategoryEncoding,
     DateEncoding,
@@ -19,8 +23,6 @@ from oddsmith.schemas.encodings import (
     NumericEncoding,
     SignalName,
 )
-
-SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,13 @@ def _signals(
         yield "level", _level(encoding, name, markers, writer)
     elif isinstance(encoding, DateEncoding):
         for part in encoding.parts:
-            yield part, _date_part(part, name, _date(encoding.name, markers, writer), writer)
+            yield part, _date_part(part, name, DateInput(encoding.name, encoding.format, markers, writer), writer)
     elif isinstance(encoding, LeadTimeEncoding):
-        start, end = (_date(column.name, markers, writer) for column in (encoding.start, encoding.end))
-        seconds = (writer.fill(writer.recipes.seconds, date) for date in (start, end))
-        yield "number", Signal({name: writer.fill(f"(:y - :x) / {SECONDS_PER_DAY}", *seconds)})
+        start, end = (DateInput(each.name, each.format, markers, writer) for each in (encoding.start, encoding.end))
+        yield "number", Signal({name: days_between(start, end)})
     elif isinstance(encoding, NumericEncoding):
-        number = writer.fill(writer.recipes.number, writer.column(encoding.name))
-        codes = [writer.number(float(marker)) for marker in map(level_key, markers) if is_number_key(marker)]
+        number = _number(encoding, writer)
+        codes = [writer.number(value) for value, _ in markers_of(markers).numbers]
         yield "number", Signal({name: _null_among(number, number, codes)})
     else:
         assert_never(encoding)
@@ -82,13 +83,27 @@ def _null_among(value: exp.Expr, compared: exp.Expr, markers: list[exp.Expr]) ->
     return exp.case().when(exp.In(this=compared.copy(), expressions=markers), exp.null()).else_(value)
 
 
-def _date(name: str, markers: Sequence[str], writer: Writer) -> exp.Expr:
-    column = writer.column(name)
-    placeholders = [writer.text(marker) for marker in markers if re.match(r"\d{4}-\d\d-\d\d", marker)]
-    return _null_among(column, exp.cast(column, "text"), placeholders)
+def _number(encoding: NumericEncoding, writer: Writer) -> exp.Expr:
+    column, recipes = writer.column(encoding.name), writer.recipes
+    if encoding.format.unit == CLOCK and recipes.duration:
+        text: exp.Expr = exp.cast(column, "text")
+        if encoding.format.minutes_first:
+            text = writer.fill("CASE WHEN :x LIKE '%:%' AND NOT :x LIKE '%:%:%' THEN '0:' || :x ELSE :x END", text)
+        number = writer.fill(recipes.number, column if writer.dialect == "sqlite" else text)
+        return writer.fill(
+            "CASE WHEN (:x) IS NULL THEN :y ELSE (:x) / 3600 END", writer.fill(recipes.duration, text), number
+        )
+    number = writer.fill(recipes.number, column)
+    if not encoding.is_flag:
+        return number
+    flag, text = exp.case(), writer.fill("LOWER(TRIM(CAST(:x AS TEXT)))", column)
+    for side in (True, False):
+        words = [writer.text(word) for word, own in TRUTH_WORDS.items() if own == side]
+        flag = flag.when(exp.In(this=text.copy(), expressions=words), exp.Literal.number(int(side)))
+    return flag.else_(number)
 
 
-def _date_part(part: DatePart, name: str, date: exp.Expr, writer: Writer) -> Signal:
+def _date_part(part: DatePart, name: str, date: DateInput, writer: Writer) -> Signal:
     recipe, values = {
         "weekday": (writer.recipes.weekday, [[day] for day in range(7)]),
         "time_of_day": (writer.recipes.hour, [[hour, hour + 1, hour + 2] for hour in range(0, 24, 3)]),
@@ -99,7 +114,7 @@ def _date_part(part: DatePart, name: str, date: exp.Expr, writer: Writer) -> Sig
     def test(codes: Sequence[int]) -> exp.Expr | None:
         return _among(name, [exp.Literal.number(value) for code in codes for value in values[code]])
 
-    return Signal({name: writer.fill(recipe, date)}, test, last_code=len(values))
+    return Signal({name: date.unless_missing(writer.fill(recipe, date.timestamp()))}, test, last_code=len(values))
 
 
 def _level(encoding: CategoryEncoding, name: str, markers: Sequence[str], writer: Writer) -> Signal:
@@ -110,6 +125,8 @@ def _level(encoding: CategoryEncoding, name: str, markers: Sequence[str], writer
     if any(match.numbers for match in known):
         numeral = exp.func("REPLACE", text, writer.text(","), writer.text(".")) if encoding.decimal == "," else text
         columns[f"{name}_number"] = writer.fill(writer.recipes.numeral, numeral, writer.column(encoding.name))
+        versions = [writer.text(each) for match in known for each in match.texts if version_key(each)]
+        columns[f"{name}_number"] = _null_among(columns[f"{name}_number"], text, versions)
 
     def test(codes: Sequence[int]) -> exp.Expr | None:
         by_text = _among(name, [writer.text(text) for code in codes for text in known[code].texts])

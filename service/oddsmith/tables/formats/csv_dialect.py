@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
+from operator import eq
 from typing import NamedTuple
 
 from oddsmith.cells import Mark
@@ -38,8 +39,13 @@ class CsvDialect(NamedTuple):
             yield Row(line, cells)
             line = first_line + reader.line_num
 
-    def check_quotes(self, lines: list[str], first_line: int) -> None:
-        """Refuses a row of several lines whose quote is never closed, as it swallows the rows after it."""
+    def check_quotes(self, lines: list[str], first_line: int, width: int) -> None:
+        """Refuses a row of several lines whose quote swallows rows: it is never closed, or is closed by chance."""
+        if self._are_rows(lines, width):
+            last = first_line + len(lines) - 1
+            problem = f"Line {first_line} opens a double quote that runs on over the rows up to line {last}."
+            remedy = 'Remove it, or put the cell in double quotes and write the quote inside it twice: "".'
+            raise UnreadableTable.about(problem, remedy, line=first_line)
         try:
             next(self.rows(lines, strict=True))
         except csv.Error:
@@ -48,6 +54,24 @@ class CsvDialect(NamedTuple):
                 f'{problem} Close it, and write a quote inside a quoted cell twice: "".',
                 [Fault(detail=problem, line=first_line)],
             ) from None
+
+    def _are_rows(self, lines: list[str], width: int) -> bool:
+        """Whether each line by itself has a cell for every column, with its numbers where the first has them."""
+        mark = re.escape(self.delimiter)
+        quoted_cell = re.compile(f'(?<![^{mark}])"(?:[^"]|"")*+"(?![^{mark}])')
+        separator = re.compile(mark if self.spaced or self.delimiter in "\t|" else f"{mark}(?! )")  # unlike prose
+        first: list[bool] = []
+        alike = count = 0
+        for line in filter(str.strip, lines):
+            if line.count(self.delimiter) < width - 1:
+                return False
+            cells = separator.split(quoted_cell.sub("", line.rstrip("\r\n")), width)
+            if len(cells) != width:
+                return False
+            kinds = [is_quantity(cell.strip('"')) for cell in cells]
+            first, count = first or kinds, count + 1
+            alike += sum(map(eq, first, kinds))
+        return width > 1 and count > 1 and alike - width >= 0.6 * width * (count - 1)
 
 
 class CsvHead(NamedTuple):
@@ -93,7 +117,7 @@ def read_head(
     spans = dict(pairwise(starts))
     for first, after in spans.items():
         if after - first > 1 and (after <= len(lines) or len(lines) < _HEAD_LINES) and not header.matches:
-            dialect.check_quotes(shown[first - 1 : after - 1], first)
+            dialect.check_quotes(shown[first - 1 : after - 1], first, len(header.names))
     line = spans[first_rows[header.rows_used - 1].line] if header.rows_used else 1 + bool(declared)
     offset = len("".join(lines[: line - 1]).encode(errors="surrogateescape"))
 

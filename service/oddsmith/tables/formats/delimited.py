@@ -132,7 +132,7 @@ def _rows(body: _Span, head: CsvHead) -> Iterator[Row]:
     line = head.line
     for row in head.dialect.rows(lines(), line):
         if len(pending) > 1:
-            head.dialect.check_quotes(pending, line)
+            head.dialect.check_quotes(pending, line, head.width)
         line += len(pending)
         pending.clear()
         yield row

@@ -19,6 +19,7 @@ from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import Content, blocks
 from oddsmith.tables.budget import check_columns, check_memory
 from oddsmith.tables.formats.charset import as_utf8
+from oddsmith.tables.formats.nested_json import is_under_null, opened
 from oddsmith.tables.table import Table, check_distinct, name_key
 
 Row = dict[str, Any]
@@ -32,7 +33,8 @@ _MAX_BYTES_PER_BYTE = 100
 class RowsTable(Table):
     keyed = True
     decimal_hint = "."
-    _headless = False
+    advice = None
+    _objects: frozenset[str] = frozenset()
     _by_key = None
     _spellings: dict[str, list[str]] | None = None
     _respellings = False
@@ -49,11 +51,13 @@ class RowsTable(Table):
 
     @property
     def names(self) -> list[str]:
-        return [spellings[0] for spellings in self._keys().values()]
+        return [spellings[0] for spellings in self._keys().values() if spellings[0] not in self._objects]
 
     def _keys(self) -> dict[str, list[str]]:
         """Each column's spellings: rows may differ in a key's letter case."""
         if self._spellings is None:
+            if dict in map(type, chain.from_iterable(map(dict.values, self._rows))):
+                self._rows, self._objects = opened(self._rows, self._limits)
             sent: Row = {}
             for start in range(0, self.row_count, 256):
                 sent |= dict.fromkeys(chain.from_iterable(self._rows[start : start + 256]))
@@ -87,12 +91,13 @@ class RowsTable(Table):
         """A column that some rows lack, or spell otherwise."""
         spellings = self._keys().get(name_key(name))
         if spellings is None:
-            return None
+            nulls = "." in name and self._rows and all(is_under_null(row, name) for row in self._rows)
+            return Column(name, [None] * self.row_count) if nulls else None
         own = spellings[0]
         if own not in self._columns:
             known = set(spellings)
             rows = self._rows if len(known) == 1 else [self._respelled(row, own, known) for row in self._rows]
-            absent = [index for index, row in enumerate(rows) if own not in row]
+            absent = [index for index, row in enumerate(rows) if own not in row and not is_under_null(row, own)]
             self._columns[own] = Column(own, [row.get(own) for row in rows], absent, ".")
         return self._columns[own]
 
@@ -162,7 +167,20 @@ def _columns_table(columns: object, limits: Limits) -> Table:
         if len(cells) != count:
             problem = f"Column {excerpt(name)} has {len(cells):,} values, and {excerpt(first)} has {count:,}."
             raise UnreadableTable.about(problem, "Make them equally long, with null for a missing value.", column=name)
-    return Table([Column(name, cells, (), ".") for name, cells in columns.items()], count)
+    names, found = [], []
+    for name, cells in columns.items():
+        found.append(Column(name, cells, (), "."))
+        if type(next((cell for cell in cells if cell is not None), None)) is dict:
+            objects = RowsTable([{name: cell} for cell in cells], limits)
+            found += map(objects.column, objects.names)
+            names += objects.names
+            check_columns(len(names), limits)
+            check_memory(48 * count * len(names), limits)
+        else:
+            names.append(name)
+    if len(found) > len(columns):
+        check_distinct(names)
+    return Table(found, count, names=names)
 
 
 def read_json_file(content: Content, limits: Limits) -> Table:

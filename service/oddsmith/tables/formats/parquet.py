@@ -1,20 +1,22 @@
 """Parquet files and Arrow tables."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from oddsmith.cells import Column
-from oddsmith.cells.arrow import is_text
+from oddsmith.cells.arrow import is_number, is_text
 from oddsmith.errors import UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import Body, RequiredColumns
 from oddsmith.tables.budget import check_bytes, check_columns, check_memory
-from oddsmith.tables.table import Table, check_distinct, name_key, unnamed
+from oddsmith.tables.table import MAX_NESTING, Table, check_distinct, name_key, unnamed
 
 _SHORT_TEXT = 64
 """Texts up to this long are bounded well enough by the count of cells."""
@@ -23,20 +25,52 @@ _UNPACKED_ROWS = 1024
 """How many rows to read at a time from a column whose size the metadata cannot bound."""
 
 
-def column_names(names: Sequence[str]) -> list[str]:
-    """pandas stores an index without a name as __index_level_0__."""
-    return [
-        name if name.strip() and not name.startswith("__index_level_") else unnamed(position)
-        for position, name in enumerate(names)
-    ]
+class Field(NamedTuple):
+    """A column, which may be a field of a struct: `order.kg`."""
+
+    name: str
+    type: pa.DataType
+    path: tuple[str, ...]
+    leaves: range
+    """The stored columns behind it: a list of structs has several."""
 
 
-def _column(name: str, cells: pa.ChunkedArray) -> Column:
+def fields_of(schema: pa.Schema) -> list[Field]:
+    found: list[Field] = []
+
+    def add(path: tuple[str, ...], kind: pa.DataType) -> None:
+        own = [kind.field(index) for index in range(kind.num_fields)] if pa.types.is_struct(kind) else []
+        if own and len(path) < MAX_NESTING and len({field.name for field in own}) == len(own):
+            for field in own:
+                add((*path, field.name), field.type)
+            return
+        name, start = ".".join(path), found[-1].leaves.stop if found else 0
+        named = name.strip() and not name.startswith("__index_level_")  # as pandas stores an index without a name
+        found.append(Field(name if named else unnamed(len(found)), kind, path, range(start, start + _leaf_count(kind))))
+
+    for field in schema:
+        add((field.name,), field.type)
+    return found
+
+
+def _leaf_count(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaf_count(kind.field(index).type) for index in range(kind.num_fields)) or 1
+
+
+def _categoricals(schema: pa.Schema) -> set[str]:
+    """Parquet itself forgets that a column of integers was one."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return {each["name"] for each in schema.pandas_metadata["columns"] if each["pandas_type"] == "categorical"}
+    return set()
+
+
+def _column(name: str, cells: pa.ChunkedArray, is_category: bool = False) -> Column:
     zone = getattr(cells.type, "tz", None)
     try:
         if zone:
             pc.local_timestamp(pa.scalar(0, cells.type))
-        return Column(name, cells, (), ".")
+        return Column(name, cells, (), ".", is_category=is_category)
     except pa.ArrowException as error:
         raise UnreadableTable(f"Column {name!r} has a type that cannot be read: {error}") from None
 
@@ -64,26 +98,36 @@ def read_open(source: pa.NativeFile, required: RequiredColumns, limits: Limits, 
     """Reads these row groups, or all."""
     file = pq.ParquetFile(source, pre_buffer=False)
     metadata, schema = file.metadata, file.schema_arrow
-    check_columns(len(schema), limits)
-    names = column_names(schema.names)
+    fields = fields_of(schema)
+    check_columns(len(fields), limits)
+    names = [field.name for field in fields]
     check_distinct(names, required.only)
     needed = None if required.only is None else set(map(name_key, required.only))
-    chosen = [index for index, name in enumerate(names) if needed is None or name_key(name) in needed]
-    leaves = _leaves(schema)
-    leaves_read = [leaf for index in chosen for leaf in leaves[index]]
+    chosen = [each for each in fields if needed is None or needed & {name_key(each.name), name_key(each.path[0])}]
+    leaves_read = [leaf for field in chosen for leaf in field.leaves]
     groups = range(metadata.num_row_groups) if groups is None else groups
     repeating = _check_size(source, metadata, groups, leaves_read, limits)
 
     # As a dictionary, a text that a million rows repeat is held once, and is already coded.
     texts = [leaf for leaf in leaves_read if metadata.schema.column(leaf).physical_type == "BYTE_ARRAY"]
     coded = [leaf for leaf in texts if leaf not in repeating]
-    reader = pq.ParquetFile(source, metadata=metadata, read_dictionary=coded, pre_buffer=False).reader
+    # In nanoseconds, the INT96 timestamps of Spark and Hive would wrap round outside 1677 to 2262.
+    reader = pq.ParquetFile(
+        source, metadata=metadata, read_dictionary=coded, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    ).reader
     if repeating:
         _check_unpacked(reader, groups, sorted(repeating), limits)
     table = reader.read_row_groups(groups, leaves_read, use_threads=metadata.num_rows > 10_000)
     table.validate(full=True)  # a damaged page can point outside its dictionary
     check_bytes(sum(_decoded_bytes(chunk) for cells in table.columns for chunk in cells.chunks), limits)
-    columns = [_column(names[index], cells) for index, cells in zip(chosen, table.columns, strict=True)]
+    columns, categoricals = [], _categoricals(schema)
+    stored = iter(table.columns)
+    for parent, own in groupby(chosen, lambda field: field.path[0] if len(field.path) > 1 else None):
+        whole = None if parent is None else next(stored)
+        columns += [] if parent is None or parent in names else [_column(parent, whole)]
+        for field in own:
+            cells = next(stored) if whole is None else pc.struct_field(whole, list(field.path[1:]))
+            columns.append(_column(field.name, cells, field.name in categoricals and is_number(field.type)))
     return Table(columns, table.num_rows, names=names)
 
 
@@ -97,19 +141,6 @@ def _decoded_bytes(cells: pa.Array) -> int:
         return 0
     lengths = pc.binary_length(cells.dictionary)
     return int(pc.sum(lengths.take(cells.indices)).as_py() or 0) if (pc.max(lengths).as_py() or 0) > _SHORT_TEXT else 0
-
-
-def _leaves(schema: pa.Schema) -> list[range]:
-    """The stored columns behind each field: a nested one has several."""
-
-    def count(kind: pa.DataType) -> int:
-        kind = getattr(kind, "storage_type", kind)
-        return sum(count(kind.field(index).type) for index in range(kind.num_fields)) or 1
-
-    leaves, start = [], 0
-    for field in schema:
-        leaves.append(range(start, start := start + count(field.type)))
-    return leaves
 
 
 def _check_size(

@@ -1,31 +1,28 @@
-"""Excel workbooks."""
+"""Workbooks: xlsx, xls and ods."""
 
 import datetime as dt
-import io
 import math
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from oddsmith.cells import Column
+from oddsmith.cells.durations import stored_duration
 from oddsmith.errors import Fault, InvalidOption, TooLarge, UnreadableTable
 from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables.body import Body, RequiredColumns
-from oddsmith.tables.budget import check_bytes, check_columns, check_memory
+from oddsmith.tables.budget import check_columns, check_memory
 from oddsmith.tables.grid.build import build_table
 from oddsmith.tables.grid.header import HEAD_ROWS, Header, find_header
 from oddsmith.tables.grid.rows import Grid, Row, extent, filled, is_quantity
 from oddsmith.tables.table import Table, listing, name_key
 
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError, RuntimeError)
+_DAMAGE = (CalamineError, EOFError, OSError, ValueError, OverflowError, RuntimeError)
 _BYTES_PER_PLACE = 40
 """A sheet is loaded as the whole rectangle around its cells."""
 _MAX_GAP = 2_000_000
@@ -35,15 +32,11 @@ _LARGEST_EXACT = 2.0**53
 
 
 def read_workbook(body: Body, options: ReadingOptions, required: RequiredColumns, limits: Limits) -> Table:
-    file: BinaryIO = body.content.open("rb") if isinstance(body.content, Path) else io.BytesIO(body.content)
     try:
-        with file:
-            _check_archive(file, limits)
-            file.seek(0)
-            with CalamineWorkbook.from_filelike(file) as workbook:
-                sheet, header = _choose_sheet(workbook, options, required, limits)
-                grid = _grid(sheet, header)
-                chosen = sheet.name if options.sheet is None and len(workbook.sheet_names) > 1 else None
+        with body.open() as file, CalamineWorkbook.from_filelike(file) as workbook:
+            sheet, header = _choose_sheet(workbook, options, required, limits)
+            grid = _grid(sheet, header)
+            chosen = sheet.name if options.sheet is None and len(workbook.sheet_names) > 1 else None
     except BaseException as error:
         # A panic in calamine's Rust arrives as a BaseException that has no importable class.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
@@ -51,22 +44,13 @@ def read_workbook(body: Body, options: ReadingOptions, required: RequiredColumns
         if "Cell limit exceeded" in str(error):
             raise TooLarge(_FAR_CELL) from None
         raise UnreadableTable(
-            f"The file is not a whole xlsx workbook ({str(error)[:200]}). Save it again, as xlsx or CSV."
+            f"The file is not a whole workbook ({str(error)[:200]}). Save it again as xlsx or CSV, without a password."
         ) from None
     table = build_table(header, grid, required, options, None, from_sheet=True)
     if chosen is not None:
         message = f"The sheet {excerpt(chosen)} was read. To read another, name it in sheet."
         table.notices.insert(0, Notice(code="sheet_chosen", message=message))
     return table
-
-
-def _check_archive(file: BinaryIO, limits: Limits) -> None:
-    with zipfile.ZipFile(file) as archive:
-        parts = archive.infolist()
-    names = [part.filename.lower().rpartition("/")[2] for part in parts]
-    if "workbook.xml" not in names or {"mimetype", "workbook.bin"}.intersection(names):
-        raise UnreadableTable("The file is a zip archive, but not an xlsx workbook. Save it as xlsx, or send CSV.")
-    check_bytes(sum(part.file_size for part in parts), limits)
 
 
 def _choose_sheet(
@@ -122,7 +106,7 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     if sheet.start is None:
         return
     merges: dict[int, list[tuple[int, int]]] = {}
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         if bottom > top and 0 <= left - sheet.start[1] < sheet.width:
             merges.setdefault(top, []).append((left - sheet.start[1], bottom))
     spanning: dict[int, tuple[Any, int]] = {}
@@ -166,5 +150,5 @@ def _value(cell: Any) -> Any:
             return int(cell)
         return cell if math.isfinite(cell) else str(cell)
     if isinstance(cell, dt.timedelta):
-        return cell.total_seconds()
+        return stored_duration(cell.total_seconds())
     return str(cell) if isinstance(cell, dt.date | dt.time) else cell

@@ -1,18 +1,23 @@
 """From a header and the rows under it to a table, in delimited text and worksheets alike."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from oddsmith.cells import Column, Mark
+from oddsmith.cells.text import misreadings
 from oddsmith.errors import MAX_LISTED, Fault, UnreadableTable
 from oddsmith.schemas.notices import Notice
-from oddsmith.schemas.options import ReadingOptions
+from oddsmith.schemas.options import PredictOptions, ReadingOptions
 from oddsmith.tables.body import RequiredColumns
 from oddsmith.tables.grid.header import Header
-from oddsmith.tables.grid.non_data_rows import Skip, cells_equal, non_data_rows
+from oddsmith.tables.grid.non_data_rows import Skip, cells_equal, doubtful_rows, non_data_rows
 from oddsmith.tables.grid.rows import Grid, extent, filled
-from oddsmith.tables.table import Table, check_distinct, name_key, unnamed
+from oddsmith.tables.table import NO_HEADER, ONE_COLUMN, DoubtfulRows, Table, check_distinct, name_key, unnamed
+
+_SEPARATOR = re.compile(r"\w\W+\w")
 
 
 def build_table(
@@ -23,23 +28,65 @@ def build_table(
     hint: Mark | None,
     from_sheet: bool = False,
 ) -> Table:
+    advice = NO_HEADER if header.looks_like_data else ONE_COLUMN if _may_be_several(header, from_sheet) else None
+    if header.is_data and not required.names:
+        problem = f"Line {header.line} looks like a row of data. {NO_HEADER['detail']}"
+        raise UnreadableTable(f"{problem} If it is the header, name one of its columns in target.", [NO_HEADER])
+    predicting = isinstance(options, PredictOptions)
+    names = _as_required(header.names, required) + [""] * (len(grid.columns) - len(header.names))
+    build = partial(
+        _build, header._replace(names=names[: len(header.names)]), grid, required, hint, from_sheet, advice, predicting
+    )
     try:
-        return _build(header, grid, required, options, hint, from_sheet)
+        skipped = non_data_rows(names, grid, options)
+        table = build(skipped)
     except UnreadableTable as error:
-        if header.matches or not required.names:
+        if header.matches or not (required.names or advice):
             raise
-        # The row taken for the header may be none, so the missing columns are the first thing to put right.
-        raise Table([], 0, names=filled(header.names), headless=header.looks_like_data).missing(
-            required.names
-        ) from error
+        # The row taken for the header may be none, so that is the first thing to put right.
+        if advice and not required.names:
+            raise UnreadableTable(f"{advice['detail']} {error.detail}", [advice, *error.errors]) from error
+        raise Table([], 0, names=filled(header.names), advice=advice).missing(required.names) from error
+    if skipped and predicting and (rows := doubtful_rows(grid, skipped, options)):
+        own = zip(names, grid.columns, strict=False)
+        columns = [
+            Column(name or unnamed(at), each.take(np.array(rows)).cells, (), hint, from_sheet)
+            for at, (name, each) in enumerate(own)
+        ]
+
+        def restore(chosen: list[int]) -> Table:
+            restored = {rows[at] for at in chosen}
+            whole = build({row: reason for row, reason in skipped.items() if row not in restored})
+            whole.notices += [notice for notice in table.notices if notice.code != "lines_skipped"]
+            return whole
+
+        table.doubtful = DoubtfulRows(Table(columns, len(rows), hint), restore)
+    return table
+
+
+def _may_be_several(header: Header, from_sheet: bool) -> bool:
+    """Whether the one column's name could be several names, between separators that were not looked for."""
+    return not (from_sheet or header.matches) and len(header.names) == 1 and bool(_SEPARATOR.search(header.names[0]))
+
+
+def _as_required(names: list[str], required: RequiredColumns) -> list[str]:
+    """A model of format 1 knows a column by its name as Windows-1252 shows it, whatever its file's code page was."""
+    lacking = {name for name in required.names if not name.isascii()}.difference(names)
+    return [next(iter(lacking.intersection(misreadings(name))), name) for name in names] if lacking else names
 
 
 def _build(
-    header: Header, grid: Grid, required: RequiredColumns, options: ReadingOptions, hint: Mark | None, from_sheet: bool
+    header: Header,
+    grid: Grid,
+    required: RequiredColumns,
+    hint: Mark | None,
+    from_sheet: bool,
+    advice: Fault | None,
+    find_gaps: bool,
+    skipped: dict[int, Skip],
 ) -> Table:
     names = header.names + [""] * (len(grid.columns) - len(header.names))
     width = extent(names)
-    skipped = non_data_rows(names, grid, options)
     ragged = [(int(grid.lines[row]), count) for row, count in grid.uneven.items() if row not in skipped]
     if ragged:
         raise _ragged(ragged, width)
@@ -59,7 +106,11 @@ def _build(
     if required.only is not None:
         needed = set(map(name_key, required.only))
         named = [column for column in named if name_key(column.name) in needed]
-    return Table(named, len(lines), hint, all_names, lines, _notices(header, grid, skipped), header.looks_like_data)
+    table = Table(named, len(lines), hint, all_names, lines, _notices(header, grid, skipped), advice)
+    if find_gaps and (skipped or len(grid.blank_lines)):
+        after = np.unique(np.searchsorted(lines, [*grid.blank_lines, *(grid.lines[row] for row in skipped)]))
+        table.after_skips = after[(after > 0) & (after < len(lines))].tolist()
+    return table
 
 
 def _without(grid: Grid, skipped: dict[int, Skip]) -> tuple[list[Column], Sequence[int] | np.ndarray]:

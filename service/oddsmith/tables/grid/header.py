@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from oddsmith.errors import InvalidOption
-from oddsmith.tables.grid.rows import Row, as_name, commonest, extent, filled, is_quantity
+from oddsmith.tables.grid.rows import Row, as_name, commonest, extent, filled, has_value, holds_quantities, is_quantity
 from oddsmith.tables.table import name_key
 
 HEAD_ROWS = 100
@@ -24,6 +25,8 @@ class Header(NamedTuple):
     matches: int
     """How many of the wanted columns it names."""
     looks_like_data: bool = False
+    is_data: bool = False
+    """Whether it is like the rows under it in every column."""
 
     @property
     def rows_used(self) -> int:
@@ -56,7 +59,32 @@ def find_header(head: list[Row], required: Sequence[str], column_names: Sequence
     index = ranks.index(max(ranks))
     line, cells = head[index]
     matches = ranks[index][0]
-    return Header(list(map(as_name, cells)), line, head[:index], matches, not matches and _has_measures(cells))
+    is_data = not matches and _is_like(cells, [row.cells for row in head[index + 1 :]])
+    looks_like_data = is_data or (not matches and _has_measures(cells))
+    return Header(list(map(as_name, cells)), line, head[:index], matches, looks_like_data, is_data)
+
+
+def _is_like(cells: list[object], below: list[list[object]]) -> bool:
+    """Whether a row has a number over each column of numbers, and a value from each column whose values repeat."""
+    names = list(map(as_name, cells))
+    others = [row for row in below if row != cells and len(row) == len(cells)]
+    numbering = [name for name in names if name.isascii() and name.isdigit()]
+    if len(others) < 2 or (
+        len(numbering) > 1 and all(int(b) - int(a) == 1 for a, b in pairwise(numbering) if len(a + b) < 9)
+    ):
+        return False
+    recurring = unlike = 0
+    for cell, column in zip(cells, zip(*others, strict=True), strict=True):
+        if not has_value(cell):
+            continue
+        if holds_quantities(column):
+            if not is_quantity(cell):
+                return False
+        elif cell in column:
+            recurring += 1
+        else:
+            unlike += len(set(column)) <= len(column) / 5
+    return recurring > unlike + (not any(map(is_quantity, cells))) or (not unlike and _has_measures(cells))
 
 
 def _has_measures(cells: list[object]) -> bool:

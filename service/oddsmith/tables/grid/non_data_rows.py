@@ -5,19 +5,28 @@ A row goes only on positive evidence. One that is merely odd stays, so that its 
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from oddsmith.cells import Column, fold, read_numbers
+from oddsmith.cells import Column, fold
 from oddsmith.cells.column import FEW
 from oddsmith.cells.units import KNOWN_UNITS, unit_key
-from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
-from oddsmith.tables.grid.rows import Grid, as_name, filled, has_value, is_empty, is_number, is_quantity
+from oddsmith.tables.grid.rows import (
+    Grid,
+    as_name,
+    filled,
+    has_value,
+    holds_quantities,
+    is_empty,
+    is_number,
+    is_quantity,
+)
+from oddsmith.tables.grid.subtotals import readings, subtotal_rows
 from oddsmith.tables.table import name_key
 
 FOOTER_ROWS = 20
@@ -28,6 +37,7 @@ _ENOUGH_ROWS = 10
 _SUM = re.compile(
     r"(?:\w{1,20}[ -]|sub)?(?:totals?|sums?|summe|gesamt\w{0,10}|total[ei]|totaal|somme|s[ou]ma)(?:\W.{0,30})?"
 )
+_BARE_LABELS = frozenset({"total", "totals", "total:", "grand total", "sum", "summe", "gesamt", "totale", "totaal"})
 _STATISTIC = re.compile(r"(?:average|avg|mean|median|count|min|max|minimum|maximum|std|stdev)(?:\W.{0,30})?")
 _NOTE = re.compile(
     r"[#*]+ |©|```|--+ ?\w|\(?\d[\d,.]* (?:rows?|records?)\b"
@@ -47,6 +57,7 @@ class Skip(Enum):
     SECOND = "a second header or a row of units"
     TOTAL = "a totals row"
     NOTE = "a note under the table"
+    SUBTOTAL = "a subtotal of the rows above"
 
 
 def non_data_rows(names: list[str], grid: Grid, options: ReadingOptions) -> dict[int, Skip]:
@@ -63,10 +74,31 @@ def non_data_rows(names: list[str], grid: Grid, options: ReadingOptions) -> dict
             break
         skipped[row] = Skip.SECOND
         del top[row]
+    subtotals = subtotal_rows(grid, list(skipped), options)
+    skipped |= dict.fromkeys(subtotals, Skip.SUBTOTAL)
+    top = {row: cells for row, cells in top.items() if row not in skipped}
     while end - 1 in skipped:
         end -= 1
     bottom = {row: cells for row, cells in grid.rows(max(end - FOOTER_ROWS, 0), end).items() if row not in skipped}
     return skipped | _footers(top | bottom, grid, skipped, options)
+
+
+def doubtful_rows(grid: Grid, skipped: dict[int, Skip], options: ReadingOptions) -> list[int]:
+    """The skipped rows that could be data all the same: no unit, sum or set phrase proves what they are."""
+
+    def is_proved(row: int, reason: Skip) -> bool:
+        cells = grid.rows(row, row + 1)[row]
+        words = list(_words(cells).values())
+        if reason is Skip.SECOND:
+            return any(map(_names_a_unit, words)) or all(_RULER.fullmatch(str(cell)) for cell in cells)
+        set_off = row - 1 in skipped or int(grid.lines[row]) - 1 in grid.blank_lines[-99:]
+        if reason is Skip.NOTE:
+            return len(filled(cells)) == 1 and (set_off or _NOTE.match(words[0]) is not None)
+        sums = list(_sums(row, cells, grid, list(skipped), options))
+        return bool(sums) and (all(sums) or (any(sums) and words[0] in _BARE_LABELS))
+
+    weighed = {row: why for row, why in skipped.items() if why in (Skip.SECOND, Skip.TOTAL, Skip.NOTE)}
+    return sorted(row for row, why in weighed.items() if row not in grid.uneven and not is_proved(row, why))
 
 
 def cells_equal(column: Column, text: str) -> np.ndarray:
@@ -204,9 +236,7 @@ def _sums(row: int, cells: list[Any], grid: Grid, skipped: list[int], options: R
     left_out = [other for other in skipped if other < row]
     for cell, column in zip(cells, grid.columns, strict=True):
         if is_number(cell):
-            marks = options.decimal or ("." if "," not in str(cell) else ".,")
-            readings = (read_numbers(column, NumberFormat(), options.model_copy(update={"decimal": m})) for m in marks)
-            yield any(_adds_up(np.asarray(reading.values, np.float64), row, left_out) for reading in readings)
+            yield any(_adds_up(values, row, left_out) for values in readings(column, cell, options))
 
 
 def _adds_up(values: np.ndarray, row: int, left_out: list[int]) -> bool:
@@ -214,8 +244,3 @@ def _adds_up(values: np.ndarray, row: int, left_out: list[int]) -> bool:
     parts = parts[~np.isnan(parts) & (parts != 0)]
     with np.errstate(over="ignore", invalid="ignore"):
         return len(parts) >= 2 and math.isclose(parts.sum(), values[row], rel_tol=1e-9, abs_tol=0.005)
-
-
-def holds_quantities(cells: Iterable[Any]) -> bool:
-    values = list(filter(has_value, cells))
-    return bool(values) and sum(map(is_quantity, values)) >= 0.9 * len(values)

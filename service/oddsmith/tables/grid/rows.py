@@ -9,8 +9,9 @@ import numpy as np
 
 from oddsmith.cells import Column, fold, level_key
 from oddsmith.cells.batches import shape_of
-from oddsmith.cells.dates import date_shape
-from oddsmith.cells.numbers import means_no_number, number_shape
+from oddsmith.cells.date_shapes import date_shape
+from oddsmith.cells.number_shapes import number_shape
+from oddsmith.cells.numbers import means_no_number
 from oddsmith.cells.units import KNOWN_UNITS
 
 
@@ -69,6 +70,11 @@ def is_number(cell: Any) -> bool:
 def is_quantity(cell: Any) -> bool:
     """Whether the cell is a number or a date."""
     return is_number(cell) or (type(cell) is str and date_shape(shape_of(cell)) is not None)
+
+
+def holds_quantities(cells: Iterable[Any]) -> bool:
+    values = list(filter(has_value, cells))
+    return bool(values) and sum(map(is_quantity, values)) >= 0.9 * len(values)
 
 
 def commonest(values: Iterable[int]) -> int:

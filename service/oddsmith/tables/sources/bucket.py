@@ -12,7 +12,7 @@ from obstore.exceptions import BaseError, PreconditionError
 from obstore.store import S3Store
 
 from oddsmith.errors import Unavailable
-from oddsmith.tables.sources.locations import S3, Pattern, changed, is_plain
+from oddsmith.tables.sources.locations import S3, TABLE_LOGS, Pattern, changed, is_log_entry, is_plain, logged_table
 
 
 @cache
@@ -83,10 +83,32 @@ def bucket_files(location: str, pattern: Pattern) -> Iterator[BucketFile]:
                     entries = [_bucket(bucket).head(prefix)]
         except ValueError:  # no key can be spelled so
             return
+        keys = [entry["path"] for entry in entries]
+        if not pattern.spells_out("/".join(pattern.fixed)) or keys != [prefix]:
+            keys += _log_keys(bucket, root, pattern) if keys else []
+    logs = dict(filter(None, map(_logged_folder, keys)))
     for entry in entries:
         steps = entry["path"].split("/")
         *folders, name = steps[len(root) :] or [""]
         inside = steps[: len(root)] == root and all(map(is_plain, steps))
         marks_a_folder = not entry["size"] and "." not in name
         if inside and not marks_a_folder and pattern.takes(reduce(pattern.enter, folders, pattern.start), name):
+            for depth in range(len(root), len(steps)):
+                if log := logs.get("/".join(steps[:depth])):
+                    raise logged_table("/".join(steps[len(root) : depth]), log)
             yield BucketFile("/".join([*folders, name]), bucket, entry["path"], entry["size"], entry["e_tag"])
+
+
+def _log_keys(bucket: str, root: list[str], pattern: Pattern) -> Iterator[str]:
+    """The first keys of any logs in the folders above the one that was listed."""
+    for depth in range(len(pattern.fixed)):
+        for log in TABLE_LOGS:
+            listing = _bucket(bucket).list("/".join([*root, *pattern.fixed[:depth], log]), chunk_size=1000)
+            yield from (entry["path"] for entry in next(iter(listing), ()))
+
+
+def _logged_folder(key: str) -> tuple[str, str] | None:
+    """The table's folder and its log's name, for a key in a log."""
+    *folders, name = key.split("/")
+    logs = (at for at, folder in enumerate(folders) if folder in TABLE_LOGS and is_log_entry(folder, name))
+    return next((("/".join(folders[:at]), folders[at]) for at in logs), None)

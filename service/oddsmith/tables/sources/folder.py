@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 
-from oddsmith.tables.sources.locations import Pattern, bad_source, changed
+from oddsmith.tables.sources.locations import TABLE_LOGS, Pattern, bad_source, changed, is_log_entry, logged_table
 
 
 def folder_files(root: str, pattern: Pattern, locations: Sequence[str]) -> Iterator["LocalFile"]:
@@ -44,14 +44,35 @@ def _version(status: os.stat_result) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+def _is_log(path: Path) -> bool:
+    try:
+        return not path.is_symlink() and any(is_log_entry(path.name, entry) for entry in os.listdir(path))
+    except PermissionError:
+        return is_log_entry(path.name, "") and os.path.lexists(path)
+    except OSError:
+        return False
+
+
 class _Walk:
     """Follows a link only if it ends inside a location, and takes what several names lead to once."""
 
     def __init__(self, pattern: Pattern, allowed: Sequence[Path]) -> None:
         self._pattern, self._allowed = pattern, allowed
         self._seen: set[Path | tuple[Path, frozenset[int]]] = set()
+        self._logs: dict[Path, str | None] = {}
 
     def files(self, folder: Path, name: PurePosixPath, states: frozenset[int]) -> Iterator[LocalFile]:
+        for file in self._within(folder, name, states):
+            if not self._pattern.spells_out(file.name) and (log := self._log(folder)):
+                raise logged_table(str(name), log)
+            yield file
+
+    def _log(self, folder: Path) -> str | None:
+        if folder not in self._logs:
+            self._logs[folder] = next((log for log in TABLE_LOGS if _is_log(folder / log)), None)
+        return self._logs[folder]
+
+    def _within(self, folder: Path, name: PurePosixPath, states: frozenset[int]) -> Iterator[LocalFile]:
         self._seen.add((folder, states))
         try:
             for entry in sorted(os.listdir(folder)):

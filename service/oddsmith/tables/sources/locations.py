@@ -27,6 +27,10 @@ class Pattern:
         self.fixed = steps[: next((at for at, step in enumerate(steps) if set(step) & set("*?[")), len(steps))]
         """The steps before the first wildcard."""
 
+    def spells_out(self, name: str) -> bool:
+        """Whether the source is this one file."""
+        return "/".join(self._steps) == name
+
     def enter(self, states: frozenset[int], name: str) -> frozenset[int]:
         """Names that start with . or _ are bookkeeping, such as _SUCCESS, and only match when spelled out."""
         reached = set()
@@ -96,3 +100,19 @@ def changed(name: str) -> Unavailable:
 
 def bad_source(detail: str) -> InvalidOption:
     return InvalidOption.about(detail, option="source")
+
+
+TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata": "Iceberg"}
+"""The folders in which table formats record which of their files are live."""
+
+
+def is_log_entry(log: str, name: str) -> bool:
+    """Whether a file of this name, in one of those folders, shows it to be a log."""
+    return log != "metadata" or ".metadata.json" in name or (name.startswith("snap-") and name.endswith(".avro"))
+
+
+def logged_table(folder: str, log: str) -> InvalidOption:
+    return bad_source(
+        f"The source's folder {folder or '.'!r} holds a table in the {TABLE_LOGS[log]} format, whose files also keep "
+        "rows that were deleted or replaced. Write its current rows to a folder of plain Parquet files, and name that."
+    )

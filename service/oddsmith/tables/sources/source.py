@@ -19,7 +19,7 @@ from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import RequiredColumns
 from oddsmith.tables.budget import check_bytes, check_columns, check_memory
-from oddsmith.tables.formats.parquet import column_names, parquet_errors, read_open
+from oddsmith.tables.formats.parquet import fields_of, parquet_errors, read_open
 from oddsmith.tables.sources.folder import folder_files
 from oddsmith.tables.sources.locations import S3, SourceFile, bad_source, locate
 from oddsmith.tables.table import Table, check_distinct, name_key
@@ -154,11 +154,10 @@ def _opened(file: SourceFile) -> Iterator[pa.NativeFile]:
 def _footer(fixed_steps: int, required: RequiredColumns, limits: Limits, file: SourceFile) -> _Footer:
     with _opened(file) as content:
         parquet = pq.ParquetFile(content)
-        schema, metadata = parquet.schema_arrow, parquet.metadata
-        check_columns(len(schema), limits)
-        names = column_names(schema.names)
-        check_distinct(names, required.only)
-    kinds = {name: _kind(field.type) for name, field in zip(names, schema, strict=True)}
+        fields, metadata = fields_of(parquet.schema_arrow), parquet.metadata
+        check_columns(len(fields), limits)
+        check_distinct([field.name for field in fields], required.only)
+    kinds = {field.name: _kind(field.type) for field in fields}
     constants = {}
     for folder in file.name.split("/")[fixed_steps:-1]:
         name, equals, value = map(unquote, folder.partition("="))
@@ -208,7 +207,7 @@ def _disagreement(name: str, finding: str) -> UnreadableTable:
 
 def _read_columns(pieces: Sequence[Piece], names: Sequence[str], limits: Limits) -> list[Column]:
     cells: dict[str, list[pa.ChunkedArray]] = {name: [] for name in names}
-    size = 0
+    size, categories = 0, set[str]()
     for piece in pieces:
         with _opened(piece.file) as content:
             table = read_open(content, RequiredColumns((), only=tuple(names)), limits, piece.groups)
@@ -218,9 +217,12 @@ def _read_columns(pieces: Sequence[Piece], names: Sequence[str], limits: Limits)
                 _repeated(piece.constants[name_key(name)], piece.row_count) if column is None else column.cells
             )
             size += found[-1].nbytes
+            categories |= {name} if column is not None and column.is_category else set()
         check_bytes(size, limits)
         check_memory(size, limits)
-    return [Column(name, _joined(name, found), (), ".") for name, found in cells.items()]
+    return [
+        Column(name, _joined(name, found), (), ".", is_category=name in categories) for name, found in cells.items()
+    ]
 
 
 def _repeated(value: str | None, count: int) -> pa.ChunkedArray:

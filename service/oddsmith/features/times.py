@@ -1,0 +1,66 @@
+"""A column's dates on the model's clock, without its placeholders."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.cells import read_dates
+from oddsmith.cells.clocks import offsets_at, offsets_on, placeholder_rows, zone_option
+from oddsmith.cells.dates import ParsedDates
+from oddsmith.core.arrays import Flags, Floats
+from oddsmith.features.checked_table import CheckedTable, RowNotice
+from oddsmith.schemas.encodings import DateColumn, DateEncoding
+from oddsmith.schemas.formats import DateFormat
+
+
+class Times(NamedTuple):
+    clock: Sequence[float] | Floats
+    """Seconds since 1970 on the model's clock, or as written where it has none."""
+    offsets: Floats | None
+    """Of `clock` from UTC, for the cells that had an offset. NaN for the others, or None if none had."""
+    zone: str | None
+
+    def all_offsets(self) -> Floats:
+        """With the zone's for the cells that had none."""
+        offsets = np.full(len(self.clock), np.nan) if self.offsets is None else self.offsets.copy()
+        if self.zone and (lacking := np.isnan(offsets)).any():
+            offsets[lacking] = offsets_on(np.asarray(self.clock, float)[lacking], self.zone)
+        return offsets
+
+
+def times_from(checked: CheckedTable, name: str, reading: ParsedDates, format: DateFormat) -> Times:
+    clock, zone = reading.values, zone_option(checked.options) or format.timezone
+    if (rows := placeholder_rows(clock, format)) is not None:
+        clock = np.array(clock, float)
+        clock[rows] = np.nan
+        checked.row_notices.append(RowNotice("placeholder", name, rows))
+    if reading.swapped:
+        checked.row_notices.append(RowNotice("reading_chosen", name, reading.swapped))
+    if reading.offsets is None:
+        return Times(clock, None, zone)
+    written = np.asarray(reading.offsets, float)
+    if zone is None:
+        return Times(clock, written, None)
+    instants = clock - written
+    offsets = np.where(np.isnan(written), np.nan, offsets_at(instants, zone))
+    return Times(np.where(np.isnan(written), clock, instants + offsets), offsets, zone)
+
+
+def read_times(checked: CheckedTable, column: DateColumn | DateEncoding) -> Times:
+    reading = read_dates(checked.column(column.name, column.gaps), column.format, checked.options)
+    checked.values(column.name, reading, column.words, "date")
+    return times_from(checked, column.name, reading, column.format)
+
+
+def note_ignored_zones(
+    checked: CheckedTable, column: DateColumn | DateEncoding, times: Times, among: Flags | bool = True
+) -> None:
+    """For the cells that were read as written, though training never had their offset."""
+    if times.offsets is None or times.zone:
+        return
+    ignored = among & ~np.isnan(times.offsets + times.clock)
+    for minutes in column.format.offsets:
+        ignored &= times.offsets != 60 * minutes
+    if len(rows := np.flatnonzero(ignored)):
+        checked.row_notices.append(RowNotice("zone_ignored", column.name, rows))

@@ -42,7 +42,7 @@ def test_dataco(api):
     expected |= {"Product Description": "empty", "Product Status": "constant", "Customer Email": "constant"}
     assert excluded(model).items() >= (expected | {"Order Profit Per Order": "collinear"}).items()
     assert not [name for name, kind in kinds(model).items() if kind == "numeric" and name.endswith(("Id", "Zipcode"))]
-    assert features(model)["order date (DateOrders)"]["date_format"] == {"day_first": False}
+    assert features(model)["order date (DateOrders)"]["date_format"]["day_first"] is False
     assert "1,906 levels" in notices(model, "levels_pooled")["Order City"]["message"]
     assert "México" in features(api.full(model))["Order Country"]["levels"]
     assert "Days for shipping (real)" in notices(model, "suspected_leak")

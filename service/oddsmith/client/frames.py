@@ -28,10 +28,10 @@ def parquet(frame: pd.DataFrame) -> io.BytesIO:
 
 
 def coded_columns(frame: pd.DataFrame) -> list[str]:
-    """The categoricals whose levels are numbers."""
+    """The categoricals whose levels are integers."""
     kinds = ((str(name), kind) for name, kind in frame.dtypes.items())
     return [
-        name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind in "iuf"
+        name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind in "iu"
     ]
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from oddsmith.cells import Column
-from oddsmith.cells.arrow import is_number, is_text
+from oddsmith.cells.arrow import is_text
 from oddsmith.errors import UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import Body, RequiredColumns
@@ -127,7 +127,7 @@ def read_open(source: pa.NativeFile, required: RequiredColumns, limits: Limits, 
         columns += [] if parent is None or parent in names else [_column(parent, whole)]
         for field in own:
             cells = next(stored) if whole is None else pc.struct_field(whole, list(field.path[1:]))
-            columns.append(_column(field.name, cells, field.name in categoricals and is_number(field.type)))
+            columns.append(_column(field.name, cells, field.name in categoricals and pa.types.is_integer(field.type)))
     return Table(columns, table.num_rows, names=names)
 
 

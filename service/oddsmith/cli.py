@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from oddsmith.api.settings import Settings
 from oddsmith.errors import OddsmithError
 
-SECRETS = ("api_keys", "predict_keys")
+SECRETS = ("api_keys", "predict_keys", "key_names")
 """These have no flag, since any user of the machine can read a command line."""
 
 
@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         help="start the service",
         argument_default=argparse.SUPPRESS,
         epilog="Each flag is also a variable, such as ODDSMITH_PORT. Keys are variables only, comma-separated: "
-        "ODDSMITH_API_KEYS for full access, and ODDSMITH_PREDICT_KEYS.",
+        "ODDSMITH_API_KEYS for full access, ODDSMITH_PREDICT_KEYS, and ODDSMITH_KEY_NAMES as name=key.",
     )
     own_first = sorted(Settings.model_fields.items(), key=lambda item: item[0] not in Settings.__annotations__)
     for name, field in own_first:

@@ -31,6 +31,8 @@ class OddsmithError(Exception):
         super().__init__(detail)
         self.detail = detail
         self.errors = list(islice(errors, MAX_LISTED))
+        self.model: str | None = None
+        """In the client: the id of a model that was stored all the same."""
 
     @classmethod
     def about(cls, problem: str, remedy: str = "", **place: Unpack[Place]) -> Self:
@@ -122,6 +124,12 @@ class Conflict(OddsmithError):
 
 class IncompatibleModel(Conflict):
     code = "incompatible_model"
+
+
+class HeldBack(Conflict):
+    """A retrain failed the checks. Its model is stored, and its alias stays."""
+
+    code = "held_back"
 
 
 class AliasMoved(Conflict):

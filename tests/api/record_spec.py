@@ -58,6 +58,8 @@ def record_operations(http):
     keep("predict", http.post(f"{MODEL}/predict", json={"rows": NEW}, headers={"Accept": "text/csv"}))
     send("evaluate", "POST", f"{MODEL}/evaluate", table_examples(HISTORY[:4]))
     send("drift", "POST", f"{MODEL}/drift", table_examples(NEW))
+    second = http.post("/train", json={"rows": HISTORY, "target": "late", "features": ["carrier"]}).json()["id"]
+    send("compare", "POST", "/compare", table_examples(HISTORY[:8], models=[ALIAS, second]))
     keep("listModels", http.get("/models"))
     keep("getModel", http.get(MODEL))
     keep("getReport", http.get(f"{MODEL}/report"), lines=3)
@@ -66,6 +68,7 @@ def record_operations(http):
     send("importModel", "POST", "/models", {JSON: export, "multipart/form-data": {"file": "(the export)"}})
     keep("listAliases", http.get("/aliases"))
     keep("getAlias", http.get(f"/aliases/{ALIAS}"))
+    keep("getAliasHistory", http.get(f"/aliases/{ALIAS}/history"))
     job = keep("train", http.post("/train", json=training[JSON], headers=ASYNC))
     job_when(http, job["id"], "succeeded")
     keep("getJob", http.get(f"/jobs/{job['id']}"))

@@ -174,7 +174,7 @@ def test_a_full_disk_is_a_clear_error_and_harms_nothing(tmp_path, name):
         problem(http.put(f"/aliases/{name}", json={"model": spare}), 507, "disk_full")
         assert answer(predict(http, name)) == expected
         assert http.delete(f"/models/{spare}").status_code == 204
-        assert [path.stem for path in tmp_path.glob("*/*")] == [kept]
+        assert [path.stem for path in tmp_path.glob("*/*") if path.is_file()] == [kept]
 
         for process in processes:
             process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)

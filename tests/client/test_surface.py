@@ -8,6 +8,7 @@ import pytest
 
 from oddsmith.client import calls, keywords
 from oddsmith.schemas import options
+from oddsmith.schemas.comparison import CompareOptions
 from oddsmith.schemas.service import AliasUpdate
 
 
@@ -38,6 +39,7 @@ def test_the_service_does_not_load_the_client():
         (keywords.EvaluateKeywords, options.EvaluateOptions, set()),
         (keywords.ReadingKeywords, options.ReadingOptions, set()),
         (keywords.DriftKeywords, options.DriftOptions, set()),
+        (keywords.CompareKeywords, CompareOptions, {"models"}),
         (calls.AliasKeywords, AliasUpdate, {"model"}),
     ],
 )

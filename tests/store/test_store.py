@@ -1,10 +1,12 @@
 """Models, aliases and jobs: the same tests on a folder and on a bucket."""
 
 import io
+import json
 import os
 import pickle
 import random
 import time
+from contextlib import suppress
 
 import joblib
 import pytest
@@ -23,6 +25,7 @@ from oddsmith.errors import (
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.service import AliasUpdate, Problem
 from oddsmith.store import Store
+from oddsmith.store.aliases import Training
 from oddsmith.store.ids import is_id, new_id
 from oddsmith.store.packing import pack, unpack
 from oddsmith.tables import split_json
@@ -49,7 +52,7 @@ def save(store, trained):
 
 
 def move(store, name, model, **fields):
-    return store.aliases.move(name, AliasUpdate(model=model, **fields), lambda current, new: [])
+    return store.aliases.move(name, AliasUpdate(model=model, **fields), lambda old, new: [])
 
 
 def outcome(attempt):
@@ -209,3 +212,77 @@ def test_a_job_cannot_be_cancelled_while_its_alias_moves(store):
     record, _ = store.jobs.claim(None, None, CUT_OFF)
     store.jobs.update(record, status="running", progress=1.0)
     assert store.jobs.cancel(record.job.id, CUT_OFF).status == "running"
+
+
+def moves(store, name="live", limit=2):
+    page = store.aliases.history(name, limit)
+    found = list(page.events)
+    while page.next:
+        page = store.aliases.history(name, limit, page.next)
+        found += page.events
+    return [(event.previous, event.model) for event in reversed(found)]
+
+
+def test_racing_moves_leave_one_unbroken_history(store, save):
+    models = [save() for _ in range(4)]
+    race(4, lambda n: move(store, "live", models[n]))
+    move(store, "Live", models[0])
+    previous, served = zip(*moves(store), strict=True)
+    assert (previous, sorted(served)) == ((None, *served[:-1]), models)
+    assert served[-1] == store.aliases.read().alias("live").model
+
+
+@pytest.mark.parametrize("failing", ["aliases.json", "history/"])
+def test_a_move_and_its_event_stand_or_fall_together(store, save, monkeypatch, failing):
+    first, second = save(), save()
+    move(store, "live", first)
+    write = store.blobs.write
+
+    def flaky(key, *arguments, **keywords):
+        if key.startswith(failing):
+            raise Unavailable("down")
+        return write(key, *arguments, **keywords)
+
+    monkeypatch.setattr(store.blobs, "write", flaky)
+    moved = outcome(lambda: move(store, "live", second)) is None
+    assert outcome(lambda: move(store, "other", first)) is Unavailable  # It would push the event out.
+    expected = [(None, first), (first, second)][: 1 + moved]
+    assert (moved, moves(store)) == (failing == "history/", expected)
+    monkeypatch.setattr(store.blobs, "write", write)
+    move(store, "other", first)
+    assert moves(store) == expected
+
+
+def test_what_workers_reread_does_not_grow_with_the_history(store, save):
+    models, sizes = (save(), save()), []
+    for turn in range(12):
+        move(store, "live", models[turn % 2])
+        sizes.append(len(store.blobs.read("aliases.json").content))
+    assert max(sizes) < sizes[1] + 10
+
+
+def test_release_1_rewriting_the_aliases_loses_nothing(store, save):
+    first, second, slow = save(), save(), save()
+    training = Training(new_id(), second)
+    move(store, "live", first)
+    move(store, "live", second)
+    blob = store.blobs.read("aliases.json")
+    released = {
+        "aliases": {"live": {"name": "live", "model": second, "previous": first, "threshold": 0.2}},
+        "deleted": {},
+    }
+    assert store.blobs.write("aliases.json", json.dumps(released).encode(), blob)
+    assert outcome(lambda: store.aliases.move("live", AliasUpdate(model=slow), None, None, training)) is AliasMoved
+    assert move(store, "live", slow).threshold == 0.2
+    assert moves(store) == [(None, first), (first, second), (second, slow)]
+
+
+def test_of_two_trainings_the_later_sent_wins(store, save):
+    start, older, newer = save(), save(), save()
+    for order, name in (((older, newer), "a"), ((newer, older), "b")):
+        move(store, name, start)
+        trainings = {model: Training(new_id(), start) for model in (older, newer)}
+        for model in order:
+            with suppress(AliasMoved):
+                store.aliases.move(name, AliasUpdate(model=model), lambda old, new: [], None, trainings[model])
+        assert store.aliases.read().alias(name).model == newer

@@ -18,9 +18,9 @@ from oddsmith.errors import MethodNotAllowed, NotFound
 from oddsmith.web import STATIC
 
 DESCRIPTION = (
-    "Turns a business table into a yes/no predictor. Train, predict, evaluate and drift take a table as JSON, "
-    "delimited text, Parquet, JSON Lines, xlsx or a form's `file`, and their options as JSON keys, query parameters or "
-    "form fields. Every error is `application/problem+json`, with a stable `code`."
+    "Turns a business table into a yes/no predictor. Train, predict, evaluate, compare and drift take a table as "
+    "JSON, delimited text, Parquet, JSON Lines, xlsx or a form's `file`, and their options as JSON keys, query "
+    "parameters or form fields. Every error is `application/problem+json`, with a stable `code`."
 )
 
 

@@ -47,7 +47,7 @@ class Gateway:
 
         reply = None
         try:
-            self._access.check(exchange.headers, exchange.path, predicting is not None)
+            exchange.caller = self._access.check(exchange.headers, exchange.path, predicting is not None)
             if predicting:
                 reply = await service.scorer.predict(exchange, predicting[1])
             else:

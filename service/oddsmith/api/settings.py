@@ -15,6 +15,11 @@ def _split(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _named(entry: str) -> tuple[str, str]:
+    name, _, key = entry.partition("=")
+    return name.strip(), key.strip()
+
+
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
@@ -36,6 +41,8 @@ class Settings(BaseSettings, Limits):
     """Keys with full access."""
     predict_keys: CommaList = Field(default=(), repr=False)
     """Keys that may only predict."""
+    key_names: CommaList = Field(default=(), repr=False)
+    """`name=key`, for keys with full access: an alias's history shows the name."""
     allow_no_keys: bool = False
     """Serve on an address other than loopback although there are no keys."""
     allowed_hosts: CommaList = ()
@@ -84,6 +91,21 @@ class Settings(BaseSettings, Limits):
         if isinstance(value, str) and str(info.field_name).endswith("_bytes"):
             return int(TypeAdapter(ByteSize).validate_python(value))
         return value
+
+    @field_validator("key_names")
+    @classmethod
+    def _name_known_keys(cls, entries: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        """A name grants nothing. The message quotes no entry, since that may hold a key."""
+        keys = {*info.data.get("api_keys", ()), *info.data.get("predict_keys", ())}
+        for place, (name, key) in enumerate(map(_named, entries), 1):
+            if not name or key not in keys:
+                raise ValueError(f"entry {place} must be name=key, for one of the keys in ODDSMITH_API_KEYS")
+        return entries
+
+    def names_of_keys(self) -> dict[str, str]:
+        """For each key with full access, its name or else its place."""
+        names = {key: name for name, key in map(_named, self.key_names)}
+        return {key: names.get(key, f"key {place}") for place, key in enumerate(self.api_keys, 1)}
 
     @property
     def keys_required(self) -> bool:

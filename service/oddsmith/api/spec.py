@@ -16,6 +16,7 @@ from oddsmith.api.http.uploads import FORM, JSON
 from oddsmith.errors import error_types
 from oddsmith.schemas import service
 from oddsmith.schemas.columns import ColumnsOptions
+from oddsmith.schemas.comparison import CompareOptions
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
 from oddsmith.tables import MEDIA_TYPES
 
@@ -30,6 +31,7 @@ REQUESTS: dict[type[BaseModel], type[BaseModel]] = {
     ColumnsOptions: service.ColumnsRequest,
     PredictOptions: service.PredictRequest,
     EvaluateOptions: service.EvaluateRequest,
+    CompareOptions: service.CompareRequest,
     DriftOptions: service.DriftRequest,
 }
 

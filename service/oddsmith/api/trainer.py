@@ -11,18 +11,20 @@ from oddsmith.api.http.exchange import Exchange, Reply, created, stop
 from oddsmith.api.http.options import query_pairs, typed
 from oddsmith.api.http.problems import interrupted, problem_for, problem_from, problem_reply
 from oddsmith.api.http.uploads import TABLE_TYPES, AcceptedBody, Upload, Uploads
-from oddsmith.api.inputs import is_slow_to_open, read_options
 from oddsmith.api.model_cache import ModelCache
-from oddsmith.api.planning import resolve_options
+from oddsmith.api.planning import TrainingPlan, plan_training
 from oddsmith.api.pool import tasks
+from oddsmith.api.pool.options import options_of
 from oddsmith.api.pool.pool import Pool
 from oddsmith.api.settings import Settings
 from oddsmith.api.telemetry.logs import event
 from oddsmith.deployment.compatibility import incompatibilities
+from oddsmith.deployment.promotion import held_back
 from oddsmith.errors import Conflict, DiskFull, InProgress, InvalidOption, OddsmithError, Unavailable
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.service import AliasUpdate
 from oddsmith.store import Store
+from oddsmith.store.aliases import Training, incompatible
 from oddsmith.store.ids import new_id
 from oddsmith.store.jobs import JobRecord
 
@@ -44,14 +46,17 @@ class _Attempt:
     """One training. It has a record in the store only if it is a job or has an Idempotency-Key."""
 
     def __init__(
-        self, store: Store, exchange: Exchange, upload: Upload, options: TrainOptions, record: JobRecord | None
+        self, store: Store, exchange: Exchange, upload: Upload, plan: TrainingPlan, record: JobRecord | None, sent: str
     ) -> None:
         self._store = store
-        self.options = options
+        self.plan = plan
+        self.caller = exchange.caller
         self.request_id = exchange.id.decode()
         self.upload = upload
         self.record = record
         self.model_id = record.model_id if record else new_id()
+        self.sent = min(sent, self.model_id)
+        """An id from when the request arrived; for a retry, from when the first one did."""
         self._progress: float | None = None
 
     def report(self, progress: float) -> None:
@@ -90,20 +95,20 @@ class Trainer:
         self._jobs: set[asyncio.Task[Reply]] = set()
 
     async def train(self, exchange: Exchange) -> Reply:
-        key = _idempotency_key(exchange)
+        key, sent = _idempotency_key(exchange), new_id()
         as_job = "respond-async" in re.split(r"[\s,;]+", exchange.header(b"prefer").lower())
         typed(TrainOptions, query_pairs(exchange.query))  # A misspelt option is refused before the upload.
         with ExitStack() as held:
             held.enter_context(self._pool.place())
             upload = await self._uploads.receive(exchange, ACCEPTS, held, digest=key is not None)
-            options = await self._options(exchange, upload)
+            plan = await self._plan(exchange, upload)
             record = None
             if key or as_job:
                 fingerprint = _fingerprint(exchange, upload) if key else None
                 record, mine = await asyncio.to_thread(self._store.jobs.claim, key, fingerprint, CUT_OFF)
                 if not mine:
                     return _accepted(record) if as_job else await self._replay(record)
-            attempt = _Attempt(self._store, exchange, upload, options, record)
+            attempt = _Attempt(self._store, exchange, upload, plan, record, sent)
             if record and as_job:
                 self._start(attempt, held.pop_all())
                 return _accepted(record)
@@ -115,14 +120,12 @@ class Trainer:
             await asyncio.wait(self._jobs, timeout=seconds)
         await asyncio.gather(*(stop(job) for job in self._jobs))
 
-    async def _options(self, exchange: Exchange, upload: Upload) -> TrainOptions:
-        if is_slow_to_open(upload):  # Not in the training pool, where a job would have to wait for its 202.
-            options = await self._scoring_pool.run(tasks.read_train_options, exchange.query, upload)
-        else:
-            options = read_options(TrainOptions, exchange.query, upload, self._limits)
+    async def _plan(self, exchange: Exchange, upload: Upload) -> TrainingPlan:
+        # Not in the training pool, where a job would have to wait for its 202.
+        options = await options_of(TrainOptions, exchange.query, upload, self._scoring_pool, self._limits)
         if options.like is None and options.alias is None:
-            return resolve_options(self._store, options, self._sources)
-        return await asyncio.to_thread(resolve_options, self._store, options, self._sources)
+            return plan_training(self._store, options, self._sources)
+        return await asyncio.to_thread(plan_training, self._store, options, self._sources)
 
     def _start(self, attempt: _Attempt, held: ExitStack) -> None:
         job = asyncio.create_task(self._run(attempt))
@@ -145,9 +148,9 @@ class Trainer:
         stored = None
         try:
             stored = await self._fit(attempt)
-            if (alias := attempt.options.alias) is not None:
+            if (alias := attempt.plan.options.alias) is not None:
                 await attempt.note(status="running", progress=1.0)  # From here on it cannot be cancelled.
-                await self._move_alias(alias, stored.id)
+                await self._promote(alias, attempt, stored)
             await attempt.note(status="succeeded", progress=1.0, model=stored.id)
         except _Disowned as disowned:
             return await self._abandon(attempt, disowned.record)
@@ -158,12 +161,12 @@ class Trainer:
                 await attempt.note(status="failed", error=problem, model=model_id, retryable=problem.status >= 500)
             event("training failed", request_id=attempt.request_id, code=problem.code, model=model_id)
             return problem_reply(problem)
-        event("model stored", request_id=attempt.request_id, model=stored.id, alias=attempt.options.alias)
+        event("model stored", request_id=attempt.request_id, model=stored.id, alias=attempt.plan.options.alias)
         return created(stored.id, stored.reply)
 
-    async def _fit(self, attempt: _Attempt) -> tasks.StoredReply:
+    async def _fit(self, attempt: _Attempt) -> tasks.TrainedReply:
         work = asyncio.create_task(
-            self._pool.run(tasks.train, attempt.options, attempt.upload, attempt.model_id, on_progress=attempt.report)
+            self._pool.run(tasks.train, attempt.plan, attempt.upload, attempt.model_id, on_progress=attempt.report)
         )
         try:
             while not (await asyncio.wait([work], timeout=BEAT_SECONDS))[0]:
@@ -172,11 +175,18 @@ class Trainer:
         finally:
             await stop(work)
 
-    async def _move_alias(self, name: str, model_id: str) -> None:
+    async def _promote(self, name: str, attempt: _Attempt, stored: tasks.TrainedReply) -> None:
+        aliases, note = self._store.aliases, attempt.plan.options.note
         try:
-            await asyncio.to_thread(self._store.aliases.move, name, AliasUpdate(model=model_id), incompatibilities)
+            if stored.conflicts:
+                raise incompatible(name, stored.conflicts)
+            if stored.faults:
+                await asyncio.to_thread(aliases.hold_back, name, stored.id, stored.faults, attempt.caller, note)
+                raise held_back(name, stored.faults)
+            update, training = AliasUpdate(model=stored.id, note=note), Training(attempt.sent, stored.serving)
+            await asyncio.to_thread(aliases.move, name, update, incompatibilities, attempt.caller, training)
         except OddsmithError as error:
-            error.detail = f"The model is stored as {model_id}, but its alias was not moved. {error.detail}"
+            error.detail = f"The model is stored as {stored.id}, but its alias was not moved. {error.detail}"
             raise
         await self._model_cache.keep_fresh()
 

@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypedDict, Unpack
+from typing import Any, ClassVar, Literal, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -19,13 +19,17 @@ from oddsmith.client.replies import Predictions, TrainedModel
 from oddsmith.client.steps import Awaiting, Blocking, Call, Steps
 from oddsmith.errors import Conflict, OddsmithError
 from oddsmith.schemas.columns import Columns
+from oddsmith.schemas.comparison import Comparison
 from oddsmith.schemas.evaluation import Drift, Evaluation
+from oddsmith.schemas.history import AliasEvent, HistoryPage
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import SqlDialect
 from oddsmith.schemas.service import Alias, AliasList, Health, Job, ModelPage, ModelSummary
 
 ModelName = str | Model | ModelSummary | Alias
 """A model's id or an alias's name, or a reply that has one."""
+Page = TypeVar("Page", ModelPage, HistoryPage)
+Item = TypeVar("Item")
 
 CONNECT_SECONDS = 5.0
 JOB_BYTES = 8 << 20
@@ -40,6 +44,7 @@ class AliasKeywords(TypedDict, total=False):
     threshold: float | None
     expected: str | None
     force: bool
+    note: str | None
 
 
 class Calls:
@@ -82,7 +87,7 @@ class Calls:
         idempotency_key: str | None = None,
         **options: Unpack[keywords.TrainKeywords],
     ) -> Steps[TrainedModel]:
-        """Trains and stores a model. An interrupt cancels the training."""
+        """Trains and stores a model. An interrupt cancels the training. `HeldBack.model` is a held-back model's id."""
         response = yield from self._train(data, {"target": target, **options}, idempotency_key, self._progress)
         if response.status_code != httpx.codes.ACCEPTED:
             return parse(response, TrainedModel)
@@ -126,6 +131,14 @@ class Calls:
         return parse((yield from self._post_table(_path("models", model, "evaluate"), data, options)), Evaluation)
 
     @Call
+    def compare(
+        self, models: Sequence[ModelName], data: Data, **options: Unpack[keywords.CompareKeywords]
+    ) -> Steps[Comparison]:
+        """Which model does best on rows whose outcome is known. Differences are against the first."""
+        names = [models] if isinstance(models, str) else list(map(_name, models))
+        return parse((yield from self._post_table("/compare", data, {"models": names, **options})), Comparison)
+
+    @Call
     def drift(self, model: ModelName, data: Data, **options: Unpack[keywords.DriftKeywords]) -> Steps[Drift]:
         """How far these rows, which need no outcome, have moved from the training rows."""
         return parse((yield from self._post_table(_path("models", model, "drift"), data, options)), Drift)
@@ -140,13 +153,7 @@ class Calls:
     @Call
     def models(self, limit: int | None = None) -> Steps[list[ModelSummary]]:
         """Newest first: all of them, or the first `limit`."""
-        size = str(min(limit or MAX_PAGE_SIZE, MAX_PAGE_SIZE))
-        page = parse((yield from self._get("/models", limit=size)), ModelPage)
-        found = list(page.models)
-        while page.next and (limit is None or len(found) < limit):
-            page = parse((yield from self._get("/models", limit=size, cursor=page.next)), ModelPage)
-            found += page.models
-        return found[:limit]
+        return (yield from self._list("/models", ModelPage, lambda page: page.models, limit))
 
     @Call
     def model(self, model: ModelName, *, full: bool = False) -> Steps[TrainedModel]:
@@ -196,9 +203,14 @@ class Calls:
         return parse((yield from self._change("PUT", _path("aliases", name), body)), Alias)
 
     @Call
-    def delete_alias(self, name: str) -> Steps[None]:
-        """Its models stay."""
-        yield from self._change("DELETE", _path("aliases", name))
+    def history(self, name: str, limit: int | None = None) -> Steps[list[AliasEvent]]:
+        """The alias's moves, changes and held-back models, newest first: all of them, or the first `limit`."""
+        return (yield from self._list(_path("aliases", name, "history"), HistoryPage, lambda page: page.events, limit))
+
+    @Call
+    def delete_alias(self, name: str, note: str | None = None) -> Steps[None]:
+        """Its models and its history stay."""
+        yield from self._change("DELETE", _path("aliases", name) + (f"?note={quote(note, safe='')}" if note else ""))
 
     @Call
     def job(self, job: str | Job) -> Steps[Job]:
@@ -223,6 +235,17 @@ class Calls:
     def _get(self, path: str, **query: str | None) -> Steps[httpx.Response]:
         given = {name: value for name, value in query.items() if value is not None}
         return exchange(self._http.build_request("GET", path, params=given), self._retries, repeatable=True)
+
+    def _list(
+        self, path: str, kind: type[Page], items: Callable[[Page], list[Item]], limit: int | None
+    ) -> Steps[list[Item]]:
+        size, cursor = str(min(limit or MAX_PAGE_SIZE, MAX_PAGE_SIZE)), None
+        found: list[Item] = []
+        while True:
+            page = parse((yield from self._get(path, limit=size, cursor=cursor)), kind)
+            found += items(page)
+            if (cursor := page.next) is None or (limit is not None and len(found) >= limit):
+                return found[:limit]
 
     def _change(self, method: str, path: str, body: RequestBody | None = None) -> Steps[httpx.Response]:
         request = self._http.build_request(method, path, **(body.arguments if body else {}))

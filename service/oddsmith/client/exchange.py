@@ -57,6 +57,7 @@ def parse(response: httpx.Response, reply: type[Reply]) -> Reply:
 def error_of(problem: Problem) -> OddsmithError:
     faults = [cast(Fault, item.model_dump(exclude_none=True)) for item in problem.errors]
     error = error_types().get(problem.code, OddsmithError)(problem.detail, faults)
+    error.model = problem.model
     if problem.model:
         error.add_note(f"The model was stored all the same, as {problem.model}.")
     if problem.request_id:

@@ -24,6 +24,17 @@ class DriftKeywords(ReadingKeywords, total=False):
     sample_weight: str | None
 
 
+class CompareKeywords(ReadingKeywords, total=False):
+    target: str | None
+    positive: Label | None
+    negative: Label | None
+    sample_weight: str | None
+    threshold: float | None
+    fp_cost: float | None
+    fn_cost: float | None
+    confidence: float
+
+
 class ThresholdKeywords(ReadingKeywords, total=False):
     threshold: float | None
     fp_cost: float | None

@@ -1,9 +1,12 @@
 """Whether an alias's callers would notice a move to another model."""
 
 from oddsmith.cells import level_key
+from oddsmith.deployment.conventions import broken_conventions
 from oddsmith.messages import excerpt
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import TrainOptions
+from oddsmith.schemas.scoring import ModelFile
+from oddsmith.store.aliases import Deployment
 from oddsmith.tables import name_key
 
 
@@ -16,9 +19,9 @@ def certain_conflict(serving: Model, options: TrainOptions) -> str | None:
     return None
 
 
-def incompatibilities(current: Model, new: Model) -> list[str]:
+def incompatibilities(old: Deployment, file: ModelFile) -> list[str]:
     """Why callers of the current model would break on the new one. Empty if they would not."""
-    reasons = []
+    current, new, reasons = old.serving.model, file.model, []
     if name_key(new.target) != name_key(current.target):
         reasons.append(f"it predicts {excerpt(new.target)}, not {excerpt(current.target)}")
     for role, before, after in (
@@ -27,13 +30,14 @@ def incompatibilities(current: Model, new: Model) -> list[str]:
     ):
         if (type(before), before) != (type(after), after):
             reasons.append(f"its {role} label is {excerpt(after)}, not {excerpt(before)}")
-    sent, needed = _inputs(current), _inputs(new)
+    sent = {key: _inputs(earlier.model)[key] for key, earlier in old.lapsed.items()} | _inputs(current)
+    needed = _inputs(new)
     for key, (name, kind) in needed.items():
         if key not in sent:
             reasons.append(f"it needs a new input, {excerpt(name)}")
         elif kind != sent[key][1]:
             reasons.append(f"it reads {excerpt(name)} as {kind}, not as {sent[key][1]}")
-    return reasons
+    return [*reasons, *broken_conventions(old, file)]
 
 
 def _inputs(model: Model) -> dict[str, tuple[str, str]]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from oddsmith.schemas.base import Cell, Count, ErrorItem, Label, Probability, Schema
 from oddsmith.schemas.columns import ColumnsOptions
+from oddsmith.schemas.comparison import CompareOptions
 from oddsmith.schemas.model import Method
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
 
@@ -33,6 +34,10 @@ class Problem(Schema):
 class ModelSummary(Schema):
     id: str
     created_at: datetime
+    note: str | None = None
+    file_name: str | None = None
+    aliases: list[str] = Field(default_factory=list)
+    """Those that point at it now."""
     target: str
     positive: Label
     negative: Label
@@ -73,6 +78,8 @@ class AliasUpdate(BaseModel):
     """The id of the model that the alias must point at now."""
     force: bool = False
     """Move it even though that would break callers."""
+    note: str | None = Field(default=None, max_length=1000)
+    """Free text, kept in the alias's history."""
 
 
 class AliasList(Schema):
@@ -122,6 +129,10 @@ class PredictRequest(PredictOptions, JsonTable):
 
 class EvaluateRequest(EvaluateOptions, JsonTable):
     """Rows whose outcome is known, and the options."""
+
+
+class CompareRequest(CompareOptions, JsonTable):
+    """Rows whose outcome is known, the models and the options."""
 
 
 class DriftRequest(DriftOptions, JsonTable):

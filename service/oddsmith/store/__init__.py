@@ -2,12 +2,15 @@
 
 models/<id>.joblib    immutable
 aliases.json          every alias, so that one conditional write settles any race
+history/<alias>/      that alias's events, each immutable
 jobs/<id>.json        a job, or the record of an Idempotency-Key
 """
 
+from collections import defaultdict
 from pathlib import Path
 
 from oddsmith.errors import Unavailable
+from oddsmith.schemas.service import ModelPage
 from oddsmith.store.aliases import Aliases
 from oddsmith.store.blobs import Blobs
 from oddsmith.store.folder import Folder
@@ -23,6 +26,16 @@ class Store:
         self.models = Models(blobs)
         self.aliases = Aliases(blobs, self.models)
         self.jobs = Jobs(blobs, job_lease_seconds)
+
+    def model_page(self, limit: int, cursor: str | None) -> ModelPage:
+        """A page of models, each with its aliases."""
+        page, names = self.models.page(limit, cursor), defaultdict(list)
+        for name, alias in sorted(self.aliases.read().aliases.items()):
+            names[alias.model].append(name)
+        models = [
+            each.model_copy(update={"aliases": names[each.id]}) if each.id in names else each for each in page.models
+        ]
+        return page.model_copy(update={"models": models})
 
 
 def open_blobs(location: str) -> Blobs:

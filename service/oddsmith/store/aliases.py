@@ -1,32 +1,73 @@
 """Aliases, and the deletion of models, which must not race with them.
 
-One file holds every alias and the latest deletions. Each change is a conditional write of that file, so a move and a
-deletion cannot both win, and a worker learns of all changes by one read.
+One file holds every alias, the latest deletions and the latest event. Each change is a conditional write of that
+file, so a move and a deletion cannot both win, and a worker learns of all changes by one read.
 """
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from oddsmith import errors
-from oddsmith.schemas.model import Model
+from oddsmith.schemas.base import ErrorItem
+from oddsmith.schemas.history import Action, AliasEvent, HistoryPage
+from oddsmith.schemas.scoring import ModelFile
 from oddsmith.schemas.service import Alias, AliasUpdate
 from oddsmith.store import migrations
 from oddsmith.store.blobs import Blob, Blobs
-from oddsmith.store.ids import is_id
+from oddsmith.store.history import Entry, History, next_number
+from oddsmith.store.ids import is_id, new_id
 from oddsmith.store.models import Models, model_not_found
+from oddsmith.tables import name_key
 
 KEY = "aliases.json"
 NAME_PATTERN = "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 DELETION_SECONDS = 120
 """How long a deletion stays on record."""
+SETTINGS = {"threshold"}
+"""What an alias has of its own, and keeps when it moves."""
 
 
 class StoredAlias(Alias):
     model_config = ConfigDict(extra="allow")
+
+    chosen: str | None = None
+    """An id made when the request for its latest move arrived. Ids sort by time."""
+    lapsed: dict[str, str] = Field(default_factory=dict)
+    """By key, the columns that callers send although its model could not use them, and the last model that did."""
+
+
+class Deployment(NamedTuple):
+    """What an alias's callers rely on."""
+
+    serving: ModelFile
+    lapsed: dict[str, ModelFile]
+
+    def lapsed_after(self, new: ModelFile) -> dict[str, str]:
+        sent = {key: file.model.id for key, file in self.lapsed.items()}
+        sent |= {name_key(name): self.serving.model.id for each in self.serving.model.features for name in each.columns}
+        unusable = {name_key(each.name) for each in new.model.excluded if each.reason != "requested"}
+        unusable -= {name_key(name) for each in new.model.features for name in each.columns}
+        return {key: model_id for key, model_id in sent.items() if key in unusable}
+
+
+class Training(NamedTuple):
+    """A training that wants to move an alias."""
+
+    sent: str
+    """An id made when its request arrived."""
+    found: str | None
+    """The model that was serving when its work began."""
+
+    def is_overtaken(self, alias: StoredAlias | None) -> bool:
+        if alias and alias.chosen:
+            return self.sent < alias.chosen <= new_id()  # A time still to come is a wrong clock's.
+        return self.found is not None and self.found != (alias and alias.model)
 
 
 class AliasFile(BaseModel, extra="allow"):
@@ -34,6 +75,32 @@ class AliasFile(BaseModel, extra="allow"):
     aliases: dict[str, StoredAlias] = Field(default_factory=dict)
     deleted: dict[str, float] = Field(default_factory=dict)
     """When each recently deleted model went."""
+    last: Entry | None = None
+
+    def record(
+        self,
+        name: str,
+        action: Action,
+        model_id: str,
+        before: StoredAlias | None,
+        by: str | None,
+        note: str | None,
+        reasons: Sequence[errors.Fault] = (),
+    ) -> None:
+        """Notes what has just been done to this file."""
+        after = self.aliases.get(name)
+        event = AliasEvent(
+            at=datetime.now(UTC),
+            by=by,
+            action=action,
+            model=model_id,
+            previous=before.model if before else None,
+            threshold=after.threshold if after else None,
+            note=note or None,
+            reasons=[ErrorItem.model_validate(reason) for reason in reasons[: errors.MAX_LISTED]],
+        )
+        state = after.model_dump() if after else None
+        self.last = Entry(number=next_number(self.last), alias=name, event=event, state=state)
 
     def model_id(self, reference: str) -> str:
         """The id that an id or an alias stands for."""
@@ -46,8 +113,12 @@ class AliasFile(BaseModel, extra="allow"):
         return Alias.model_validate(self.aliases[name].model_dump())
 
 
+def is_name(name: str) -> bool:
+    return re.fullmatch(NAME_PATTERN, name) is not None and not is_id(name)
+
+
 def check_name(name: str) -> None:
-    if not re.fullmatch(NAME_PATTERN, name) or is_id(name):
+    if not is_name(name):
         detail = (
             f"{name[:80]!r} cannot name an alias. Use up to 64 letters, digits, dots, dashes and underscores, "
             "starting with a letter or digit and unlike a model's id: late-shipments, say."
@@ -64,47 +135,91 @@ def incompatible(name: str, reasons: list[str]) -> errors.IncompatibleModel:
 
 
 class Aliases:
+    """`by` is the name of the caller's key."""
+
     def __init__(self, blobs: Blobs, models: Models) -> None:
         self._blobs = blobs
         self._models = models
+        self._history = History(blobs)
 
     def read(self) -> AliasFile:
         return _parse(self._blobs.read(KEY))
 
-    def move(self, name: str, update: AliasUpdate, incompatibilities: Callable[[Model, Model], list[str]]) -> Alias:
+    def deployed(self, name: str) -> Deployment | None:
+        """None if there is no such alias, or its model is lost or damaged."""
+        return self._deployment(self._current(self.read(), name))
+
+    def history(self, name: str, limit: int, cursor: str | None = None) -> HistoryPage:
+        """It outlasts the alias."""
+        file = self.read()
+        page = self._history.page(name, file.last, limit, cursor) if is_name(name) else None
+        if page is None or not (page.events or cursor):
+            file.alias(name)
+        return page or HistoryPage(events=[], next=None)
+
+    def move(
+        self,
+        name: str,
+        update: AliasUpdate,
+        incompatibilities: Callable[[Deployment, ModelFile], list[str]],
+        by: str | None = None,
+        training: Training | None = None,
+    ) -> Alias:
+        """Going back to a model that the alias has served needs no `force`."""
         check_name(name)
 
         def change(file: AliasFile) -> None:
-            current = file.aliases.get(name)
+            current = self._current(file, name)
             if update.expected is not None and (current is None or current.model != update.expected):
-                state = f"points at {current.model}" if current else "does not exist"
                 raise errors.AliasMoved(
-                    f"The alias {name!r} {state}, which is not what `expected` says. Nothing was changed."
+                    f"The alias {name!r} {_state(current)}, which is not what `expected` says. Nothing was changed."
                 )
             model_id = file.model_id(update.model)
             if model_id in file.deleted:
                 raise model_not_found(update.model)
-            new = self._models.load(model_id).file.model
-            if current and current.model != model_id and not update.force:
-                serving = self.readable_model(current.model)
-                if serving and (reasons := incompatibilities(serving, new)):
+            new = self._models.load(model_id).file
+            alias = _updated(name, current, update, model_id)
+            if current is None or current.model != model_id:
+                if training and training.is_overtaken(current):
+                    raise errors.AliasMoved(
+                        f"The alias {name!r} was set after this training was sent, and now {_state(current)}. "
+                        f"To use this model all the same, PUT it to /aliases/{name}."
+                    )
+                old = None if update.force else self._deployment(current)
+                if old and (reasons := incompatibilities(old, new)) and not self._has_served(file, name, model_id):
                     raise incompatible(name, reasons)
-            file.aliases[name] = _moved(name, current, model_id, update)
+                chosen = training.sent if training else new_id()
+                alias = alias.model_copy(update={"chosen": chosen, "lapsed": old.lapsed_after(new) if old else {}})
+                action: Action = "moved"
+            elif alias != current or (update.note and not training):
+                action = "changed"
+            else:
+                return
+            file.aliases[name] = alias
+            file.record(name, action, model_id, current, by, update.note)
 
         return self._change(change).alias(name)
 
-    def readable_model(self, model_id: str) -> Model | None:
+    def hold_back(
+        self, name: str, model_id: str, reasons: Sequence[errors.Fault], by: str | None, note: str | None
+    ) -> None:
+        self._change(
+            lambda file: file.record(name, "held_back", model_id, self._current(file, name), by, note, reasons)
+        )
+
+    def readable_model(self, model_id: str) -> ModelFile | None:
         """None if its file is lost or damaged: it then serves no callers, and a move is the repair."""
         try:
-            return self._models.load(model_id).file.model
+            return self._models.load(model_id).file
         except errors.NewerFormat:  # It does serve callers, on the replicas that can read it.
             raise
         except (errors.ModelDamaged, errors.ModelNotFound):
             return None
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, by: str | None = None, note: str | None = None) -> None:
         def change(file: AliasFile) -> None:
-            del file.aliases[file.alias(name).name]
+            alias = file.aliases.pop(file.alias(name).name)
+            file.record(name, "deleted", alias.model, alias, by, note)
 
         self._change(change)
 
@@ -133,22 +248,52 @@ class Aliases:
         else:
             self._models.remove(model_id)
 
+    def _current(self, file: AliasFile, name: str) -> StoredAlias | None:
+        """Release 1 drops the fields that it does not know whenever it writes the file. The history still has them."""
+        alias = file.aliases.get(name)
+        if alias and alias.chosen is None:
+            newest = self._history.newest(name, file.last)
+            if newest and newest.state and newest.state["model"] == alias.model:
+                alias = StoredAlias.model_validate(newest.state | alias.model_dump(exclude_defaults=True))
+                file.aliases[name] = alias
+        return alias
+
+    def _deployment(self, alias: StoredAlias | None) -> Deployment | None:
+        serving = self.readable_model(alias.model) if alias else None
+        if alias is None or serving is None:
+            return None
+        files = {model_id: self.readable_model(model_id) for model_id in set(alias.lapsed.values())}
+        return Deployment(serving, {key: file for key, model_id in alias.lapsed.items() if (file := files[model_id])})
+
+    def _has_served(self, file: AliasFile, name: str, model_id: str) -> bool:
+        return model_id == file.aliases[name].previous or self._history.has_served(name, file.last, model_id)
+
     def _change(self, change: Callable[[AliasFile], None]) -> AliasFile:
         while True:
             blob = self._blobs.read(KEY)
             file = _parse(blob)
+            earlier = file.last
             change(file)
+            recorded = None if file.last is earlier else file.last
+            if recorded and earlier:
+                self._history.keep(earlier)
             if self._blobs.write(KEY, file.model_dump_json(indent=1).encode(), replacing=blob):
+                if recorded:
+                    with suppress(errors.Unavailable, errors.DiskFull):  # It is committed: the next change copies it.
+                        self._history.keep(recorded)
                 return file
 
 
-def _moved(name: str, current: StoredAlias | None, model_id: str, update: AliasUpdate) -> StoredAlias:
-    if current is None:
-        return StoredAlias(name=name, model=model_id, previous=None, threshold=update.threshold)
-    changes = update.model_dump(include={"threshold"}, exclude_unset=True)
-    if current.model != model_id:
-        changes |= {"model": model_id, "previous": current.model}
-    return current.model_copy(update=changes)
+def _state(alias: StoredAlias | None) -> str:
+    return f"points at {alias.model}" if alias else "does not exist"
+
+
+def _updated(name: str, current: StoredAlias | None, update: AliasUpdate, model_id: str) -> StoredAlias:
+    changes = update.model_dump(include=SETTINGS, exclude_unset=True)
+    alias = current or StoredAlias(name=name, model=model_id, previous=None, threshold=None)
+    if alias.model != model_id:
+        changes |= {"model": model_id, "previous": alias.model}
+    return alias.model_copy(update=changes)
 
 
 def _parse(blob: Blob | None) -> AliasFile:

@@ -92,8 +92,10 @@ class Folder:
 
     def _make_folder(self, folder: Path) -> None:
         if not folder.is_dir():
+            if self._root in folder.parent.parents:
+                self._make_folder(folder.parent)
             folder.mkdir(exist_ok=True)
-            _sync(self._root)
+            _sync(folder.parent)
 
     @contextmanager
     def _lock(self) -> Iterator[None]:

@@ -98,6 +98,8 @@ def _summarise(model: Model) -> ModelSummary:
     return ModelSummary(
         id=model.id,
         created_at=model.created_at,
+        note=model.note,
+        file_name=model.file_name,
         target=model.target,
         positive=model.positive,
         negative=model.negative,

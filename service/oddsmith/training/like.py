@@ -1,15 +1,18 @@
 """Retraining like an earlier model."""
 
+from collections.abc import Collection
 from typing import Any
 
 from oddsmith.errors import NewerFormat
 from oddsmith.messages import in_words
-from oddsmith.schemas.model import Model
+from oddsmith.schemas.model import Exclusion, ExclusionReason, Model
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
 from oddsmith.tables import name_key
-from oddsmith.training.roles import SINGLE_COLUMNS
+from oddsmith.training.roles import COLUMN_LISTS, SINGLE_COLUMNS
 
-NEVER_INHERITED = {"like", "alias", "source", "exclude"}
+NEVER_INHERITED = {"like", "alias", "source", "exclude", "note", "promote"}
+PASSING_REASONS: tuple[ExclusionReason, ...] = ("empty", "constant", "collinear")
+"""These describe one table, and need not hold for the next."""
 REPLACES = {
     **dict.fromkeys(RULE_OPTIONS, RULE_OPTIONS),
     "target": ("positive",),
@@ -17,10 +20,12 @@ REPLACES = {
     "terms": ("method", "l1", "l2"),
     "l1": ("method",),
     "l2": ("method",),
-    "folds": ("holdout", "repeats", "order_by"),
+    "folds": ("holdout", "repeats", "order_by", "periods"),
     "order_by": ("repeats",),
 }
 """An option that a request changes also sets aside the inherited ones that would contradict it."""
+DEPENDANTS = {"order_by": ("periods",)}
+"""These go when the option that they need is taken back."""
 
 
 def inherit(options: TrainOptions, like: Model) -> TrainOptions:
@@ -35,20 +40,50 @@ def inherit(options: TrainOptions, like: Model) -> TrainOptions:
     for name, value in list(given.items()):
         if value is None or value == "":  # takes back an inherited option
             del given[name]
-            inherited.pop(name, None)
+            for dropped in (name, *DEPENDANTS.get(name, ())):
+                inherited.pop(dropped, None)
         elif value != inherited.get(name) or name == "folds":
             for replaced in REPLACES.get(name, ()):
                 inherited.pop(replaced, None)
     return TrainOptions.model_validate(inherited | given | _column_options(like, inherited, given))
 
 
+def unused_columns(like: Model) -> list[Exclusion]:
+    """The columns that the model was asked to use, and that its table gave it no way to."""
+    return [each for each in like.excluded if each.reason in PASSING_REASONS]
+
+
+def second_chances(options: TrainOptions, like: Model) -> list[Exclusion]:
+    """Those of the model's unused columns that `inherit` adds to this request unasked."""
+    named = {name_key(name) for option in COLUMN_LISTS for name in getattr(options, option) or ()}
+    return [each for each in unused_columns(like) if options.features is None and name_key(each.name) not in named]
+
+
+def without_columns(options: TrainOptions, names: Collection[str]) -> TrainOptions:
+    """The options as if they had never asked for these columns."""
+    keys = set(map(name_key, names))
+    update = {
+        option: [name for name in given if name_key(name) not in keys]
+        for option in COLUMN_LISTS
+        if (given := getattr(options, option))
+    }
+    if options.reference_level:
+        starts = tuple(f"{key}:" for key in keys)
+        update["reference_level"] = [each for each in options.reference_level if not name_key(each).startswith(starts)]
+    return options.model_copy(update=update)
+
+
 def _column_options(like: Model, inherited: dict[str, Any], given: dict[str, Any]) -> dict[str, list[str] | None]:
-    """The earlier features, less those that the request excludes or gives another role, plus those that it names."""
-    kinds = {name_key(each.name): each.kind for each in like.features if each.columns == [each.name]}
+    """The columns asked for before, less those that the request excludes or gives another role, plus those named."""
+    asked = {name_key(name): kind for kind in ("numeric", "categorical") for name in inherited.get(kind, ())}
+    unused = [each.name for each in unused_columns(like)]
+    kinds = {key: asked.get(key) for key in map(name_key, unused)}
+    kinds |= {name_key(each.name): each.kind for each in like.features if each.columns == [each.name]}
     named = [name for option in ("allow", "numeric", "categorical") for name in given.get(option, ())]
     excluded = {name_key(name) for name in given.get("exclude", ())}
     helpers = {name_key(given[role]) for role in SINGLE_COLUMNS if role in given and given[role] != inherited.get(role)}
-    earlier = [each.name for each in like.features if name_key(each.name) in kinds.keys() - helpers]
+    wanted = kinds.keys() - helpers
+    earlier = [name for name in [*(each.name for each in like.features), *unused] if name_key(name) in wanted]
     features = [name for name in given.get("features", [*earlier, *named]) if name_key(name) not in excluded]
 
     used, settled = set(map(name_key, features)), set(map(name_key, named)) - set(map(name_key, given.get("allow", ())))

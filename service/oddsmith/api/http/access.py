@@ -24,13 +24,14 @@ def is_loopback(host: str) -> bool:
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._keys = [(key.encode(), False) for key in settings.predict_keys]
-        self._keys += [(key.encode(), True) for key in settings.api_keys]
+        self._keys: list[tuple[bytes, str | None]] = [(key.encode(), None) for key in settings.predict_keys]
+        self._keys += [(key.encode(), name) for key, name in settings.names_of_keys().items()]
         self._hosts = {host.lower() for host in settings.allowed_hosts}
         self._any_address = not is_loopback(settings.host)
         self._last_host = b""
 
-    def check(self, headers: dict[bytes, bytes], path: str, predicting: bool) -> None:
+    def check(self, headers: dict[bytes, bytes], path: str, predicting: bool) -> str | None:
+        """Gives the name of a key with full access."""
         if not self._keys:
             host = headers.get(b"host", b"")
             if host != self._last_host:
@@ -38,20 +39,22 @@ class Access:
             if b"origin" in headers:
                 self._check_origin(headers[b"origin"], host)
         elif predicting or not (path in PUBLIC_PATHS or path.startswith(PUBLIC_FOLDERS)):
-            self._check_key(headers.get(b"authorization", b""), predicting)
+            return self._check_key(headers.get(b"authorization", b""), predicting)
+        return None
 
-    def _check_key(self, authorization: bytes, predicting: bool) -> None:
+    def _check_key(self, authorization: bytes, predicting: bool) -> str | None:
         scheme, _, sent = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
             raise Unauthorized("This service needs a key. Send it as the header `Authorization: Bearer KEY`.")
-        full_access = None
-        for key, full in self._keys:  # Every key is compared, in a time that depends only on what was sent.
+        known, caller = False, None
+        for key, name in self._keys:  # Every key is compared, in a time that depends only on what was sent.
             if compare_digest(key, sent.lstrip()):
-                full_access = full
-        if full_access is None:
+                known, caller = True, name
+        if not known:
             raise Unauthorized("The key in the Authorization header is not one of this service's.")
-        if not (full_access or predicting):
+        if not (caller or predicting):
             raise Forbidden("This key may only predict. Use one of ODDSMITH_API_KEYS for other calls.")
+        return caller
 
     def _check_host(self, header: bytes) -> None:
         """A page can point a name of its own at this machine, and then read the answers. It cannot forge the name."""

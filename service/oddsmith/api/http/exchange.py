@@ -53,8 +53,13 @@ class Reply:
         await send({"type": "http.response.body", "body": content[start:]})
 
 
+def model_header(*model_ids: str) -> Header:
+    """Names the models that a reply used."""
+    return b"oddsmith-model", ", ".join(model_ids).encode()
+
+
 def created(model_id: str, content: bytes) -> Reply:
-    return Reply(content, 201, headers=[(b"location", f"/models/{model_id}".encode())])
+    return Reply(content, 201, headers=[(b"location", f"/models/{model_id}".encode()), model_header(model_id)])
 
 
 class StallWatch:
@@ -91,7 +96,7 @@ class StallWatch:
 
 
 class Exchange:
-    __slots__ = ("_receive", "_watch", "code", "headers", "id", "path", "query", "status")
+    __slots__ = ("_receive", "_watch", "caller", "code", "headers", "id", "path", "query", "status")
 
     def __init__(self, scope: Scope, receive: Receive, watch: StallWatch, request_id: bytes) -> None:
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
@@ -101,6 +106,8 @@ class Exchange:
         self.status = 0
         """Of the answer, once it has begun."""
         self.code: str | None = None
+        self.caller: str | None = None
+        """The name of its key."""
         self._receive = receive
         self._watch = watch
 

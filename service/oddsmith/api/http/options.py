@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from oddsmith.cells import level_key
 from oddsmith.errors import MAX_LISTED, Fault, InvalidOption
 from oddsmith.schemas.options import SqlDialect
+from oddsmith.store.history import CURSOR_PATTERN
 from oddsmith.store.ids import ID_PATTERN
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -29,6 +30,18 @@ class PageOptions(NoOptions):
     """The most models to list."""
     cursor: str | None = Field(default=None, pattern=ID_PATTERN)
     """The `next` of the page before."""
+
+
+class HistoryOptions(NoOptions):
+    limit: int = Field(default=50, ge=1, le=1000)
+    """The most events to list."""
+    cursor: str | None = Field(default=None, pattern=CURSOR_PATTERN)
+    """The `next` of the page before."""
+
+
+class NoteOptions(NoOptions):
+    note: str | None = Field(default=None, max_length=1000)
+    """Free text, kept in the alias's history."""
 
 
 class DetailOptions(NoOptions):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from http import HTTPStatus
 
 from oddsmith import errors
-from oddsmith.api.http.exchange import Header, Reply
+from oddsmith.api.http.exchange import Header, Reply, model_header
 from oddsmith.api.telemetry.logs import event
 from oddsmith.schemas.base import ErrorItem
 from oddsmith.schemas.service import Problem
@@ -64,6 +64,8 @@ def problem_from(error: errors.OddsmithError, request_id: str | None = None, mod
 def problem_reply(problem: Problem, headers: Sequence[Header] = ()) -> Reply:
     if problem.code in _HEADERS:
         headers = [*headers, _HEADERS[problem.code]]
+    if problem.model:
+        headers = [*headers, model_header(problem.model)]
     return Reply(problem.model_dump_json().encode(), problem.status, MEDIA_TYPE.encode(), headers, problem.code)
 
 

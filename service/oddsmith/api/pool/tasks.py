@@ -1,17 +1,23 @@
 """The work that runs in a pool's process. Each task takes paths or small values, and returns a reply's bytes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from oddsmith.api.brief import brief_json
 from oddsmith.api.http.uploads import Upload
-from oddsmith.api.inputs import TableRequest, content_of, open_body, open_upload, parts_of, read_options
+from oddsmith.api.inputs import Options, TableRequest, content_of, open_body, open_upload, parts_of, read_options
+from oddsmith.api.planning import TrainingPlan
 from oddsmith.api.settings import Settings
+from oddsmith.deployment import compare as comparison
+from oddsmith.deployment import promotion
+from oddsmith.errors import Fault
 from oddsmith.evaluation import drift
 from oddsmith.evaluation import evaluate as evaluation
 from oddsmith.export import importing
 from oddsmith.schemas.columns import ColumnsOptions
-from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, SqlDialect, TrainOptions
+from oddsmith.schemas.comparison import CompareOptions
+from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, SqlDialect
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.scoring import predict as prediction
 from oddsmith.scoring.predict import PredictReply
@@ -21,6 +27,8 @@ from oddsmith.store.ids import new_id
 from oddsmith.tables import Body
 from oddsmith.training import pipeline, preview
 from oddsmith.web import render_report
+
+MAX_FILE_NAME = 255
 
 
 class TaskModel(NamedTuple):
@@ -53,20 +61,37 @@ class StoredReply(NamedTuple):
     reply: bytes
 
 
-def read_train_options(context: Context, query: bytes, upload: Upload) -> TrainOptions:
-    return read_options(TrainOptions, query, upload, context.limits)
+class TrainedReply(NamedTuple):
+    id: str
+    reply: bytes
+    serving: str | None
+    """The alias's model, against which it was judged."""
+    conflicts: list[str]
+    faults: list[Fault]
 
 
-def train(context: Context, options: TrainOptions, upload: Upload, model_id: str) -> StoredReply:
-    models = context.store.models
-    file = None
-    if not models.exists(model_id):  # It does where this is the retry of an attempt that was cut off at the very end.
-        request = TableRequest(options, open_body(upload, context.limits)[1])
-        with parts_of(request, pipeline.required_columns, context.settings) as (parts, head):
-            file = pipeline.train(parts, head, options, model_id, context.limits, context.report)
-    if file is None or not models.save(file):
+def options_of(context: Context, kind: type[Options], query: bytes, upload: Upload) -> Options:
+    return read_options(kind, query, upload, context.limits)
+
+
+def train(context: Context, plan: TrainingPlan, upload: Upload, model_id: str) -> TrainedReply:
+    """The model is stored already where this is the retry of an attempt that was cut off at the very end."""
+    options, models = plan.options, context.store.models
+    old = None if options.alias is None else context.store.aliases.deployed(options.alias)
+    serving = old.serving.model.id if old else None
+    if serving in (None, model_id) and models.exists(model_id):  # Otherwise it has still to pass the checks.
+        return TrainedReply(model_id, brief_json(models.load(model_id).file.model), serving, [], [])
+
+    request = TableRequest(options, open_body(upload, context.limits)[1])
+    with parts_of(request, partial(promotion.required_columns, old), context.settings) as (parts, head):
+        fit = partial(pipeline.train, parts, head, model_id=model_id, limits=context.limits, progress=context.report)
+        file, conflicts, faults = promotion.train_candidate(fit, parts, head, options, plan.second_chances, old)
+    file_name = (upload.body and upload.body.filename) or ""
+    origin = {"note": options.note or None, "file_name": file_name[-MAX_FILE_NAME:] or None}
+    file = file.model_copy(update={"model": file.model.model_copy(update=origin)})
+    if not models.save(file):
         file = models.load(model_id).file
-    return StoredReply(model_id, brief_json(file.model))
+    return TrainedReply(model_id, brief_json(file.model), serving, conflicts, faults)
 
 
 def list_columns(context: Context, query: bytes, upload: Upload) -> bytes:
@@ -94,6 +119,13 @@ def evaluate(context: Context, query: bytes, upload: Upload, model: TaskModel) -
     with parts_of(request, predictor.required_columns, context.settings) as (parts, head):
         evaluated = evaluation.evaluate(predictor, parts, head, request.options, model.threshold)
     return evaluated.model_dump_json().encode()
+
+
+def compare(context: Context, query: bytes, upload: Upload, models: list[TaskModel]) -> bytes:
+    contenders = [comparison.Contender(context.predictor(model), model.threshold) for model in models]
+    request = open_upload(CompareOptions, query, upload, context.limits)
+    table = request.table(partial(comparison.required_columns, contenders), context.limits)
+    return comparison.compare(contenders, table, request.options).model_dump_json().encode()
 
 
 def measure_drift(context: Context, query: bytes, upload: Upload, model: TaskModel) -> bytes:

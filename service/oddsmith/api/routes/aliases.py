@@ -9,12 +9,13 @@ from fastapi import Path, Response
 from oddsmith.api import spec
 from oddsmith.api.http.exchange import Reply
 from oddsmith.api.http.multipart import content_type
-from oddsmith.api.http.options import validate
+from oddsmith.api.http.options import HistoryOptions, NoteOptions, from_query, validate
 from oddsmith.api.http.uploads import JSON, AcceptedBody, unsupported
 from oddsmith.api.routes.common import NO_OPTIONS, Answer, ExchangeParam, ServiceParam, new_router
 from oddsmith.api.telemetry.logs import event
 from oddsmith.deployment.compatibility import incompatibilities
 from oddsmith.errors import InvalidOption
+from oddsmith.schemas.history import HistoryPage
 from oddsmith.schemas.service import Alias, AliasList, AliasUpdate
 
 ALIAS_BODY_BYTES = 16 * 1024
@@ -45,7 +46,8 @@ async def put_alias(service: ServiceParam, exchange: ExchangeParam, name: Name) 
         keys = None
     if not isinstance(keys, dict):
         raise InvalidOption('The body must be a JSON object, such as {"model": "ID"}.')
-    alias = await asyncio.to_thread(service.store.aliases.move, name, validate(AliasUpdate, keys), incompatibilities)
+    update = validate(AliasUpdate, keys)
+    alias = await asyncio.to_thread(service.store.aliases.move, name, update, incompatibilities, exchange.caller)
     event("alias set", request_id=exchange.id.decode(), alias=name, model=alias.model, threshold=alias.threshold)
     await service.model_cache.keep_fresh()
     return Answer(Reply.of(alias))
@@ -57,9 +59,17 @@ async def get_alias(service: ServiceParam, name: Name) -> Response:
     return Answer(Reply.of((await asyncio.to_thread(service.store.aliases.read)).alias(name)))
 
 
-@router.delete("/aliases/{name}", dependencies=NO_OPTIONS, **spec.operation("Aliases", None, 404, 409, 507))
-async def delete_alias(service: ServiceParam, name: Name) -> Response:
-    """Deletes an alias. Its models stay."""
-    await asyncio.to_thread(service.store.aliases.delete, name)
+@router.get("/aliases/{name}/history", **spec.operation("Aliases", HistoryPage, 404, 409, options=HistoryOptions))
+async def get_alias_history(service: ServiceParam, exchange: ExchangeParam, name: Name) -> Response:
+    """Lists an alias's moves, changes and held-back models, newest first."""
+    options = from_query(HistoryOptions, exchange.query)
+    return Answer(Reply.of(await asyncio.to_thread(service.store.aliases.history, name, options.limit, options.cursor)))
+
+
+@router.delete("/aliases/{name}", **spec.operation("Aliases", None, 404, 409, 507, options=NoteOptions))
+async def delete_alias(service: ServiceParam, exchange: ExchangeParam, name: Name) -> Response:
+    """Deletes an alias. Its models and its history stay."""
+    note = from_query(NoteOptions, exchange.query).note
+    await asyncio.to_thread(service.store.aliases.delete, name, exchange.caller, note)
     await service.model_cache.keep_fresh()
     return Answer(Reply(b"", 204))

@@ -1,12 +1,13 @@
 """What the routes share: their parameters, and replies in the form that FastAPI wants."""
 
+from collections.abc import Sequence
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 from pydantic.alias_generators import to_camel
 from starlette.types import Receive, Scope, Send
 
-from oddsmith.api.http.exchange import Exchange, Reply
+from oddsmith.api.http.exchange import JSON, Exchange, Header, Reply, model_header
 from oddsmith.api.http.options import NoOptions, from_query
 from oddsmith.api.service import Service
 
@@ -47,5 +48,10 @@ def new_router() -> APIRouter:
     return APIRouter(generate_unique_id_function=lambda route: to_camel(route.name))
 
 
-def html(content: bytes, policy: str) -> Response:
-    return Answer(Reply(content, 200, b"text/html; charset=utf-8", [(b"content-security-policy", policy.encode())]))
+def html(content: bytes, policy: str, headers: Sequence[Header] = ()) -> Response:
+    headers = [(b"content-security-policy", policy.encode()), *headers]
+    return Answer(Reply(content, 200, b"text/html; charset=utf-8", headers))
+
+
+def about_model(content: bytes, *model_ids: str, media_type: bytes = JSON) -> Response:
+    return Answer(Reply(content, 200, media_type, [model_header(*model_ids)]))

@@ -8,11 +8,20 @@ from fastapi import Path, Response
 
 from oddsmith.api import spec
 from oddsmith.api.brief import brief_json
-from oddsmith.api.http.exchange import Reply, created
+from oddsmith.api.http.exchange import Reply, created, model_header
 from oddsmith.api.http.options import DetailOptions, ExportOptions, NoOptions, PageOptions, from_query, validate
 from oddsmith.api.http.uploads import FORM, JSON, AcceptedBody
 from oddsmith.api.pool import tasks
-from oddsmith.api.routes.common import NO_OPTIONS, Answer, ExchangeParam, Reference, ServiceParam, html, new_router
+from oddsmith.api.routes.common import (
+    NO_OPTIONS,
+    Answer,
+    ExchangeParam,
+    Reference,
+    ServiceParam,
+    about_model,
+    html,
+    new_router,
+)
 from oddsmith.api.scorer import task_model
 from oddsmith.api.telemetry.logs import event
 from oddsmith.errors import InvalidModel, InvalidOption
@@ -30,7 +39,7 @@ router = new_router()
 async def list_models(service: ServiceParam, exchange: ExchangeParam) -> Response:
     """Lists the models, newest first."""
     options = from_query(PageOptions, exchange.query)
-    return Answer(Reply.of(await asyncio.to_thread(service.store.models.page, options.limit, options.cursor)))
+    return Answer(Reply.of(await asyncio.to_thread(service.store.model_page, options.limit, options.cursor)))
 
 
 @router.post("/models", dependencies=NO_OPTIONS, **spec.importing(Model))
@@ -51,7 +60,7 @@ async def get_model(service: ServiceParam, exchange: ExchangeParam, reference: R
     """Gives the model, as training did."""
     options = from_query(DetailOptions, exchange.query)
     model = (await service.model_cache.find(reference)).model.predictor.file.model
-    return Answer(Reply.of(model) if options.detail == "full" else Reply(brief_json(model)))
+    return about_model(model.model_dump_json().encode() if options.detail == "full" else brief_json(model), model.id)
 
 
 @router.delete("/models/{id}", dependencies=NO_OPTIONS, **spec.operation("Models", None, 404, 409, 507))
@@ -67,7 +76,7 @@ async def get_report(service: ServiceParam, reference: Reference) -> Response:
     """Gives one self-contained page about the model."""
     model = task_model(await service.model_cache.find(reference))
     with service.scoring_pool.place():
-        return html(await service.scoring_pool.run(tasks.report, model), report_policy())
+        return html(await service.scoring_pool.run(tasks.report, model), report_policy(), [model_header(model.id)])
 
 
 @router.get(
@@ -81,7 +90,7 @@ async def export_model(service: ServiceParam, exchange: ExchangeParam, reference
         raise InvalidOption.about(detail, option="format")
     model = task_model(await service.model_cache.find(reference))
     if options.format == "json":
-        return Answer(Reply(model.document))
+        return about_model(model.document, model.id)
     with service.scoring_pool.place():
         query = await service.scoring_pool.run(tasks.export_sql, model, options.dialect)
-    return Answer(Reply(query, 200, b"text/plain; charset=utf-8"))
+    return about_model(query, model.id, media_type=b"text/plain; charset=utf-8")

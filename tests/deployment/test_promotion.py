@@ -1,0 +1,198 @@
+"""The checks on a retrain."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from oddsmith.core.parts import LocalParts
+from oddsmith.deployment.promotion import train_candidate
+from oddsmith.schemas.limits import Limits
+from oddsmith.schemas.options import TrainOptions
+from oddsmith.store.aliases import Deployment
+from oddsmith.store.ids import new_id
+from oddsmith.training import pipeline
+from oddsmith.training.like import inherit
+from tests.support.calls import ASYNC, answer, job_when, problem
+from tests.support.in_process import table_from_arrow, train_table
+from tests.support.servers import start_server
+from tests.support.synthetic import orders, outcomes, true_log_odds
+
+ROWS = 4000
+RANDOM = np.random.default_rng
+
+
+def week(seed, rows=ROWS, shift=0):
+    table = orders(seed, rows)
+    return table.assign(month=3, y=outcomes(RANDOM(seed), 1.5 * true_log_odds(table) + shift))
+
+
+def as_table(frame):
+    return table_from_arrow(pa.Table.from_pandas(frame, preserve_index=False))
+
+
+@pytest.fixture(scope="module")
+def serving():
+    return train_table(as_table(week(0).assign(month=np.arange(ROWS) // 2500 + 1)), target="y")
+
+
+def faults(serving, frame, pieces=1, **given):
+    options = inherit(TrainOptions(**given), serving.model)
+    tables = [as_table(frame.iloc[rows]) for rows in np.array_split(np.arange(len(frame)), pieces)]
+    parts = LocalParts(tables)
+
+    def train(options):
+        return pipeline.train(parts, tables[0], options, new_id(), Limits(), lambda _: None)
+
+    candidate = train_candidate(train, parts, tables[0], options, [], Deployment(serving, {}))
+    assert not candidate.conflicts
+    return candidate.faults
+
+
+def some(table, share):
+    return RANDOM(9).random(len(table)) < share
+
+
+def newest(table):
+    return np.arange(len(table)) >= 0.85 * len(table)
+
+
+DAMAGES = {
+    "flipped": (lambda t: t.assign(y=1 - t.y), "y", "swapped"),
+    "newest flipped": (lambda t: t.assign(y=t.y.mask(newest(t), 1 - t.y)), "y", "swapped in its last rows"),
+    "shuffled": (lambda t: t.assign(y=RANDOM(1).permutation(t.y)), "y", "no longer follows"),
+    "blank": (lambda t: t.assign(zone=None), "zone", "gone blank"),
+    "partly blank": (lambda t: t.assign(weight=t.weight.mask(some(t, 0.3))), "weight", "gone blank"),
+    "newest blank": (lambda t: t.assign(zone=t.zone.mask(t.index >= 3700)), "zone", "blank in its last rows"),
+    "constant": (lambda t: t.assign(carrier="DHL"), "carrier", "gone constant"),
+    "partly zero": (lambda t: t.assign(weight=t.weight.mask(some(t, 0.4), 0)), "weight", "gone constant"),
+    "renamed": (lambda t: t.assign(carrier=t.carrier + " Ltd"), "carrier", "other values"),
+    "miles": (lambda t: t.assign(weight=t.weight * 1.609), "weight", "1.6 times"),
+    "pounds": (lambda t: t.assign(weight=(t.weight / 2.205).round()), "weight", "another unit"),
+    "cents": (lambda t: t.assign(items=t["items"] * 100), "items", "100 times"),
+    "tonnes": (lambda t: t.assign(weight=t.weight / 1000), "weight", "another unit"),
+    "newest grams": (lambda t: t.assign(weight=t.weight.mask(newest(t), t.weight * 1000)), "weight", "last rows"),
+    "cut short": (lambda t: t.head(2000), None, "cut short"),
+    "positives lost": (lambda t: t[(t.y == 0) | some(t, 0.2)], "y", "lost most"),
+    "sorted apart": (lambda t: t.assign(weight=np.sort(t.weight)), "weight", "out of step"),
+}
+
+
+@pytest.mark.parametrize("pieces", [1, 3])
+@pytest.mark.parametrize("kind", DAMAGES)
+def test_damage_is_named(serving, kind, pieces):
+    damage, column, words = DAMAGES[kind]
+    found = faults(serving, damage(week(1)), pieces)
+    assert any(each.get("column") == column and words in each["detail"] for each in found), found
+
+
+@pytest.mark.parametrize(
+    ("frame", "options"),
+    [
+        (week(2), {}),
+        (week(3, 9000), {}),
+        (week(4, 3200), {}),
+        (week(5, shift=1.2), {}),
+        (week(6, shift=-1), {}),
+        (week(7).assign(carrier=lambda t: t.carrier.mask(some(t, 0.3), "New")), {}),
+        (week(8).assign(weight=lambda t: t.weight * 1.15), {}),
+        (week(9).sort_values("weight"), {}),
+        (week(10).sort_values("y"), {}),
+        (week(11), {"min_recall": 0.9}),
+        (week(12), {"terms": "flexible"}),
+        (week(13), {"folds": 0}),
+        (week(14).drop(columns="zone"), {"exclude": ["zone"]}),
+        (week(15).assign(copies=2), {"sample_weight": "copies"}),
+    ],
+)
+def test_sound_tables_pass(serving, frame, options):
+    assert faults(serving, frame, **options) == []
+
+
+@pytest.mark.parametrize("options", [{"exclude": ["weight"]}, {"l2": 1e6}])
+def test_worse_options_are_held_back(serving, options):
+    assert "clearly worse" in faults(serving, week(0), **options)[0]["detail"]
+
+
+def test_a_model_that_has_memorised_the_rows_does_not_beat_a_sounder_one():
+    frame = week(0, 400).join(pd.DataFrame(RANDOM(0).normal(size=(400, 50))).add_prefix("noise"))
+    overfitted = train_table(as_table(frame), target="y", method="mle")
+    assert overfitted.model.training.metrics.roc_auc > 0.85
+    assert faults(overfitted, frame, features=["weight", "carrier", "items", "zone"]) == []
+
+
+def test_chance_seldom_holds_back_a_small_table():
+    pairs = [(train_table(as_table(week(seed, 120)), target="y"), week(seed + 100, 120)) for seed in range(40)]
+    assert sum(bool(faults(*pair)) for pair in pairs) <= 2
+
+
+def test_a_held_back_model_is_stored_and_can_be_put_in_service(api, http, name):
+    first = api.train(week(0), alias=name)["id"]
+    retrain, miles = {"like": name, "alias": name}, week(1).assign(weight=lambda t: t.weight * 1.609)
+    key = {"Idempotency-Key": name}
+    held = problem(api.post("/train", miles, retrain | {"note": "week 2"}, key), 409, "held_back")
+    assert ([each.column for each in held.errors], answer(http.get(f"/aliases/{name}"))["model"]) == (["weight"], first)
+    assert problem(api.post("/train", miles, retrain | {"note": "week 2"}, key), 409, "held_back") == held
+    job = job_when(http, answer(api.post("/train", miles, retrain, ASYNC), 202)["id"], "failed")
+    assert (job["error"]["code"], job["error"]["model"]) == ("held_back", job["model"])
+    events = answer(http.get(f"/aliases/{name}/history"))["events"]
+    assert [each["action"] for each in events] == ["held_back", "held_back", "moved"]
+    assert (events[1]["model"], events[1]["note"], events[1]["reasons"][0]["column"]) == (
+        held.model,
+        "week 2",
+        "weight",
+    )
+
+    api.answer("/train", week(2), retrain)  # The week after is judged against what still serves.
+    answer(http.put(f"/aliases/{name}", json={"model": held.model}))
+    api.answer("/train", miles, retrain)
+    forced = api.answer("/train", week(3), retrain | {"promote": "always", "note": "back to miles"})
+    following = api.answer("/train", week(4), retrain)
+    assert (forced["note"], following["note"], following["options"]["promote"]) == ("back to miles", None, None)
+    api.refused("invalid_option", "/train", week(4), like=name, promote="always")
+
+
+def test_dropping_a_column_is_judged_whatever_has_become_of_it(api, name):
+    api.train(week(0), alias=name)
+    retrain = {"like": name, "alias": name}
+    for table in (week(1), week(1).drop(columns="weight")):
+        assert (
+            "clearly worse"
+            in problem(api.post("/train", table, retrain | {"exclude": "weight"}), 409, "held_back").detail
+        )
+    unreadable = week(1).assign(items=np.resize(["1,234", "1.5", "1,5"], ROWS))
+    api.answer("/train", unreadable, retrain | {"exclude": "items"})
+
+
+def test_a_source_on_a_cluster_is_checked(tmp_path, name):
+    pytest.importorskip("distributed")
+    from tests.cluster.processes import start_cluster
+
+    sources = tmp_path / "sources"
+    sources.mkdir()
+    tables = {"first": week(0, 12_000), "sound": week(1, 12_000)}
+    tables["damaged"] = tables["sound"].assign(weight=lambda t: t.weight * 1.609)
+    for file, table in tables.items():
+        table.to_parquet(sources / f"{file}.parquet", row_group_size=4000)
+    with start_cluster(workers=1) as cluster:
+        env = {"ODDSMITH_SOURCES": str(sources), "ODDSMITH_DASK_SCHEDULER": cluster.address}
+        with start_server(tmp_path / "store", "--dask-part-bytes", "200KB", env=env) as server, server.client() as http:
+
+            def train(file, **options):
+                return http.post("/train", params={"source": f"{file}.parquet", "alias": name, **options})
+
+            answer(train("first", target="y", folds=0), 201)
+            assert [each.column for each in problem(train("damaged", like=name), 409, "held_back").errors] == ["weight"]
+            answer(train("sound", like=name), 201)
+
+
+def test_a_retry_of_a_cut_off_attempt_is_checked_too(api, server, name):
+    api.train(week(0), alias=name)
+    send = lambda: api.post("/train", week(1).head(500), {"like": name, "alias": name}, {"Idempotency-Key": name})  # noqa: E731
+    held = problem(send(), 409, "held_back")
+    (path,) = [each for each in (server.store / "jobs").iterdir() if held.model in each.read_text()]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"retryable": True}))
+    again = problem(send(), 409, "held_back")
+    assert (again.model, again.request_id != held.request_id) == (held.model, True)

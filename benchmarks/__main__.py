@@ -18,6 +18,7 @@ BENCHMARKS = {
     "serve": "predict under wrk, beside FastAPI with ONNX Runtime, MLServer, BentoML and MLflow",
     "files": "predict and evaluate on a million rows, beside pandas with scikit-learn",
     "steady": "predict during training, and a million predicts while an alias moves",
+    "drill": "weekly retrains with damaged exports: what the checks hold back, and what they let through",
     "cluster": "training on two Dask workers, beside dask-ml",
     "spill": "50 million rows on Dask workers with less memory than the table",
     "traffic": "the bytes that cross a Dask cluster's network",

@@ -77,7 +77,7 @@ def test_each_tabulated_threshold_reproduces_its_row(api, model, scores, rows):
     table = api.evaluate(model, FRESH[:rows])["thresholds"]
     assert min(rows, 100) < len(table) <= 200
     distinct = np.r_[0, np.unique(scores[:rows]), 1]
-    assert {row["threshold"] for row in table} <= set((distinct[1:] + distinct[:-1]) / 2)
+    assert {row["threshold"] for row in table} <= {*(distinct[1:] + distinct[:-1]) / 2, *np.arange(100) / 100}
     for row in [*table[::15], table[-1]]:
         again = api.evaluate(model, FRESH[:rows], threshold=row["threshold"])
         assert row.items() <= {**again["confusion_matrix"], **again["metrics"], "threshold": again["threshold"]}.items()

@@ -41,7 +41,9 @@ def excluded(model):
 
 
 def notices(reply, code):
-    return {each["column"]: each for each in reply["notices"] if each["code"] == code}
+    """By column. One that stands for several notices is under each of their columns."""
+    found = [each for each in reply["notices"] if each["code"] == code]
+    return {name: each for each in found for name in (each["columns"] if "details" in each else [each["column"]])}
 
 
 def log_odds(reply):

@@ -54,3 +54,19 @@ def dated_orders(count=6000, seed=0):
             "late": with_gaps(np.where(random.random(count) < expit(log_odds), "yes", "no"), 0.01),
         }
     )
+
+
+def routes(rows=6000, seed=0):
+    """A destination all but fixes the distance, and what is left of the distance matters. So their effects offset."""
+    random = np.random.default_rng(seed)
+    place, detour = random.integers(0, 12, rows), random.normal(0, 8, rows)
+    table = pd.DataFrame(
+        {
+            "destination": [f"place {each}" for each in place],
+            "distance": (200 + 200 * place + detour).round(1),
+            "hour": random.integers(5, 23, rows),
+            "carrier": random.choice(["DHL", "UPS", "Post"], rows),
+        }
+    )
+    log_odds = -3 + 0.02 * detour + 0.15 * table.hour + 0.6 * (table.carrier == "UPS") + 0.3 * (place % 3 == 0)
+    return table.assign(y=outcomes(random, log_odds))

@@ -199,10 +199,10 @@ def test_collinear_columns_are_dropped_whatever_their_position(api):
     table["scale"] = table.weight + np.random.default_rng(0).normal(0, 1, len(table))
     models = [api.train(table), api.train(table[table.columns[::-1]])]
     assert excluded(models[0]) == excluded(models[1]) == dict.fromkeys(["total", "weight", "twin"], "collinear")
-    said = {name: notice["message"] for name, notice in notices(models[0], "collinear").items()}
-    assert said["total"].endswith('repeats "grams" and "items".')
-    assert said["twin"].endswith('repeats "carrier".')
-    assert 'nearly repeats "grams"' in said["scale"]
+    said = " ".join(notices(models[0], "collinear")["total"]["details"])
+    assert '"total" was left out: it only repeats "grams" and "items".' in said
+    assert '"twin" was left out: it only repeats "carrier".' in said
+    assert {"scale", "grams"} <= notices(models[0], "collinear").keys()
 
 
 @pytest.mark.parametrize("rows", [300, 20_000])
@@ -213,9 +213,9 @@ def test_separation_by_two_columns_together_is_found(api, rows, ties):
         {"a": random.integers(0, 9, rows), "b": random.integers(0, 9, rows), "noise": random.normal(size=rows)}
     )
     table["y"] = np.where(ties & (table.a == table.b), random.integers(0, 2, rows), table.a > table.b)
-    refusal = api.refused("separation", "/train", table, target="y", method="mle")
+    refusal = api.refused("separation", "/train", table, target="y", method="mle", allow=["a", "b"])
     assert {each["column"] for each in refusal["errors"]} == {"a", "b"}
-    model = api.train(table)
+    model = api.train(table, allow=["a", "b"])
     assert (model["fit"]["method"], notices(model, "separation").keys()) == ("firth", {"a", "b"})
 
 
@@ -301,5 +301,5 @@ def test_heavy_weights_on_few_separated_rows_converge(api, seed):
 
 def test_weights_that_add_up_to_one_get_a_notice_and_keep_the_leak_check(api):
     table = orders().assign(k=1 / 600)
-    assert notices(api.train(table, sample_weight="k"), "light_weights")
+    assert notices(api.train(table, sample_weight="k"), "sampling_weights")
     api.refused("suspected_leak", "/train", table.assign(status=table.y), target="y", sample_weight="k")

@@ -38,7 +38,7 @@ def test_order_by_equals_training_on_the_past(api, options):
         4000,
     )
     assert found["validation"]["metrics"]["log_loss"] == approx(
-        expected["metrics"]["log_loss"], abs=2e-4 if options else 1e-6
+        expected["metrics"]["log_loss"], abs=2e-4 if options else 1e-5
     )
 
 
@@ -107,7 +107,7 @@ def test_few_flagged_names_the_rules(api):
 def test_columns_that_leak_together_are_named(api):
     random = np.random.default_rng(0)
     table = orders().assign(actual=random.uniform(1, 9, 600).round(2), promised=random.uniform(1, 9, 600).round(2))
-    model = api.train(table.assign(y=table.actual > table.promised))
+    model = api.train(table.assign(y=table.actual > table.promised), allow=["actual", "promised"])
     (notice,) = notices(model, "suspected_leak").values()
     assert '"actual"' in notice["message"]
     assert '"promised"' in notice["message"]

@@ -1,16 +1,21 @@
 """Which columns of the design repeat earlier ones."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from oddsmith.core import products
 from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.core.design import Block, Design, Rows
 from oddsmith.core.solvers.cholesky import factorise, lower_factor
 
 EXACT = 1e-9
 NEAR = 1e-2
 """The share of a column that earlier ones leave unexplained, below which it repeats them, or nearly does."""
+FINE = 3e-14
+"""The same for a column that is known to differ from earlier ones: about the rounding of XᵀWX."""
 PANEL = 128
 
 
@@ -21,10 +26,10 @@ class Dependencies(NamedTuple):
     near: dict[int, Ints]
 
 
-def find_dependencies(gram: Floats) -> Dependencies:
-    """`gram` is XᵀWX, with the intercept first."""
+def find_dependencies(gram: Floats, distinct: Flags | bool = False) -> Dependencies:
+    """`gram` is XᵀWX, with the intercept first. The `distinct` columns are kept wherever they can be fitted."""
     squares = gram.diagonal()
-    floor = EXACT * squares + 1e-13 * gram[0, 0]
+    floor = np.where(distinct, FINE * squares, EXACT * squares + 1e-13 * gram[0, 0])
     spread = np.sqrt(np.maximum(squares - gram[0] ** 2 / gram[0, 0], 0))
     # What all the other columns leave unexplained is at most what the earlier ones do, and is often cheaper to find.
     factor = factorise(gram)
@@ -63,3 +68,22 @@ def _factorise_skipping(gram: Floats, floor: Floats) -> tuple[Floats, Flags]:
             else:
                 lower[j, j] = 1
     return lower, kept
+
+
+def tells_apart(rows: Rows, coefficients: Floats) -> bool:
+    """Whether this combination of columns, tiny as it is, is more than rounding and goes with the outcome.
+
+    The rows give it to twice the digits that XᵀWX does.
+    """
+    (count, total, squares), (positives, among_positives, _) = rows.blocks.total(
+        partial(_sums, rows.design, coefficients)
+    )
+    rate, spread = positives / count, squares - total**2 / count
+    return bool(spread > 3 * FINE * count and (among_positives - rate * total) ** 2 > 9 * rate * (1 - rate) * spread)
+
+
+def _sums(design: Design, coefficients: Floats, block: Block) -> Floats:
+    """(2, 3): of 1, the combination and its square, over all rows and over the positives."""
+    values = products.times(design, block, coefficients)
+    powers = np.array([np.ones(len(values)), values, values**2]) * (1 if block.weights is None else block.weights)
+    return np.array([powers.sum(axis=1), powers @ (block.signs < 0)])

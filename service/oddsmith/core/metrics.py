@@ -1,6 +1,6 @@
 """Measures of a classifier. One that is undefined for the rows at hand is NaN."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import nan, sqrt
 from typing import NamedTuple
 
@@ -48,6 +48,20 @@ def rates(matrix: Confusion) -> dict[str, Floats]:
     }
 
 
+def proportion_intervals(matrix: Confusion, inflation: Floats, z: float) -> dict[str, tuple[float, float]]:
+    """Wilson's, at the first cut. `inflation` widens the variance of the positives' and the negatives' counts."""
+    inflated = proportions(
+        Confusion(*(cell * factor for cell, factor in zip(matrix, np.tile(inflation, 2), strict=True)))
+    )
+    intervals = {}
+    for name, (part, whole) in proportions(matrix).items():
+        share, (inside, total) = ratio(part, whole), inflated[name]
+        variance = ratio(inside * (1 - share) ** 2 + (total - inside) * share**2, whole * share * (1 - share))
+        factor = float(np.where(np.isnan(variance), ratio(total, whole), variance)[0])
+        intervals[name] = wilson_interval(part[0] / factor, whole[0] / factor, z) if whole[0] else (nan, nan)
+    return intervals
+
+
 def wilson_interval(part: float, whole: float, z: float) -> tuple[float, float]:
     if whole <= 0:
         return nan, nan
@@ -61,28 +75,29 @@ class Auc(NamedTuple):
     std_error: float
 
 
-def roc_auc(counts: ScoreCounts) -> Auc:
+def roc_auc(counts: ScoreCounts, inflation: Iterable[float] = (1, 1)) -> Auc:
     """The chance that a positive outranks a negative, ties counting half, with DeLong's standard error."""
     positives, negatives = counts.total_positives, counts.total_negatives
     if not positives or not negatives:
         return Auc(nan, nan)
     beaten = (counts.negatives_below[1:] + counts.negatives_below[:-1]) / (2 * negatives)
     area = min(float(counts.positives @ beaten) / positives, 1)
-    if min(positives, negatives) <= 1:
+    effective = [rows / factor for rows, factor in zip((positives, negatives), inflation, strict=True)]
+    if min(effective) <= 1:
         return Auc(area, nan)
     beating = 1 - (counts.positives_below[1:] + counts.positives_below[:-1]) / (2 * positives)
-    variance = float(counts.positives @ (beaten - area) ** 2) / (positives * (positives - 1))
-    variance += float(counts.negatives @ (beating - area) ** 2) / (negatives * (negatives - 1))
+    variance = float(counts.positives @ (beaten - area) ** 2) / (positives * (effective[0] - 1))
+    variance += float(counts.negatives @ (beating - area) ** 2) / (negatives * (effective[1] - 1))
     return Auc(area, sqrt(variance))
 
 
-def auc_within(folds: Sequence[ScoreCounts]) -> Auc | None:
+def auc_within(folds: Sequence[ScoreCounts], inflation: Iterable[float] = (1, 1)) -> Auc | None:
     """Compares only rows of the same fold. None if no fold has both classes."""
     mixed = [each for each in folds if each.total_positives and each.total_negatives]
     if not mixed:
         return None
     pairs = np.array([each.total_positives * each.total_negatives for each in mixed])
-    values, errors = np.array([roc_auc(each) for each in mixed]).T * pairs / pairs.sum()
+    values, errors = np.array([roc_auc(each, inflation) for each in mixed]).T * pairs / pairs.sum()
     return Auc(min(float(values.sum()), 1), float(np.sqrt(errors @ errors)))
 
 

@@ -12,6 +12,12 @@ class Split(NamedTuple):
 
     repeat: int
     fold: int
+    forward: bool = False
+    """Whether the folds are successive periods, so that only earlier ones may be trained on."""
+
+    def trains(self, folds: Ints) -> Flags:
+        kept: Flags = folds[self.repeat] < self.fold if self.forward else folds[self.repeat] != self.fold
+        return kept
 
     def held_out(self, folds: Ints) -> Flags:
         held: Flags = folds[self.repeat] == self.fold
@@ -19,7 +25,7 @@ class Split(NamedTuple):
 
     def training_weights(self, folds: Ints, weights: Floats | None) -> Floats:
         """Held-out rows get no weight, so that a fold needs no copy of the table."""
-        kept = ~self.held_out(folds)
+        kept = self.trains(folds)
         return kept.astype(np.float64) if weights is None else kept * weights
 
 

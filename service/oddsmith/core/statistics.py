@@ -40,6 +40,10 @@ class Moments:
         squares = self.squares + other.squares + gap**2 * self.count * other.count / count
         return Moments(count, self.origin, self.offset + gap * other.count / count, squares)
 
+    def scaled(self, factor: float) -> "Moments":
+        """With every weight multiplied."""
+        return Moments(self.count * factor, self.origin, self.offset, self.squares * factor)
+
     def gap_from(self, other: "Moments") -> float:
         return (self.origin - other.origin) + (self.offset - other.offset)
 

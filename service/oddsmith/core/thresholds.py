@@ -27,15 +27,46 @@ def thresholds_at(counts: ScoreCounts, cuts: Ints) -> Floats:
     return np.where(middle > below, middle, above)  # between neighbouring doubles there is no middle
 
 
-def table_cuts(counts: ScoreCounts, threshold: float) -> Ints:
-    """Every cut or, if there are too many, some spread by probability, by rows and by positives."""
-    last = _last_cut(counts)
-    if last < TABLE_ROWS:
-        return np.arange(last + 1)
-    by_probability = counts.cuts_at(np.r_[np.linspace(0, 1, 101), threshold])
-    by_rows = counts.rows_below.searchsorted(np.linspace(0, counts.total, 51)[1:-1])
-    by_positives = counts.positives_below.searchsorted(np.linspace(0, counts.total_positives, 50)[1:-1])
-    return np.unique(np.minimum(np.r_[by_probability, by_rows, by_positives], last))
+def table_rows(counts: ScoreCounts, threshold: float) -> tuple[Ints, Floats]:
+    """Every cut or, of too many, those at each hundredth, those that some costs make the cheapest, and some by rows.
+
+    With them come their thresholds: the highest hundredth that makes each cut, if one does.
+    """
+    last, hundredths = _last_cut(counts), np.arange(101) / 100
+    round_cuts = np.minimum(counts.cuts_at(hundredths), last)
+    cuts: Ints = np.arange(last + 1)
+    if last >= TABLE_ROWS:
+        cuts = np.union1d(round_cuts, np.minimum(counts.cuts_at([threshold]), last))
+        by_rows = counts.rows_below.searchsorted(np.linspace(0, counts.total, 51)[1:-1])
+        by_positives = counts.positives_below.searchsorted(np.linspace(0, counts.total_positives, 50)[1:-1])
+        for more in (_hull(counts), np.r_[by_rows, by_positives]):
+            new = np.setdiff1d(np.minimum(more, last), cuts)
+            spread = np.linspace(0, len(new) - 1, min(TABLE_ROWS - len(cuts), len(new))).astype(np.intp)
+            cuts = np.union1d(cuts, new[spread])
+    values = thresholds_at(counts, cuts)
+    if counts.spans is None:
+        values[cuts.searchsorted(round_cuts[1:-1])] = hundredths[1:-1]
+    return cuts, values
+
+
+def _hull(counts: ScoreCounts) -> Ints:
+    """The corners of the ROC curve's convex hull."""
+    from scipy.optimize import isotonic_regression  # slow to import, and predict has no use for it
+
+    hits = np.flatnonzero(counts.positives)  # a corner is always just under a positive
+    if not len(hits):
+        return hits
+    rows = np.maximum(np.diff(counts.rows_below[hits], append=counts.total), counts.positives[hits])
+    blocks = isotonic_regression(counts.positives[hits] / rows, weights=rows).blocks
+    return hits[blocks[:-1]]
+
+
+def as_cut_by(counts: ScoreCounts, model: ScoreCounts) -> ScoreCounts:
+    """The counts, with each row moved to the nearest of the scores that a model gives."""
+    cuts = np.r_[0, counts.cuts_at(thresholds_at(model, np.arange(1, len(model.scores)))), len(counts.scores)]
+    return ScoreCounts(
+        model.scores, np.diff(counts.positives_below[cuts]), np.diff(counts.negatives_below[cuts]), model.spans
+    )
 
 
 def cheapest_cut(counts: ScoreCounts, fp_cost: float, fn_cost: float) -> int:

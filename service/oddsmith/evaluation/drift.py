@@ -8,11 +8,11 @@ from oddsmith.core.products import sum_by
 from oddsmith.core.statistics import Stability, stability
 from oddsmith.errors import InvalidValue
 from oddsmith.features.encoder import SignalBlock
+from oddsmith.features.slots import Slots
 from oddsmith.features.target import read_weights, settle_weight
-from oddsmith.features.terms import Slots
 from oddsmith.messages import count_of_rows
 from oddsmith.schemas.evaluation import Drift, FeatureDrift, ScoreDrift
-from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.notices import Notice, in_order
 from oddsmith.schemas.options import DriftOptions
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import Table
@@ -38,6 +38,8 @@ def drift(predictor: Predictor, table: Table, options: DriftOptions) -> Drift:
     weights = read_weights(checked, settle_weight(LocalParts([table]), table, options.sample_weight, checked.options))
     if weights is not None and not weights.any():
         raise InvalidValue("Every row has a weight of 0, so there is nothing to compare with the training rows.")
+    if weights is not None and (weights % 1).any():  # not counts, so they stand for their effective number of rows
+        weights = weights * (weights.sum() / (weights @ weights))
     totals = sum(sum_by(each, weights, size) for each in np.hstack(predictor.run(checked, bins)))
     *by_baseline, by_score = np.split(totals, slots.starts[1:])
     checked.raise_errors("Correct or remove such rows.")
@@ -61,5 +63,5 @@ def drift(predictor: Predictor, table: Table, options: DriftOptions) -> Drift:
             FeatureDrift(name=name, psi=max(each.psi for each in parts), drifted=any(each.drifted for each in parts))
             for name, parts in found.items()
         ],
-        notices=notices,
+        notices=in_order(notices),
     )

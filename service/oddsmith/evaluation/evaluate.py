@@ -13,6 +13,7 @@ from oddsmith.core.metrics import roc_auc
 from oddsmith.core.parts import Parts, add
 from oddsmith.core.score_grid import COARSE, Tally, counted, tally
 from oddsmith.core.scores import ScoredRows
+from oddsmith.core.weights import WeightSums
 from oddsmith.errors import InvalidOption, InvalidValue
 from oddsmith.evaluation.metrics import EvaluationBuilder, matrix_and_metrics
 from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, few_flagged_notices, rule_of
@@ -23,7 +24,7 @@ from oddsmith.messages import excerpt
 from oddsmith.schemas.base import Cell
 from oddsmith.schemas.evaluation import Evaluation, Segment
 from oddsmith.schemas.model import Model
-from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.notices import Notice, in_order
 from oddsmith.schemas.options import EvaluateOptions, ReadingOptions
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import Table
@@ -53,6 +54,7 @@ def evaluate(
     model, reading = predictor.file.model, predictor.checked_table(head, options).options
     target = _target(model, options, settle_weight(tables, head, options.sample_weight, reading), reading)
     parts = tables.map(partial(_score, predictor, target, options)).keep()
+    weights = parts.total(_weight_sums)
     threshold = predictor.threshold(options.threshold, default_threshold)
     found, notice_tallies, dropped = parts.total(partial(_tally, threshold, parts.distributed))
     counts = counted(found)
@@ -65,7 +67,14 @@ def evaluate(
     cutoff = cutoff_of(predictor.terms, threshold)
     costs = options if options.fp_cost else model.options
     card = EvaluationBuilder(
-        model.id, model.positive, threshold, cutoff, rule_of(options), costs, model.options.confidence
+        model.id,
+        model.positive,
+        threshold,
+        cutoff,
+        rule_of(options),
+        costs,
+        model.options.confidence,
+        weights.inflation / weights.scale,
     )
     evaluation = card.evaluation(counts, "sent", "The rows sent with this request.")
 
@@ -78,7 +87,7 @@ def evaluate(
     elif options.threshold is None:
         notices += few_flagged_notices(evaluation)
     segments = None if options.by is None else _segments(parts, options.by, reading, threshold)
-    return evaluation.model_copy(update={"segments": segments, "notices": notices})
+    return evaluation.model_copy(update={"segments": segments, "notices": in_order(notices)})
 
 
 def _target(model: Model, options: EvaluateOptions, weight: Weight | None, reading: ReadingOptions) -> Target:
@@ -99,6 +108,10 @@ def _score(predictor: Predictor, target: Target, options: EvaluateOptions, table
         probabilities[used], labelled.outcome[used], None if labelled.weights is None else labelled.weights[used]
     )
     return _ScoredPart(labelled, scored, checked.notice_tallies())
+
+
+def _weight_sums(part: _ScoredPart) -> WeightSums:
+    return WeightSums.of(part.scored.outcome, part.scored.weights)
 
 
 def _tally(threshold: float, bounded: bool, part: _ScoredPart) -> tuple[Tally, NoticeTallies, RowTally]:

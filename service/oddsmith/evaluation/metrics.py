@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from oddsmith.core import metrics, thresholds
+from oddsmith.core.arrays import Floats
 from oddsmith.core.figures import as_count, as_counts, figure, interval
 from oddsmith.core.scores import Confusion, ScoreCounts
 from oddsmith.evaluation.thresholds import Cutoff, Rule
@@ -32,6 +33,8 @@ class EvaluationBuilder:
     costs: ThresholdOptions
     """Whose `fp_cost` and `fn_cost`, if it has them, price the mistakes."""
     confidence: float
+    inflation: Floats
+    """See `WeightSums`."""
 
     def evaluation(
         self,
@@ -41,10 +44,15 @@ class EvaluationBuilder:
         auc: metrics.Auc | None = None,
         *,
         intervals: bool = True,
+        decided: ScoreCounts | None = None,
     ) -> schema.Evaluation:
-        """`auc` is given where it is not that of all the scores together."""
-        matrix, auc = counts.confusion(counts.cuts_at([self.threshold])), auc or metrics.roc_auc(counts)
-        confusion_matrix, figures = matrix_and_metrics(counts, self.threshold, auc)
+        """`auc` is given where it is not that of all scores together, and `decided` where thresholds cut others."""
+        decided = decided or counts
+        matrix, auc = (
+            decided.confusion(decided.cuts_at([self.threshold])),
+            auc or metrics.roc_auc(counts, self.inflation),
+        )
+        confusion_matrix, figures = matrix_and_metrics(counts, self.threshold, auc, decided)
         return schema.Evaluation(
             model=self.model,
             basis=basis,
@@ -57,9 +65,11 @@ class EvaluationBuilder:
             row_count=as_count(counts.total),
             confusion_matrix=confusion_matrix,
             metrics=figures,
-            metric_intervals=_intervals(matrix, auc, metrics.normal_quantile(self.confidence)) if intervals else None,
+            metric_intervals=_intervals(matrix, auc, self.inflation, metrics.normal_quantile(self.confidence))
+            if intervals
+            else None,
             cost=self._costs(counts, matrix),
-            thresholds=_threshold_table(counts, self.threshold),
+            thresholds=_threshold_table(decided, self.threshold),
             lift=_lift(counts),
             calibration=[
                 schema.CalibrationRow(
@@ -84,9 +94,10 @@ class EvaluationBuilder:
 
 
 def matrix_and_metrics(
-    counts: ScoreCounts, threshold: float, auc: metrics.Auc
+    counts: ScoreCounts, threshold: float, auc: metrics.Auc, decided: ScoreCounts | None = None
 ) -> tuple[schema.ConfusionMatrix, schema.Metrics]:
-    matrix = counts.confusion(counts.cuts_at([threshold]))
+    decided = decided or counts
+    matrix = decided.confusion(decided.cuts_at([threshold]))
     figures = {name: values[0] for name, values in metrics.rates(matrix).items()} | {
         "roc_auc": auc.value,
         "average_precision": metrics.average_precision(counts),
@@ -99,17 +110,16 @@ def matrix_and_metrics(
     )
 
 
-def _intervals(matrix: Confusion, auc: metrics.Auc, z: float) -> schema.MetricIntervals:
-    shares = metrics.proportions(matrix)
-    ends = {name: metrics.wilson_interval(part[0], whole[0], z) for name, (part, whole) in shares.items()}
+def _intervals(matrix: Confusion, auc: metrics.Auc, inflation: Floats, z: float) -> schema.MetricIntervals:
+    ends = metrics.proportion_intervals(matrix, inflation, z)
     low, high = np.clip([auc.value - z * auc.std_error, auc.value + z * auc.std_error], 0, 1)
     return schema.MetricIntervals(**{name: interval(*pair) for name, pair in ends.items()}, roc_auc=interval(low, high))
 
 
 def _threshold_table(counts: ScoreCounts, threshold: float) -> list[schema.ThresholdRow]:
-    cuts = thresholds.table_cuts(counts, threshold)
+    cuts, values = thresholds.table_rows(counts, threshold)
     matrix = counts.confusion(cuts)
-    columns: dict[str, list[float | None]] = {"threshold": thresholds.thresholds_at(counts, cuts).tolist()}
+    columns: dict[str, list[float | None]] = {"threshold": values.tolist()}
     columns |= {name: as_counts(values) for name, values in matrix._asdict().items()}
     columns |= {
         name: [None if value != value else value for value in values.tolist()]

@@ -67,15 +67,20 @@ def cutoff_of(terms: Terms, threshold: float) -> Cutoff:
     if len(terms.slopes) != 1 or not 0 < threshold < 1:
         return Cutoff()
     slope = terms.slopes[0]
-    straight = slope.low is None and slope.high is None
     gaps_only = all(
         [(axis.feature, axis.edges) for axis in each.axes] == [(slope.feature, [])] for each in terms.lookups
     )
-    if not (slope.slope and straight and gaps_only):
+    if not (slope.slope and gaps_only):
         return Cutoff()
     at_centre = terms.intercept + sum(lookup.effects[0] for lookup in terms.lookups)
     value = figure(slope.centre + (log(threshold / (1 - threshold)) - at_centre) / slope.slope)
-    return Cutoff() if value is None else Cutoff(value, "above" if slope.slope > 0 else "below")
+    if (
+        value is None
+        or (slope.low is not None and value < slope.low)
+        or (slope.high is not None and value > slope.high)
+    ):
+        return Cutoff()
+    return Cutoff(value, "above" if slope.slope > 0 else "below")
 
 
 def few_flagged_notices(evaluation: Evaluation) -> list[Notice]:

@@ -17,26 +17,32 @@ from oddsmith.features.kinds import LARGEST
 from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.model import Model
-from oddsmith.schemas.scoring import Axis, ModelFile, Scoring
+from oddsmith.schemas.scoring import Axis, Lookup, ModelFile, Scoring
 from oddsmith.scoring.intervals import unpack_triangle
 from oddsmith.store import migrations
 from oddsmith.tables import name_key
+from oddsmith.tables.formats.charset import as_utf8
 
+MAX_WEIGHT = 1e20
+UNKNOWN_WORDS = ("literal_error", "union_tag_invalid")
+"""An export with no other fault names a kind or a choice that a later version has added."""
 ADVICE = "Send the reply of GET /models/{id}/export?format=json unchanged."
-SLOTS_PER_COEFFICIENT = 20
-"""Lookups also hold slots that had no rows, and so no coefficient of their own."""
+SLOTS_PER_COEFFICIENT = 100
+"""Lookups also hold slots that had no rows, and proxies hold more."""
 
 
 def import_model(content: bytes, model_id: str, limits: Limits) -> ModelFile:
-    file = _parse(content)
+    file = _parse(content, limits)
     scoring = file.scoring
     size = len(scoring.slopes) + sum(len(lookup.effects) for lookup in scoring.lookups)
-    if len(scoring.encodings) > limits.max_columns or size > SLOTS_PER_COEFFICIENT * limits.max_coefficients:
+    stored = len(scoring.slopes) + sum(len(lookup.effects) for lookup in _all_lookups(scoring))
+    if len(scoring.encodings) > limits.max_columns or stored > SLOTS_PER_COEFFICIENT * limits.max_coefficients:
         raise TooLarge("The model has more features or coefficients than this service allows.")
     encoder = Encoder(scoring.encodings)
     if flaws := [
         *_model_flaws(file.model, encoder),
         *_term_flaws(scoring, encoder),
+        *_group_flaws(scoring, encoder),
         *_statistics_flaws(scoring, encoder, size),
     ]:
         raise InvalidModel(
@@ -53,13 +59,16 @@ def import_model(content: bytes, model_id: str, limits: Limits) -> ModelFile:
     return ModelFile(model=model.model_copy(update=update), scoring=scoring)
 
 
-def _parse(content: bytes) -> ModelFile:
+def _parse(content: bytes, limits: Limits) -> ModelFile:
+    content = as_utf8(content, "utf-8", limits)[:]
     with suppress(ValueError, RecursionError):  # Validation says what is wrong.
         content = migrations.upgraded(content, migrations.MODELS, "This export")
     try:
         return ModelFile.model_validate_json(content, strict=True)
     except ValidationError as failure:
         problems = failure.errors(include_url=False, include_input=False)
+    if all(each["type"] in UNKNOWN_WORDS and each["loc"] != ("format",) for each in problems):
+        raise migrations.newer_format("This export")
     details = [f"{'.'.join(map(str, each['loc']))[:200] or 'The body'}: {each['msg']}" for each in problems[:20]]
     raise InvalidModel(f"This is not a model export. {details[0]}. {ADVICE}", (Fault(detail=each) for each in details))
 
@@ -90,13 +99,46 @@ def _term_flaws(scoring: Scoring, encoder: Encoder) -> Iterator[str]:
         numbers += [slope.centre, slope.fill / 2, slope.slope / LARGEST, slope.mean, slope.low or 0, slope.high or 0]
         if slope.feature not in encoder.number_rows:
             yield f"a slope reads {excerpt(slope.feature)}, which is not a number"
-    for lookup in scoring.lookups:
+    estimates = [estimate for group in scoring.groups for estimate in group.estimates]
+    numbers += [each.constant for each in estimates]
+    for lookup in _all_lookups(scoring):
         numbers += [*lookup.effects, lookup.mean]
         yield from filter(None, (_axis_flaw(axis, encoder) for axis in lookup.axes))
         if len(lookup.effects) != prod(axis.size for axis in lookup.axes):
             yield f"a lookup on {excerpt(lookup.axes[0].feature)} has the wrong number of effects"
+        if lookup.unknown and (len(lookup.axes) > 1 or max(lookup.unknown) >= len(lookup.effects)):
+            yield f"a lookup on {excerpt(lookup.axes[0].feature)} marks a position that it lacks"
     if max(map(abs, numbers)) > LARGEST:
         yield "a term holds a number too large to score with"
+
+
+def _all_lookups(scoring: Scoring) -> list[Lookup]:
+    return scoring.lookups + [
+        each for group in scoring.groups for estimate in group.estimates for each in estimate.proxies
+    ]
+
+
+def _group_flaws(scoring: Scoring, encoder: Encoder) -> Iterator[str]:
+    grouped = [name for group in scoring.groups for name in group.features]
+    read = {each.feature for each in scoring.slopes} | {each.axes[0].feature for each in scoring.lookups}
+    marked = any(each.unknown for each in scoring.slopes) or any(each.unknown for each in scoring.lookups)
+    if (grouped or marked) and not (
+        len(set(grouped)) == len(grouped) and read <= set(grouped) <= encoder.readers.keys()
+    ):
+        yield "its groups do not hold each feature once"
+    for group in scoring.groups:
+        size, reach = len(group.features), len(group.neighbours)
+        fitting = len(group.estimates) == 2**size - 1 and all(each < len(scoring.groups) for each in group.neighbours)
+        for pattern, each in enumerate(group.estimates if fitting else (), start=1):
+            fitting &= (len(each.alone), len(each.weights)) == (size, size + reach)
+            fitting &= not any(
+                own[bit] for own in (each.alone, each.weights) for bit in range(size) if fitting and pattern >> bit & 1
+            )
+            fitting &= max(map(abs, each.alone + each.weights), default=0) < MAX_WEIGHT and not any(
+                proxy.unknown for proxy in each.proxies
+            )
+        if not fitting:
+            yield f"the estimates for {excerpt(group.features[0])} do not fit its group"
 
 
 def _statistics_flaws(scoring: Scoring, encoder: Encoder, size: int) -> Iterator[str]:

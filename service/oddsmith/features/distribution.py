@@ -10,8 +10,7 @@ import numpy as np
 from oddsmith.core.arrays import Floats
 from oddsmith.core.figures import as_count
 from oddsmith.core.statistics import Moments
-from oddsmith.features.kinds import LARGEST, MISSING, CodeProfile, FeatureProfile, LabelledPart, NumberProfile
-from oddsmith.messages import excerpt
+from oddsmith.features.kinds import LARGEST, MISSING, CodeProfile, FeatureProfile, LabelledPart, NumberProfile, Ordinary
 from oddsmith.schemas.encodings import Encoding
 from oddsmith.schemas.model import Bin
 from oddsmith.schemas.notices import Notice
@@ -21,8 +20,8 @@ QUANTILES = (np.arange(256) + 0.5) / 256
 SKETCH = (np.arange(4096) + 0.5) / 4096
 """The quantiles that stand for a part on another machine."""
 BARS = 16
-OUTLYING = 20
-"""An extreme this many times the other values' range away from them earns a notice."""
+WILD_GAP, WILD_SHARE, MIN_ORDINARY = 5, 0.05, 7
+"""Values are wild beyond a gap of so many times the range of the rest, if they are so few and the rest so varied."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,6 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> F
     rows_below = found.positives.below(quantiles) + found.negatives.below(quantiles)
     low, centre, high = quantiles[rows_below.searchsorted(np.array([0.005, 0.5, 0.995]) * moments.count, "right") - 1]
     typical = float(np.median(np.abs(quantiles[quantiles != centre] - centre))) / scale if scale else 1
-    notices = [*notices, *_outlier_notices(name, quantiles)]
     number = NumberProfile(
         slope=Slope(feature=name, centre=centre, fill=moments.gap_from(Moments(origin=centre))),
         scale=scale,
@@ -130,6 +128,7 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> F
         baseline=_deciles(name, found, quantiles[1:], rows_below[1:] / moments.count),
         cut_errors=_cut_errors(found, quantiles),
         beyond=np.array([_outside(*found), _outside(*found[::-1])]),
+        ordinary=_ordinary(found, quantiles, rows_below),
         separates=bool(scale) and _apart(found.positives.values, found.negatives.values),
     )
     if not missing.any():
@@ -195,19 +194,32 @@ def _outside(own: Distribution, other: Distribution) -> float:
     return float(under + own.moments.count - up_to)
 
 
-def _outlier_notices(name: str, quantiles: Floats) -> list[Notice]:
-    """An extreme that is far from all the rest is often a placeholder, and alone can decide the slope."""
-    if len(quantiles) < 8:
-        return []
-    reach = OUTLYING * (quantiles[-2] - quantiles[1])
-    ends = [
-        f"{quantiles[end]:.15g}" for end, inner in ((0, 1), (-1, -2)) if abs(quantiles[end] - quantiles[inner]) > reach
-    ]
-    message = (
-        f"{excerpt(name)} holds {' and '.join(ends)}, far from all its other values, which can distort its effect. "
-        "If that is a mistake, correct it. If it stands for no value, name it in missing."
+def _ordinary(found: ByClass, quantiles: Floats, rows_below: Floats) -> Ordinary | None:
+    total = found.positives.moments.count + found.negatives.moments.count
+    few = max(WILD_SHARE * total, min(1.5, total / 8))
+    first, last = max(int(rows_below.searchsorted(few, "right")) - 1, 0), int(rows_below.searchsorted(total - few)) - 1
+    if last - first < MIN_ORDINARY - 3 or np.ptp(quantiles) <= WILD_GAP * (quantiles[last] - quantiles[first]):
+        return None
+    lower, upper = (
+        np.unique(np.concatenate([each.values[test(each.values, quantiles[end])] for each in found]))
+        for test, end in ((np.less_equal, first), (np.greater_equal, last))
     )
-    return [Notice(code="outlier", message=message, column=name)] if ends else []
+    low = -_last_before_gap(-lower[::-1], -upper[0])
+    high = _last_before_gap(upper, low)
+    if (low, high) == found.extremes or np.count_nonzero((quantiles >= low) & (quantiles <= high)) < MIN_ORDINARY:
+        return None
+    inner = Moments()
+    for each in found:
+        rows = slice(each.values.searchsorted(low), each.values.searchsorted(high, "right"))
+        inner += Moments.of(each.values[rows] - low, None if each.weights is None else each.weights[rows], low)
+    below, _, above = found.counts(np.array([low, np.nextafter(high, np.inf)])).sum(axis=0)
+    return Ordinary(low, high, inner, (below, above))
+
+
+def _last_before_gap(rising: Floats, start: float) -> float:
+    """Where the values stop, before the first gap that dwarfs their distance from `start`."""
+    wild = np.flatnonzero(np.diff(rising) > WILD_GAP * (rising[:-1] - start))
+    return float(rising[wild[0] if len(wild) else -1])
 
 
 def _apart(first: Floats, second: Floats) -> bool:

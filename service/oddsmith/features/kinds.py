@@ -66,6 +66,16 @@ class CodeProfile:
     """The position that the others are compared with."""
 
 
+class Ordinary(NamedTuple):
+    """A number without its wild values, which lie far from all the rest."""
+
+    low: float
+    high: float
+    moments: Moments
+    wild_rows: tuple[float, float]
+    """Below and above."""
+
+
 @dataclass(frozen=True)
 class NumberProfile:
     """A signal that becomes a slope."""
@@ -89,6 +99,8 @@ class NumberProfile:
     """The positives outside the negatives' range, and the negatives outside the positives'."""
     separates: bool
     """Whether the classes' ranges meet in one point at most."""
+    ordinary: Ordinary | None
+    """None if no value is wild."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +117,19 @@ class FeatureProfile:
     @property
     def name(self) -> str:
         return self.encoding.name
+
+    @property
+    def classes(self) -> Floats:
+        """All the positives and the negatives."""
+        if self.number:
+            return np.add(self.missing, [each.count for each in self.number.moments], dtype=np.float64)
+        totals: Floats = self.codes[0].counts.sum(axis=1)
+        return totals
+
+    @property
+    def axes(self) -> list[Axis]:
+        """Its signals as positions: a number by its deciles."""
+        return [self.number.baseline.axis] if self.number else [profile.axis for profile in self.codes]
 
 
 class Learner(Protocol[Summary]):

@@ -1,32 +1,33 @@
 """Slopes and lookups, compiled so that a block of any size is scored in a fixed, small number of array operations."""
 
 from collections.abc import Sequence
-from math import prod
+from functools import cached_property
+from math import isnan
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
-from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.arrays import Floats
 from oddsmith.features.encoder import Encoder, SignalBlock
-from oddsmith.schemas.scoring import Axis, Lookup, Slope
+from oddsmith.features.imputation import Imputer, ordered_sum
+from oddsmith.features.slots import Slots, as_index
+from oddsmith.schemas.scoring import Group, Lookup, Slope
 
 
 def _column(values: Sequence[float]) -> Floats:
     return np.array(values, np.float64).reshape(-1, 1)
 
 
-def _rows(chosen: list[int], count: int) -> slice | Ints:
-    """A slice where one will do, since that copies nothing."""
-    return slice(None) if chosen == list(range(count)) else np.array(chosen, np.intp)
-
-
 class Offsets:
     """Each slope's number, held in its range, less its centre, with gaps filled."""
 
-    def __init__(self, encoder: Encoder, slopes: Sequence[Slope]) -> None:
-        self._sources = _rows([encoder.number_rows[slope.feature] for slope in slopes], len(encoder.number_rows))
+    def __init__(self, encoder: Encoder, slopes: Sequence[Slope], *, marked: bool = False) -> None:
+        """If `marked`, a gap that makes the part unknown stays NaN."""
+        self._sources = as_index([encoder.number_rows[slope.feature] for slope in slopes], len(encoder.number_rows))
         self._centres = _column([slope.centre for slope in slopes])
-        self._fills = _column([slope.fill for slope in slopes])
+        self._fills = _column([np.nan if marked and slope.unknown else slope.fill for slope in slopes])
         self._held = any(slope.low is not None or slope.high is not None for slope in slopes)
         self._lows = _column([-np.inf if slope.low is None else slope.low for slope in slopes])
         self._highs = _column([np.inf if slope.high is None else slope.high for slope in slopes])
@@ -43,76 +44,56 @@ class Offsets:
         return offsets
 
 
-class Slots:
-    """Each lookup's position, numbered on from one lookup to the next.
-
-    A number is cut once, at the edges of all its axes together. After that every axis is a table on a code.
-    """
-
-    def __init__(self, encoder: Encoder, lookups: Sequence[Sequence[Axis]]) -> None:
-        edges: dict[str, set[float]] = {}
-        for axis in (axis for axes in lookups for axis in axes if axis.part == "number"):
-            edges.setdefault(axis.feature, set()).update(axis.edges or ())
-        # NaN sorts last, so as a final edge it gives missing numbers a code of their own.
-        self._cuts = {name: np.array([*sorted(found), np.nan]) for name, found in edges.items()}
-        self._cutting = [(encoder.number_rows[name], cuts.searchsorted) for name, cuts in self._cuts.items()]
-        self._encoder = encoder
-        self.starts = np.cumsum([0, *(prod(axis.size for axis in axes) for axes in lookups)])
-
-        firsts = [
-            (axes[0], axes[1].size if axes[1:] else 1, start) for axes, start in zip(lookups, self.starts, strict=False)
-        ]
-        self._first = self._compile(firsts)
-        paired = [index for index, axes in enumerate(lookups) if axes[1:]]
-        self._second = self._compile([(lookups[index][1], 1, 0) for index in paired]) if paired else None
-        self._paired = slice(paired[0], None) if paired and paired[0] + len(paired) == len(lookups) else paired
-
-    def __call__(self, block: SignalBlock) -> Ints:
-        """(lookups, rows)"""
-        numbers, codes = block
-        if self._cutting:
-            codes = np.concatenate([codes, [cut(numbers[row], "right") for row, cut in self._cutting]])
-        sources, starts, table = self._first
-        slots = table.take(codes[sources] + starts)
-        if self._second:
-            sources, starts, table = self._second
-            slots[self._paired] += table.take(codes[sources] + starts)
-        return slots
-
-    def _compile(self, axes: list[tuple[Axis, int, int]]) -> tuple[slice | Ints, Ints, Ints]:
-        """For axes with their strides and offsets: the codes that they read, and where each starts in one table."""
-        coded = len(self._encoder.code_rows)
-        cut_rows = {name: coded + row for row, name in enumerate(self._cuts)}
-        sources, tables = [], [np.zeros(0, np.intp)]
-        for axis, stride, offset in axes:
-            if axis.part == "number":
-                sources.append(cut_rows[axis.feature])
-                lower_ends = np.concatenate([[-np.inf], self._cuts[axis.feature]])
-                positions = np.array([*(axis.edges or ()), np.nan]).searchsorted(lower_ends, "right")
-            else:
-                sources.append(self._encoder.code_rows[axis.feature, axis.part])
-                positions = np.array(axis.groups or range(axis.size), np.intp)
-            tables.append(positions * stride + offset)
-        starts = np.cumsum([len(table) for table in tables])[:-1, None]
-        return _rows(sources, coded + len(cut_rows)), starts, np.concatenate(tables)
+class TermParts(NamedTuple):
+    values: Floats
+    """(terms, rows): what each term adds to the log-odds. NaN is unknown."""
+    block: SignalBlock
 
 
 class Terms:
     """The one scoring function."""
 
-    def __init__(self, encoder: Encoder, intercept: float, slopes: Sequence[Slope], lookups: Sequence[Lookup]) -> None:
+    def __init__(
+        self,
+        encoder: Encoder,
+        intercept: float,
+        slopes: Sequence[Slope],
+        lookups: Sequence[Lookup],
+        groups: Sequence[Group] = (),
+    ) -> None:
         self.encoder, self.intercept, self.slopes, self.lookups = encoder, intercept, list(slopes), list(lookups)
-        self.offsets = Offsets(encoder, slopes)
+        self.groups = list(groups)
         self.slots = Slots(encoder, [lookup.axes for lookup in lookups])
         self.count = len(slopes) + len(lookups)
         self.means = np.array([slope.mean for slope in slopes] + [lookup.mean for lookup in lookups])
+        self._offsets = Offsets(encoder, slopes, marked=bool(groups))
         self._gradients = _column([slope.slope for slope in slopes])
         self._effects = np.array([effect for lookup in lookups for effect in lookup.effects], np.float64)
+        for lookup, start in zip(lookups if groups else (), self.slots.starts, strict=False):
+            self._effects[start + np.array(lookup.unknown, np.intp)] = np.nan
 
-    def __reduce__(self) -> tuple[type["Terms"], tuple[Encoder, float, list[Slope], list[Lookup]]]:
-        return Terms, (self.encoder, self.intercept, self.slopes, self.lookups)
+    def __reduce__(self) -> tuple[type["Terms"], tuple[object, ...]]:
+        return Terms, (self.encoder, self.intercept, self.slopes, self.lookups, self.groups)
 
-    @property
+    @cached_property
+    def imputer(self) -> Imputer:
+        return Imputer(self.encoder, self.groups)
+
+    @cached_property
+    def _by_feature(self) -> tuple[csr_array, csr_array]:
+        """(features, terms): the terms that read one feature, and half of each that reads two."""
+        position = {name: index for index, name in enumerate(self.encoder.readers)}
+
+        def shares(size: int) -> csr_array:
+            terms = [(term, names) for term, names in enumerate(self.features) if len(names) == size]
+            places = np.array([(position[name], term) for term, names in terms for name in names], np.intp)
+            return csr_array(
+                (np.full(len(places), 1 / size), tuple(places.reshape(-1, 2).T)), (len(position), self.count)
+            )
+
+        return shares(1), shares(2)
+
+    @cached_property
     def base_log_odds(self) -> float:
         """The average over the training rows."""
         return self.intercept + float(self.means.sum())
@@ -130,27 +111,37 @@ class Terms:
         if not seasonal:
             return self
         intercept = self.intercept + sum(each.mean for each in seasonal)
-        return Terms(self.encoder, intercept, self.slopes, [each for each in self.lookups if each not in seasonal])
+        return Terms(
+            self.encoder, intercept, self.slopes, [each for each in self.lookups if each not in seasonal], self.groups
+        )
 
     def probabilities(self, block: SignalBlock) -> Floats:
         probabilities: Floats = expit(self.log_odds(self.parts(block)))
         return probabilities
 
-    def parts(self, block: SignalBlock) -> Floats:
-        """(terms, rows): what each term adds to the log-odds."""
+    def parts(self, block: SignalBlock) -> TermParts:
         parts = np.empty((self.count, block.numbers.shape[1]))
         slopes = len(self.slopes)
         if slopes:
-            offsets = self.offsets(block, parts[:slopes])
+            offsets = self._offsets(block, parts[:slopes])
             offsets *= self._gradients
         if self.lookups:
             self._effects.take(self.slots(block), out=parts[slopes:], mode="clip")
-        return parts
+        return TermParts(parts, block)
 
-    def log_odds(self, parts: Floats) -> Floats:
-        """Adds the parts in stored order, so that a row's last bits do not depend on the rows sent with it.
+    def contributions(self, parts: Floats) -> tuple[Floats, Floats]:
+        """(features, rows), against the average row: from each feature's own terms, and from its pairs."""
+        centred = parts - self.means[:, None]
+        own, pairs = self._by_feature
+        return own @ centred, pairs @ centred
 
-        numpy may regroup a sum but never a chain of subtractions, and negation is exact.
-        """
-        total: Floats = np.subtract.reduce(parts, initial=-self.intercept)
-        return np.negative(total, total)
+    def log_odds(self, parts: TermParts) -> Floats:
+        """Adds the parts as `ordered_sum` does."""
+        total: Floats = np.subtract.reduce(parts.values, initial=-self.intercept)
+        np.negative(total, total)
+        if self.groups and isnan(np.add.reduce(total)):
+            rows = np.isnan(total).nonzero()[0]
+            own, pairs = self.contributions(parts.values[:, rows])
+            totals = self.imputer.totals(own, SignalBlock(parts.block.numbers[:, rows], parts.block.codes[:, rows]))
+            total[rows] = self.base_log_odds + ordered_sum(np.concatenate([totals, pairs]))
+        return total

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from oddsmith.schemas.base import Cell, Count, Interval, Label, Schema
+from oddsmith.schemas.base import UNLESS_NULL, Cell, Count, Interval, Label, Schema
 from oddsmith.schemas.notices import Notice
 
 
@@ -91,6 +91,16 @@ class Segment(Schema):
     metrics: Metrics
 
 
+class Period(Schema):
+    """A stretch of time, scored by a model of the rows before it."""
+
+    start: str | float
+    end: str | float
+    """Where the next period starts. The last one ends with its last row."""
+    row_count: Count
+    metrics: Metrics
+
+
 class Evaluation(Schema):
     model: str
     basis: Literal["training", "cross_validation", "holdout", "sent"]
@@ -113,6 +123,8 @@ class Evaluation(Schema):
     lift: list[LiftRow] | None
     calibration: list[CalibrationRow] | None
     segments: list[Segment] | None = None
+    periods: list[Period] | None = UNLESS_NULL
+    """Where a validation ran forward in time."""
     notices: list[Notice]
 
 

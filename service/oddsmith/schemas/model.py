@@ -50,11 +50,13 @@ class Bin(Schema):
 
 
 class EffectPoint(Schema):
-    """The model's answer for this value, with every other feature at its average effect."""
+    """What the model makes of one value."""
 
     value: Cell
     contribution: float
+    """The log-odds of the feature's own terms, against the average training row."""
     probability: float
+    """The average prediction for the training rows, if each is given this value."""
 
 
 class Correlation(Schema):
@@ -81,6 +83,8 @@ class Feature(Schema):
     reference_level: str | None = UNLESS_NULL
     importance: float
     """Its share of the features' summed effects, each the standard deviation of its log-odds. They add up to 1."""
+    twins: list[str] | None = UNLESS_NULL
+    """Features that move with this one and offset it. Reasons and importance share out their net effect."""
     summary: FeatureSummary
     levels: list[str] | None = UNLESS_NULL
     """Commonest first. This and the fields below are left out without `detail=full`."""

@@ -3,6 +3,8 @@
 An encoding turns a feature's cells into signals, each a number or a code. Terms turn signals into log-odds:
 
     log-odds = intercept + each slope's part, in order + each lookup's part, in order
+
+A term's part is unknown for a value that training could not learn from. `Group` says what stands in for it.
 """
 
 from typing import Final, Literal
@@ -14,6 +16,9 @@ from oddsmith.schemas.encodings import Encoding, SignalName
 from oddsmith.schemas.model import Model
 
 FORMAT: Final = 2
+MAX_TWINS = 5
+MAX_NEIGHBOURS = 10
+MAX_PROXIES = 8
 
 
 class Slope(Schema):
@@ -27,6 +32,8 @@ class Slope(Schema):
     slope: float = 0
     mean: float = 0
     """The term's average over the training rows."""
+    unknown: bool = False
+    """Whether a missing number makes the part unknown instead."""
 
 
 class Axis(Schema):
@@ -51,6 +58,34 @@ class Lookup(Schema):
     effects: list[float] = Field(default_factory=list)
     mean: float = 0
     """The term's average over the training rows."""
+    unknown: list[NonNegativeInt] = Field(default_factory=list)
+    """With one axis: the positions at which the part is unknown instead."""
+
+
+class Estimate(Schema):
+    """A group's total where some of its features are unknown, as a weighted sum in which those count as 0."""
+
+    alone: list[float]
+    """A weight for each feature's contribution. This is the total that other groups' estimates read."""
+    weights: list[float]
+    """A weight for each feature's contribution and then each neighbour's total. This is the total that is scored."""
+    constant: float = 0
+    proxies: list[Lookup] = Field(default_factory=list, max_length=MAX_PROXIES)
+    """Lookups on other features. These and the constant are added to the total that is scored."""
+
+
+class Group(Schema):
+    """One feature, or twins whose effects offset each other.
+
+    A feature's contribution is the sum of the terms that read it alone, less their means. The group's total is the sum
+    of its features' contributions or, if any of them is unknown, an estimate.
+    """
+
+    features: list[str] = Field(min_length=1, max_length=MAX_TWINS)
+    neighbours: list[NonNegativeInt] = Field(max_length=MAX_NEIGHBOURS)
+    """Other groups, by position."""
+    estimates: list[Estimate]
+    """Entry k - 1 is for when the unknown features are the set bits of k, the first feature being the lowest bit."""
 
 
 class Baseline(Schema):
@@ -65,6 +100,8 @@ class Scoring(Schema):
     intercept: float
     slopes: list[Slope]
     lookups: list[Lookup]
+    groups: list[Group] = Field(default_factory=list)
+    """Each feature is in one. Without any, no part is unknown."""
     covariance: str | None
     """Of the intercept, the slopes and every effect: the lower triangle by rows, as little-endian doubles in base64."""
     baselines: list[Baseline]

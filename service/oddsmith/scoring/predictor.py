@@ -31,7 +31,7 @@ class Predictor:
         self.file = file
         self.id = file.model.id
         self.encoder = Encoder(scoring.encodings)
-        self.terms = Terms(self.encoder, scoring.intercept, scoring.slopes, scoring.lookups)
+        self.terms = Terms(self.encoder, scoring.intercept, scoring.slopes, scoring.lookups, scoring.groups)
         self.labels = file.model.negative, file.model.positive
         self._threshold = file.model.threshold
         self._missing = file.model.options.missing

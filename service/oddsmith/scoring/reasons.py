@@ -3,11 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.features.encoder import SignalBlock
-from oddsmith.features.terms import Terms
+from oddsmith.features.terms import TermParts, Terms
 from oddsmith.schemas.base import Cell
 from oddsmith.tables import Table
 
@@ -25,21 +24,16 @@ class TopReasons(NamedTuple):
 
 class Reasons:
     def __init__(self, terms: Terms) -> None:
-        """A term that reads two features gives half of its part to each."""
         encoder = terms.encoder
         self._terms, self.names = terms, list(encoder.readers)
-        position = {name: index for index, name in enumerate(self.names)}
-        shares = [(1 / len(names), position[name], term) for term, names in enumerate(terms.features) for name in names]
-        weights, features, columns = np.array(shares).reshape(-1, 3).T
-        self._shares = csr_array((weights, (features.astype(int), columns.astype(int))), (len(position), terms.count))
         self._number_rows = np.array([encoder.number_rows.get(name, -1) for name in self.names])
 
-    def contributions(self, parts: Floats) -> Floats:
-        """(features, rows)"""
-        contributions: Floats = self._shares @ (parts - self._terms.means[:, None])
-        return contributions
+    def contributions(self, parts: TermParts) -> Floats:
+        """(features, rows). A term that reads two features gives half of its part to each."""
+        own, pairs = self._terms.contributions(parts.values)
+        return (self._terms.imputer.shared_out(own, parts.block) if self._terms.groups else own) + pairs
 
-    def strongest(self, block: SignalBlock, parts: Floats, count: int) -> TopReasons:
+    def strongest(self, block: SignalBlock, parts: TermParts, count: int) -> TopReasons:
         contributions = self.contributions(parts).T
         order = (-np.abs(contributions)).argsort(axis=1, kind="stable")
         ranked = np.take_along_axis(contributions, order, axis=1)

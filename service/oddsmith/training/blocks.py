@@ -46,8 +46,10 @@ def encode_blocks(encoder: Encoder, plan: ValidationPlan, part: LabelledPart) ->
     used = part.used
     outcome, weights = part.outcome[used], None if part.weights is None else part.weights[used]
     signals = Signals(numbers, codes, read.row_count).rows(used)
-    ties = plan.ties(part.table, used) if plan.options.terms == "flexible" else (None, None)
-    whole = EncodedBlock(signals, outcome, weights, plan.assign(part.table, used, outcome), *ties)
+    ties = plan.ties(part) if plan.options.terms == "flexible" else (None, None)
+    whole = EncodedBlock(
+        signals, outcome, weights, plan.assign(part, signals, max(encoder.code_sizes, default=0)), *ties
+    )
     return [whole.rows(rows) for rows in block_slices(len(outcome), len(numbers))]
 
 

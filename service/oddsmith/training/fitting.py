@@ -1,6 +1,6 @@
 """What a way of learning terms is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from oddsmith.core.arrays import Floats
 from oddsmith.core.figures import figure
 from oddsmith.core.parts import Parts
 from oddsmith.core.splits import Split
+from oddsmith.core.weights import WeightSums
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.terms import Terms
@@ -29,6 +30,7 @@ class FitInput:
     stored_rows: int
     positives: float
     negatives: float
+    weights: WeightSums
     roles: Roles
     limits: Limits
 
@@ -38,10 +40,10 @@ class FitResult:
     terms: Terms
     coefficients: list[Coefficient]
     fit: Fit
-    spreads: dict[str, float]
-    """For each feature in the model, the standard deviation of its log-odds."""
     refit: Callable[[Split], Terms | None]
     """Learns again without a split's held-out rows. None if the rest lacks a class."""
+    dropped: Collection[str] = ()
+    """The features that only repeat others."""
     covariance: str | None = None
     references: dict[str, str] = field(default_factory=dict)
     interactions: list[Interaction] = field(default_factory=list)
@@ -49,8 +51,8 @@ class FitResult:
 
 
 def fit_statistics(method: Method, fitted: float, classes: Floats, iterations: int, size: int = 0) -> Fit:
-    """`fitted` is the log-likelihood. Tests that count the `size` coefficients hold only at its maximum."""
-    null, maximum = float(classes @ np.log(classes / classes.sum())), method == "mle"
+    """`fitted` is the log-likelihood. Tests that count the `size` coefficients hold only at its maximum, for counts."""
+    null, maximum = float(classes @ np.log(classes / classes.sum())), method == "mle" and size > 0
     return Fit(
         method=method,
         inference=None,

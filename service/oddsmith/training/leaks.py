@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from oddsmith.core.arrays import Floats
+from oddsmith.core.weights import WeightSums
 from oddsmith.errors import Fault, SuspectedLeak
 from oddsmith.features.kinds import FeatureProfile
 from oddsmith.messages import excerpt, quoted
@@ -21,17 +22,19 @@ SUSPICIOUS_AUC = 0.99
 ADVICE = "A model that relies on what is only known after the outcome looks perfect and fails in use."
 
 
-def check_leaks(
-    features: Sequence[FeatureProfile], classes: Floats, stored: Floats, allowed: Collection[str]
-) -> list[Notice]:
-    """Refuses every column that gives the target away, and gives a notice for each that nearly does.
+def can_tell(features: Sequence[FeatureProfile], weights: WeightSums) -> bool:
+    """Whether the table is large enough for a leak to be told from luck."""
+    rows = np.maximum(weights.rows, weights.effective_rows)
+    return bool(rows.sum() >= MIN_ROWS and rows.min() >= MIN_ROWS_PER_CLASS and len(features) > 1)
 
-    `classes` has the weight of the positives and of the negatives, and `stored` their rows.
-    """
-    rows = np.maximum(classes, stored)
-    if rows.sum() < MIN_ROWS or rows.min() < MIN_ROWS_PER_CLASS or len(features) < 2:
-        return []
-    avoided = {each.name: 1 - _errors_alone(each) / min(classes) for each in features if each.name not in allowed}
+
+def share_avoided(feature: FeatureProfile) -> float:
+    return 1 - _errors_alone(feature) / float(feature.classes.min())
+
+
+def check_leaks(features: Sequence[FeatureProfile], allowed: Collection[str]) -> list[Notice]:
+    """Refuses every column that gives the target away, and gives a notice for each that nearly does."""
+    avoided = {each.name: share_avoided(each) for each in features if each.name not in allowed}
     if leaks := [name for name, share in avoided.items() if share >= GIVES_AWAY]:
         subject = "gives" if len(leaks) == 1 else "each give"
         raise SuspectedLeak(
@@ -44,7 +47,7 @@ def check_leaks(
         share = avoided.get(feature.name)
         if share is None:
             continue
-        if finding := "nearly gives the target away" if share >= NEARLY else _tell_tale(feature, classes):
+        if finding := "nearly gives the target away" if share >= NEARLY else _tell_tale(feature, feature.classes):
             message = f"{excerpt(feature.name)} {finding}. {ADVICE} If it is such a column, name it in exclude."
             notices.append(Notice(code="suspected_leak", message=message, column=feature.name))
     return notices

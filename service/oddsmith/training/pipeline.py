@@ -1,22 +1,25 @@
 """Training: from a table and its options to a whole model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
 
-from oddsmith.core.arrays import Floats
 from oddsmith.core.figures import as_count
 from oddsmith.core.parts import Parts
 from oddsmith.core.scores import ScoreCounts
 from oddsmith.core.thresholds import thresholds_at
+from oddsmith.core.weights import WeightSums
 from oddsmith.evaluation.thresholds import few_flagged_notices
 from oddsmith.features.checked_table import RowTally
+from oddsmith.features.dates import DateLearner
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.kinds import FeatureProfile, LabelledPart
 from oddsmith.features.target import Target, left_out_notices, settle_target, settle_weight, unlabelled_rows
-from oddsmith.messages import count_of_rows, excerpt
+from oddsmith.messages import excerpt
+from oddsmith.schemas.encodings import DateColumn, DateEncoding, LeadTimeEncoding
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.model import Coefficient, Exclusion, Model
 from oddsmith.schemas.notices import Notice
@@ -29,11 +32,19 @@ from oddsmith.training.columns import select_columns
 from oddsmith.training.describe import baseline_of, describe_features
 from oddsmith.training.fitting import FitInput, FitResult
 from oddsmith.training.flexible.fit import learn_flexible
+from oddsmith.training.imputation import with_imputation
 from oddsmith.training.linear.correlations import strongest_correlations
 from oddsmith.training.linear.design import LinearDesign, in_fitting_order
 from oddsmith.training.linear.fit import learn_linear
+from oddsmith.training.linear.misfit import misfit_notices
+from oddsmith.training.linear.outliers import with_outliers_held
+from oddsmith.training.new_levels import new_level_notices
+from oddsmith.training.notices import arranged, with_twin_notices
+from oddsmith.training.pair_leaks import check_date_pairs, check_fitted_pairs
 from oddsmith.training.roles import assign_roles, helper_columns
+from oddsmith.training.sampling import draw_rows
 from oddsmith.training.splits import plan_validation
+from oddsmith.training.timeline import sample_dates
 from oddsmith.training.validation import assess
 
 Progress = Callable[[float], None]
@@ -58,38 +69,52 @@ def train(
     weight = settle_weight(tables, head, options.sample_weight, options)
     target = settle_target(tables, roles.target, options.positive, weight, options)
     parts = tables.map(target.label).keep()
-    (stored, classes), dropped = parts.total(_class_sizes)
-    positives, negatives = classes.tolist()
-    notices = [*head.notices, *left_out_notices(target, dropped), *_light_weight_notices(target, stored, classes)]
+    weights, dropped = parts.total(_class_sizes)
+    notices = [*head.notices, *left_out_notices(target, dropped)]
+    if weights.fractions:
+        parts = parts.map(partial(_rescaled, weights.scale)).keep()
+        notices.append(_sampling_weights_notice(target, weights))
+    stored_rows, (positives, negatives) = int(weights.rows.sum()), (weights.scale * weights.sums).tolist()
     progress(0.1)
 
-    selection = select_columns(parts, head, roles, int(sum(stored)))
-    notices += leaks.check_leaks(selection.features, classes, stored, options.allow or ())
-    ordered = in_fitting_order(selection.features, limits)
+    selection = select_columns(parts, head, roles, stored_rows)
+    profiles = [with_outliers_held(feature, options) for feature in selection.features]
+    dates, allowed = sample_dates(parts, _date_learners(profiles, options), weights.rows), options.allow or ()
+    if watch_leaks := leaks.can_tell(profiles, weights):
+        notices += leaks.check_leaks(profiles, allowed)
+        check_date_pairs(dates, profiles, allowed)
+    ordered = in_fitting_order(profiles, limits)
     encoder = Encoder([feature.encoding for feature in ordered])
-    plan, plan_notices = plan_validation(options, selection.clock, int(min(stored)))
-    plan = plan.across(parts)
+    plan, plan_notices = plan_validation(options, parts, selection.clock, dates, int(weights.rows.min()))
     blocks = parts.split(partial(encode_blocks, encoder, plan)).keep()
     del parts
     head.release(*head.names)
     progress(0.25)
 
-    fit_input = FitInput(ordered, encoder, blocks, int(sum(stored)), positives, negatives, roles, limits)
+    fit_input = FitInput(ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits)
     design = LinearDesign(fit_input)
     result = learn_flexible(fit_input) if options.terms == "flexible" else learn_linear(fit_input, design)
+    kept = [feature for feature in profiles if feature.name not in result.dropped]
+    sample = draw_rows(fit_input, None, summary=True)
+    assert sample is not None
+    if watch_leaks:
+        check_fitted_pairs(result.terms, kept, sample, allowed)
+    result = replace(result, terms=with_imputation(result.terms, ordered, sample))
     progress(0.5)
     assessment = assess(fit_input, result, plan, model_id, target.positive, lambda done: progress(0.5 + 0.45 * done))
 
-    kept = [feature for feature in selection.features if feature.name in result.spreads]
-    features = describe_features(kept, result, strongest_correlations(design, result.spreads))
-    reasons = selection.excluded | {
-        each.name: "collinear" for each in selection.features if each.name not in result.spreads
-    }
+    correlations = strongest_correlations(design, [feature.name for feature in kept])
+    features = describe_features(kept, result, sample, weights.inflation, correlations)
+    reasons = selection.excluded | dict.fromkeys(result.dropped, "collinear")
     position = {name: index for index, name in enumerate(head.names)}
     notices += [notice for feature in kept for notice in feature.notices]
-    notices += [*selection.notices, *result.notices, *plan_notices, *assessment.notices]
-    notices += leaks.too_good_notices(assessment.validation, features)
+    notices += [*selection.notices, *with_twin_notices(result.notices, result.terms.groups)]
+    notices += [*plan_notices, *assessment.notices, *leaks.too_good_notices(assessment.validation, features)]
     notices += few_flagged_notices(assessment.validation or assessment.training)
+    if assessment.validation and not options.group:
+        notices += new_level_notices(features, assessment.fits, sample)
+    if options.terms == "linear" and options.method == "auto":
+        notices += misfit_notices(result.terms, kept, [feature.importance for feature in features], sample)
     notices += approximations.of_training(kept, plan) if tables.distributed else []
     model = Model(
         id=model_id,
@@ -105,25 +130,42 @@ def train(
         features=features,
         excluded=[
             Exclusion(name=name, reason=reasons[name])
-            for name in sorted(reasons, key=lambda name: position.get(name, len(position)))
+            for name in sorted(reasons, key=lambda name: (position.get(name, len(position)), name))
         ],
         coefficients=_in_order_of(kept, result.coefficients),
         interactions=result.interactions,
         fit=result.fit,
         training=assessment.training,
         validation=assessment.validation,
-        notices=notices,
+        notices=arranged(notices),
     )
     steady = result.terms.without_season()
     scores = assessment.scores if steady is result.terms else score(blocks, [(steady, None)], None)
     return ModelFile(model=model, scoring=_scoring(ordered, result, scores))
 
 
-def _class_sizes(part: LabelledPart) -> tuple[Floats, RowTally]:
-    """(2, 2): the stored rows of each class, and then their weights. And the rows that are in neither."""
-    stored = [len(rows) for rows in part.classes]
-    weights = stored if part.weights is None else [part.weights[rows].sum() for rows in part.classes]
-    return np.array([stored, weights], float), unlabelled_rows(part)
+def _class_sizes(part: LabelledPart) -> tuple[WeightSums, RowTally]:
+    """Of the rows in each class, and of those in neither."""
+    weights = None if part.weights is None else part.weights[part.used]
+    return WeightSums.of(part.outcome[part.used], weights), unlabelled_rows(part)
+
+
+def _rescaled(scale: float, part: LabelledPart) -> LabelledPart:
+    assert part.weights is not None
+    return replace(part, weights=scale * part.weights)
+
+
+def _date_learners(features: list[FeatureProfile], options: TrainOptions) -> list[DateLearner]:
+    columns: list[DateEncoding | DateColumn] = [
+        each.encoding for each in features if isinstance(each.encoding, DateEncoding)
+    ]
+    columns += [
+        end
+        for each in features
+        if isinstance(each.encoding, LeadTimeEncoding)
+        for end in (each.encoding.start, each.encoding.end)
+    ]
+    return list({each.name: DateLearner(each.name, each.format, options) for each in columns}.values())
 
 
 def _in_order_of(features: list[FeatureProfile], coefficients: list[Coefficient]) -> list[Coefficient]:
@@ -132,7 +174,7 @@ def _in_order_of(features: list[FeatureProfile], coefficients: list[Coefficient]
 
 
 def _scoring(features: list[FeatureProfile], result: FitResult, scores: ScoreCounts) -> Scoring:
-    kept = [feature for feature in features if feature.name in result.spreads]
+    kept = [feature for feature in features if feature.name not in result.dropped]
     cuts = np.unique(scores.rows_below.searchsorted(scores.total * np.arange(1, 10) / 10))
     cuts = cuts[(cuts > 0) & (cuts < len(scores.scores))]
     return Scoring(
@@ -140,6 +182,7 @@ def _scoring(features: list[FeatureProfile], result: FitResult, scores: ScoreCou
         intercept=result.terms.intercept,
         slopes=result.terms.slopes,
         lookups=result.terms.lookups,
+        groups=result.terms.groups,
         covariance=result.covariance,
         baselines=[baseline for feature in kept for baseline in baseline_of(feature)],
         score_edges=thresholds_at(scores, cuts).tolist(),
@@ -147,12 +190,12 @@ def _scoring(features: list[FeatureProfile], result: FitResult, scores: ScoreCou
     )
 
 
-def _light_weight_notices(target: Target, stored: Floats, weights: Floats) -> list[Notice]:
-    """Weights that were scaled to add up to 1 would make a large table count as one row."""
-    if target.weight is None or weights.sum() >= stored.sum() / 2:
-        return []
+def _sampling_weights_notice(target: Target, weights: WeightSums) -> Notice:
+    assert target.weight
+    positives, negatives = weights.effective_rows
     message = (
-        f"Weights count as copies, so these {count_of_rows(stored.sum())} count as {weights.sum():.3g}. That widens "
-        f"every interval and hides rare levels. Unless it is meant, scale {excerpt(target.weight.name)} to a mean of 1."
+        f"{excerpt(target.weight.name)} has fractions, so it weighs rows and does not count them. Its scale does not "
+        f"matter, and intervals allow for it: the rows tell as much as {positives:,.0f} positives and "
+        f"{negatives:,.0f} negatives of equal weight."
     )
-    return [Notice(code="light_weights", message=message, column=target.weight.name)]
+    return Notice(code="sampling_weights", message=message, column=target.weight.name)

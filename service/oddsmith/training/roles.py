@@ -13,6 +13,8 @@ from oddsmith.tables import Table, name_key
 SINGLE_COLUMNS = ("target", "sample_weight", "group", "order_by")
 COLUMN_LISTS = ("features", "exclude", "allow", "categorical", "numeric")
 DEFAULT_HOLDOUT = 0.2
+FORWARD_SHARE = 0.5
+"""The share of the rows that several periods cover together."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,18 @@ def _contradictions(options: TrainOptions) -> Iterator[tuple[str, str]]:
         yield "l2", "A penalty must be above 0. For a fit without one, use method=mle."
     if options.terms == "flexible" and (penalties or options.method in ("mle", "firth")):
         yield "terms", "terms=flexible chooses its own penalties: leave out method, l1 and l2."
+    target, features = name_key(options.target or ""), set(map(name_key, options.features or ()))
+    for option in SINGLE_COLUMNS[1:]:
+        if (name := getattr(options, option)) is not None and name_key(name) == target:
+            yield option, f"The target {excerpt(name)} cannot also be {option}."
+    if target in features:
+        yield "features", f"The target {excerpt(options.target)} cannot also be a feature."
+    categorical = set(map(name_key, options.categorical or ()))
+    for name in options.numeric or ():
+        if name_key(name) in categorical:
+            yield "numeric", f"{excerpt(name)} is named in both numeric and categorical."
+    if options.periods and not (options.order_by and (options.folds or options.holdout)):
+        yield "periods", "periods are successive stretches of time to validate on: give order_by too, and no folds=0."
     if options.folds == 1:
         yield "folds", "folds must be 2 or more, or 0 for no validation."
     if options.repeats > 1 and (options.holdout is None or options.order_by):
@@ -59,17 +73,6 @@ def assign_roles(table: Table, options: TrainOptions) -> Roles:
     options = _resolved(table, options, [lead_time_name(*ends) for ends in lead_times])
     target = options.target
     assert target is not None
-    for option in SINGLE_COLUMNS[1:]:
-        if getattr(options, option) == target:
-            problem = f"The target {excerpt(target)} cannot also be {option}."
-            raise InvalidOption.about(problem, option=option, column=target)
-    for name in set(options.categorical or ()) & set(options.numeric or ()):
-        problem = f"{excerpt(name)} is named in both numeric and categorical."
-        raise InvalidOption.about(problem, option="numeric", column=name)
-    if target in (options.features or ()):
-        problem = f"The target {excerpt(target)} cannot also be a feature."
-        raise InvalidOption.about(problem, option="features", column=target)
-
     others = [name for name in table.names if name != target]
     wanted = set(others) - set(helper_columns(options)) if options.features is None else set(options.features)
     wanted -= set(options.exclude or ())
@@ -111,7 +114,7 @@ def _resolved(table: Table, options: TrainOptions, lead_times: list[str]) -> Tra
     if all(getattr(options, option) is None for option in RULE_OPTIONS):
         update["threshold"] = DEFAULT_THRESHOLD
     if options.order_by and options.holdout is None and options.folds:
-        update["holdout"] = DEFAULT_HOLDOUT
+        update["holdout"] = FORWARD_SHARE if (options.periods or 0) > 1 else DEFAULT_HOLDOUT
     return options.model_copy(update=update)
 
 

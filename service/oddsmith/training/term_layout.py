@@ -8,8 +8,10 @@ import numpy as np
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.design import Block, Design, Rows
 from oddsmith.core.parts import Parts
+from oddsmith.features.categorical import RARE
 from oddsmith.features.encoder import Encoder
-from oddsmith.features.terms import Offsets, Slots, Terms
+from oddsmith.features.slots import Slots
+from oddsmith.features.terms import Offsets, Terms
 from oddsmith.schemas.scoring import Axis, Lookup, Slope
 from oddsmith.training.blocks import EncodedBlock
 
@@ -34,8 +36,19 @@ class TermLayout:
     def terms(self, coefficients: Floats, sums: Floats, without: Collection[str] = ()) -> Terms:
         """`sums` is Xᵀw of the rows fitted. A position that none of them had gets the average effect."""
         design, means = self.design, coefficients * sums / sums[0]
+        gapped = {
+            axes[0].feature
+            for index, axes in enumerate(self.lookups)
+            if len(axes) == 1 and axes[0].part == "number" and sums[design.lookup(index)][-1]
+        }
         slopes = [
-            slope.model_copy(update={"slope": float(coefficients[index] / scale), "mean": float(means[index])})
+            slope.model_copy(
+                update={
+                    "slope": float(coefficients[index] / scale),
+                    "mean": float(means[index]),
+                    "unknown": slope.feature not in gapped,
+                }
+            )
             for index, (slope, scale) in enumerate(zip(self.slopes, design.scales, strict=True), 1)
             if slope.feature not in without
         ]
@@ -44,8 +57,22 @@ class TermLayout:
             if not any(axis.feature in without for axis in axes):
                 place, shape = design.lookup(index), [axis.size for axis in axes]
                 effects = average_where_empty(coefficients[place].reshape(shape), sums[place].reshape(shape))
-                lookups.append(Lookup(axes=axes, effects=effects.ravel().tolist(), mean=float(means[place].sum())))
+                mean, unknown = float(means[place].sum()), _unlearned(axes, sums[place])
+                lookups.append(Lookup(axes=axes, effects=effects.ravel().tolist(), mean=mean, unknown=unknown))
         return Terms(self.encoder, float(coefficients[0]), slopes, lookups)
+
+
+def _unlearned(axes: list[Axis], counts: Floats) -> list[int]:
+    """The position for a gap, if no row had one, and the levels that none had or that so few had as would be pooled."""
+    if len(axes) > 1:
+        return []
+    unlearned = counts == 0
+    if axes[0].part != "level":
+        unlearned[:-1] = False
+    elif counts[-3]:
+        unlearned[:-3] = counts[:-3] < RARE - 1e-6
+    positions: list[int] = np.flatnonzero(unlearned).tolist()
+    return positions
 
 
 def average_where_empty(effects: Floats, counts: Floats) -> Floats:

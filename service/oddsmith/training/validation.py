@@ -4,18 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from oddsmith.core.metrics import Auc, auc_within
+from oddsmith.core.figures import as_count
+from oddsmith.core.metrics import Auc, auc_within, roc_auc
 from oddsmith.core.scores import ScoreCounts
-from oddsmith.evaluation.metrics import EvaluationBuilder
+from oddsmith.core.splits import Split
+from oddsmith.core.thresholds import as_cut_by
+from oddsmith.evaluation.metrics import EvaluationBuilder, matrix_and_metrics
 from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, meeting_floor, rule_of
+from oddsmith.messages import excerpt
 from oddsmith.schemas.base import Label
-from oddsmith.schemas.evaluation import Evaluation
+from oddsmith.schemas.evaluation import Evaluation, Period
 from oddsmith.schemas.notices import Notice
-from oddsmith.training.blocks import score
+from oddsmith.training.blocks import Fits, score
 from oddsmith.training.fitting import FitInput, FitResult
+from oddsmith.training.imputation import with_groups, without_proxies
 from oddsmith.training.splits import ValidationPlan
+from oddsmith.training.timeline import Periods
 
 TRAINING = "The rows that the model was fitted on. It will do less well on new ones."
+MIN_DROP = 0.02
+"""The least fall in the AUC that matters."""
+MANY_TIES, MIN_TIES = 0.02, 10
 CELLS_PER_COEFFICIENT = 50
 """With fewer, holding out half of a cell of counts moves the fit enough to spoil a validation."""
 
@@ -35,13 +44,21 @@ class Assessment:
     """Of the training rows."""
     training: Evaluation
     validation: Evaluation | None
+    fits: Fits
+    """Those of the validation that was asked for."""
     notices: list[Notice]
 
 
 class _HeldOutScores(NamedTuple):
+    """The pooled predictions of some splits."""
+
     counts: ScoreCounts
+    fits: Fits
     splits: int
-    auc: Auc | None
+    """How many had rows to score."""
+    auc: Auc
+    by_split: list[ScoreCounts]
+    """Where the AUC compares only rows of one split."""
 
 
 def assess(
@@ -53,57 +70,108 @@ def assess(
     progress: Callable[[float], None],
 ) -> Assessment:
     options, blocks, whole = plan.options, fit_input.blocks, [(result.terms, None)]
-    held_out, notices = _hold_out(fit_input, result, plan, progress)
+    held_out, notices = _validate(fit_input, result, plan, progress)
     notices = notices if plan.reported else []
+    fitted = score(blocks, whole, options.threshold)
     threshold = options.threshold
     if threshold is None:
         if held_out and held_out.counts.total_positives and held_out.counts.total_negatives:
-            threshold = choose_threshold(held_out.counts, options)
-            if options.min_recall or options.min_precision:
-                threshold = meeting_floor(threshold, score(blocks, whole, threshold), options)
+            threshold = meeting_floor(choose_threshold(_decided(held_out.counts, fitted), options), fitted, options)
         else:
-            threshold = choose_threshold(score(blocks, whole, None), options)
+            threshold = choose_threshold(fitted, options)
             message = "No rows could be held out, so the threshold was chosen on the training rows."
             notices.append(Notice(code="threshold_tuned", message=message))
+        fitted = score(blocks, whole, threshold) if blocks.distributed else fitted
+    cutoff, inflation = cutoff_of(result.terms, threshold), fit_input.weights.inflation
+    builder = EvaluationBuilder(
+        model_id, positive, threshold, cutoff, rule_of(options), options, options.confidence, inflation
+    )
 
-    cutoff = cutoff_of(result.terms, threshold)
-    card = EvaluationBuilder(model_id, positive, threshold, cutoff, rule_of(options), options, options.confidence)
-    validation = None
+    validation, fits = None, held_out.fits if held_out else ()
     if held_out and plan.reported:
-        description, once = plan.description(held_out.splits), options.repeats == 1
-        validation = card.evaluation(held_out.counts, plan.basis, description, held_out.auc, intervals=once)
-    del held_out  # as large as the table
-    fitted = score(blocks, whole, threshold)
-    return Assessment(fitted, card.evaluation(fitted, "training", TRAINING), validation, notices)
+        basis, description, forward = plan.basis, plan.description(held_out.splits), held_out if plan.clock else None
+        if not plan.clock and (forward := _hold_out(fit_input, result, plan.forward_splits, lambda _: None)):
+            if _clearly_worse(roc_auc(forward.counts, inflation), held_out.auc):
+                notices.append(_worse_over_time(plan, forward.auc, held_out.auc))
+                held_out, basis, description = forward, "holdout", plan.description(forward.splits, forward=True)
+            else:
+                description += " Tested forward in time too, it was not clearly worse."
+        counts, once = held_out.counts, options.repeats == 1
+        validation = builder.evaluation(
+            counts, basis, description, held_out.auc, intervals=once, decided=_decided(counts, fitted)
+        )
+        if forward and plan.periods:
+            validation = validation.model_copy(update={"periods": _periods(plan.periods, forward, threshold)})
+    return Assessment(fitted, builder.evaluation(fitted, "training", TRAINING), validation, fits, notices)
 
 
-def _hold_out(
+def _decided(held_out: ScoreCounts, fitted: ScoreCounts) -> ScoreCounts:
+    """Where many rows share a score, the folds' models spread them over thresholds that the stored model cannot use."""
+    largest = float((fitted.positives + fitted.negatives).max())
+    return as_cut_by(held_out, fitted) if largest >= max(MANY_TIES * fitted.total, MIN_TIES) else held_out
+
+
+def _validate(
     fit_input: FitInput, result: FitResult, plan: ValidationPlan, progress: Callable[[float], None]
 ) -> tuple[_HeldOutScores | None, list[Notice]]:
-    """Pools the splits' predictions. Repeated holdouts count as their average."""
-    options, blocks, splits = plan.options, fit_input.blocks, plan.splits
-    if not splits:
+    splits = plan.splits
+    if not splits and not plan.options.holdout:
         return None, []
     if _holds_counts(fit_input, result):
         return None, [Notice(code="not_validated", message=COUNTS)]
-    fits = []
+    held_out = _hold_out(fit_input, result, splits, progress)
+    if held_out is None:
+        return None, [Notice(code="not_validated", message=NO_SPLIT)]
+    wanted = max(len(splits), plan.options.periods or 0)
+    message = f"Only {held_out.splits} of {wanted} splits had rows to score and both classes to fit on."
+    return held_out, [Notice(code="few_folds", message=message)] * (held_out.splits < wanted)
+
+
+def _hold_out(
+    fit_input: FitInput, result: FitResult, splits: list[Split], progress: Callable[[float], None]
+) -> _HeldOutScores | None:
+    """Repeated holdouts count as their average."""
+    options, blocks, inflation = fit_input.roles.options, fit_input.blocks, fit_input.weights.inflation
+    groups, fits = without_proxies(result.terms.groups), []
     for done, split in enumerate(splits, 1):
         if (terms := result.refit(split)) is not None:
-            fits.append((terms, split))
+            fits.append((with_groups(terms, fit_input.features, groups), split))
         progress(done / len(splits))
     counts = score(blocks, fits, options.threshold) if fits else None
     if counts is None or not counts.total:
-        return None, [Notice(code="not_validated", message=NO_SPLIT)]
-
-    used, auc = len(fits), None
-    if options.group:
+        return None
+    used, auc, folds = len(fits), None, []
+    if options.group or (splits[0].forward and len(fits) > 1):
         # Holding out a group with many positives lowers that fold's intercept, which would turn a pooled ranking over.
-        folds = [score(blocks, [fit], None) for fit in fits]
-        used, auc = sum(bool(fold.total) for fold in folds), auc_within(folds)
+        # Nobody ranks one period's rows against another's.
+        folds = [score(blocks, [fit], options.threshold) for fit in fits]
+        used, auc = sum(bool(fold.total) for fold in folds), auc_within(folds, inflation)
     if options.repeats > 1:
         counts = replace(counts, positives=counts.positives / used, negatives=counts.negatives / used)
-    message = f"Only {used} of {len(splits)} splits had rows to score and both classes to fit on."
-    return _HeldOutScores(counts, used, auc), [Notice(code="few_folds", message=message)] * (used < len(splits))
+    return _HeldOutScores(counts, fits, used, auc or roc_auc(counts, inflation), folds)
+
+
+def _clearly_worse(auc: Auc, than: Auc) -> bool:
+    return than.value - auc.value > max(MIN_DROP, 2 * auc.std_error)
+
+
+def _worse_over_time(plan: ValidationPlan, forward: Auc, random: Auc) -> Notice:
+    assert plan.periods
+    message = (
+        f"On rows later than those that it learned from, by {excerpt(plan.periods.clock.name)}, the AUC is "
+        f"{forward.value:.2f}, against {random.value:.2f} on random rows. The patterns change over time, so the "
+        "validation gives the lower figure: expect that in use, and retrain often."
+    )
+    return Notice(code="worse_over_time", message=message, column=plan.periods.clock.name)
+
+
+def _periods(periods: Periods, forward: _HeldOutScores, threshold: float) -> list[Period]:
+    found, bounds = [], periods.bounds()
+    for (_, split), counts in zip(forward.fits, forward.by_split or [forward.counts], strict=True):
+        if split and counts.total:
+            (start, end), (_, metrics) = bounds[split.fold - 1], matrix_and_metrics(counts, threshold, roc_auc(counts))
+            found.append(Period(start=start, end=end, row_count=as_count(counts.total), metrics=metrics))
+    return found
 
 
 def _holds_counts(fit_input: FitInput, result: FitResult) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from oddsmith.core.metrics import wilson_interval
 from oddsmith.schemas.evaluation import ConfusionMatrix, Evaluation, Metrics, ThresholdRow
 from oddsmith.web.wording import count, number, percent
 
@@ -31,3 +32,25 @@ def _stop(threshold: float, matrix: ConfusionMatrix, metrics: Metrics | Threshol
     text["threshold"] = number(threshold, 3 if threshold < 0.99 else 6)
     text["flagged"] = percent((matrix.true_positives + matrix.false_positives) / (sum(counts.values()) or 1))
     return Stop(threshold, counts | rates, text)
+
+
+def at_threshold(shown: Evaluation, threshold: float) -> Evaluation:
+    """The figures at another threshold: exactly at a hundredth, and otherwise at the next that is tabulated."""
+    rows = shown.thresholds or []
+    row = next((row for row in rows if row.threshold >= threshold), rows[-1])
+    counts = {name: getattr(row, name) for name in ConfusionMatrix.model_fields}
+    update: dict[str, object] = {
+        "threshold": threshold if round(threshold, 2) == threshold else row.threshold,
+        "threshold_rule": None,
+        "confusion_matrix": ConfusionMatrix(**counts),
+        "metrics": shown.metrics.model_copy(update={name: getattr(row, name) for name in RATES}),
+    }
+    if ends := shown.metric_intervals:
+        right = row.true_positives + row.true_negatives
+        update["metric_intervals"] = ends.model_copy(
+            update={"accuracy": list(wilson_interval(right, shown.row_count, 1.96))}
+        )
+    if cost := shown.cost:
+        mistakes = cost.fp_cost * row.false_positives + cost.fn_cost * row.false_negatives
+        update["cost"] = cost.model_copy(update={"expected": mistakes / shown.row_count})
+    return shown.model_copy(update=update)

@@ -30,11 +30,13 @@ def _bin_label(feature: Feature, bar: Bin) -> str:
     return " to ".join(dict.fromkeys(position(feature, end) for end in (bar.low, bar.high)))
 
 
-def rows_by_level(feature: Feature) -> dict[str, float]:
-    return {bar.label: bar.positives + bar.negatives for bar in feature.bins or []}
+def middle(bar: Bin) -> float:
+    """Of a number's bar, which may be one whole number."""
+    return (bar.low or 0) / 2 + (bar.high or 0) / 2 if " to " in bar.label else bar.low or 0
 
 
-def feature_charts(model: Model, feature: Feature) -> dict[str, Any]:
+def feature_charts(model: Model, feature: Feature, readable: bool) -> dict[str, Any]:
+    """The model's chances are drawn only where they are `readable`."""
     bins = feature.bins or []
     if feature.kind == "categorical":
         bins = sorted(bins, key=lambda bar: -(bar.positives + bar.negatives))[:MAX_LEVELS]
@@ -46,7 +48,7 @@ def feature_charts(model: Model, feature: Feature) -> dict[str, Any]:
     if feature.kind == "numeric":
         enough = min(MIN_OBSERVED, model.row_count / 50)
         seen = [
-            (bar.low / 2 + bar.high / 2 if " to " in bar.label else bar.low, bar.rate)  # a bin may be one whole number
+            (middle(bar), bar.rate)
             for bar in bins
             if bar.low is not None and bar.high is not None and bar.positives + bar.negatives >= enough
         ]
@@ -57,6 +59,11 @@ def feature_charts(model: Model, feature: Feature) -> dict[str, Any]:
                 "text": f"cutoff {position(feature, model.cutoff, 4)}",
                 "side": model.positive_when,
             }
-        return histogram | {"name": feature.name, "curve": curve(feature), "observed": seen, "cutoff": cutoff}
-    chances = {label(point.value): point.probability for point in feature.effect or []}
+        return histogram | {
+            "name": feature.name,
+            "curve": curve(feature) if readable else [],
+            "observed": seen,
+            "cutoff": cutoff,
+        }
+    chances = {label(point.value): point.probability for point in feature.effect or [] if readable}
     return histogram | {"chances": [chances.get(bar.label) for bar in bins], "observed": [bar.rate for bar in bins]}

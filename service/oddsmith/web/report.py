@@ -6,16 +6,23 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from oddsmith.schemas.model import Model
-from oddsmith.web import assets, decisions, effects, findings, terms, wording
+from oddsmith.web import assets, decisions, drivers, effects, findings, terms, wording
 
 MAX_CHARTED_FEATURES = 150
 
 
-def render_report(model: Model) -> str:
-    """`model` has its full detail. The figures describe its validation rows or, without any, its training rows."""
+def render_report(model: Model, threshold: float | None = None, *, averaged: bool = True) -> str:
+    """`model` has its full detail. The figures describe its validation rows or, without any, its training rows.
+
+    `threshold` is an alias's. Effects are `averaged` predictions, except in a model of format 1.
+    """
     shown = model.validation or model.training
+    if threshold is not None and threshold != shown.threshold:
+        shown = decisions.at_threshold(shown, threshold)
+        model = model.model_copy(update={"cutoff": None, "positive_when": None})
     ranked = sorted(model.features, key=lambda feature: -feature.importance)
     charted = ranked[:MAX_CHARTED_FEATURES]
+    stories = {feature.name: drivers.story_of(model, feature, averaged) for feature in charted}
     stops, own_stop = decisions.stops(shown)
     data: dict[str, Any] = {
         "positive": wording.quoted(model.positive),
@@ -25,7 +32,7 @@ def render_report(model: Model) -> str:
         "ownStop": own_stop,
         "lift": [(row.tenth, row.rate) for row in shown.lift or []],
         "calibration": [(row.predicted, row.observed) for row in shown.calibration or []],
-        "features": [effects.feature_charts(model, feature) for feature in charted],
+        "features": [effects.feature_charts(model, feature, stories[feature.name].readable) for feature in charted],
     }
     return _template().render(
         model=model,
@@ -33,8 +40,9 @@ def render_report(model: Model) -> str:
         ranked=ranked,
         charted=charted,
         verdict=findings.verdict(model, shown),
-        drivers=findings.drivers(model, ranked),
-        skewed_average=findings.skewed_average(model),
+        drivers=drivers.drivers(model, ranked),
+        stories=stories,
+        alias_threshold=threshold,
         cautions=findings.cautions(model, shown),
         preparation=findings.preparation(model),
         stop=stops[own_stop],
@@ -56,7 +64,7 @@ def _template() -> Template:
         auto_reload=False,
     )
     formats = (wording.percent, wording.number, wording.p_value, wording.interval, wording.label, wording.quoted)
-    environment.filters |= {show.__name__: show for show in (*formats, findings.describe_effect, terms.ratio)}
+    environment.filters |= {show.__name__: show for show in (*formats, terms.ratio)}
     environment.filters |= {"rows": wording.count, "decimals": wording.decimals}
     environment.globals |= {
         "style": assets.report_style(),

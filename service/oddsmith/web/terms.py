@@ -51,7 +51,7 @@ class _Scaled:
 
 
 def odds_ratios(model: Model) -> RatioPlot:
-    features = {feature.name: feature for feature in model.features}
+    features = {feature.name: feature for feature in model.features if not feature.twins}
     terms = [_scaled(term, features[term.feature]) for term in model.coefficients if term.feature in features]
     terms = [term for term in terms if term.estimate != 0]
     shown = sorted(sorted(terms, key=lambda term: -term.proven)[:MAX_RATIOS], key=lambda term: -term.estimate)

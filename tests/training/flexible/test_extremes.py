@@ -12,7 +12,7 @@ from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import PredictOptions, TrainOptions
 from oddsmith.scoring.predict import predict
 from oddsmith.scoring.predictor import Predictor
-from oddsmith.training.flexible import sampling
+from oddsmith.training import sampling
 from tests.support.in_process import table_from_arrow, train_table
 from tests.training.flexible.known import bent_orders, normal
 

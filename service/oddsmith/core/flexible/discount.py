@@ -28,21 +28,6 @@ CLEARLY = 1.0
 """In standard errors."""
 
 
-def fingerprints(columns: Sequence[Floats | Ints], seed: int) -> Ints:
-    """A hash of each row's values, which decides its fold wherever the row stands in the table."""
-    hashes = np.full(len(columns[0]), seed, np.uint64)
-    for column in columns:
-        hashes ^= (
-            (np.nan_to_num(column, nan=np.inf) + 0.0).view(np.uint64)
-            if column.dtype.kind == "f"
-            else column.astype(np.uint64)
-        )
-        for _ in range(2):
-            hashes ^= hashes >> 32
-            hashes *= 0x9E3779B97F4A7C15
-    return hashes
-
-
 def repeats_rows(units: Ints, outcome: Flags, weights: Floats) -> bool:
     """Whether equal rows are copies of one observation, outcome and all, and not cases that happen to be alike."""
     count = int(units.max()) + 1

@@ -26,22 +26,30 @@ def slope_term(slope: Slope, signals: Signals, writer: Writer) -> str:
     ]
     held = exp.Case(ifs=bounds, default=number) if bounds else number
     centred = exp.Sub(this=held, expression=writer.number(slope.centre))
-    filled = exp.Coalesce(this=centred, expressions=[writer.number(slope.fill)])
+    filled = (
+        exp.Paren(this=centred)
+        if slope.unknown
+        else exp.Coalesce(this=centred, expressions=[writer.number(slope.fill)])
+    )
     return writer.inline(exp.Mul(this=writer.number(slope.slope), expression=filled))
 
 
 def lookup_term(lookup: Lookup, signals: Signals, writer: Writer) -> str:
-    def effect(value: float) -> str:
-        return writer.inline(writer.number(value))
+    """An unknown part is null."""
+
+    def effect(value: float | None) -> str:
+        return "NULL" if value is None else writer.inline(writer.number(value))
 
     def choose(axis: Axis, outcomes: Sequence[Outcome], write: Callable[[Outcome], str]) -> str:
         signal = signals[axis.feature, axis.part]
         branches = _ranges(axis, signal, outcomes, writer) if signal.test is None else _codes(axis, signal, outcomes)
         *tested, (_, otherwise) = branches
-        return _case([(writer.inline(test), write(outcome)) for test, outcome in tested if test], write(otherwise))
+        return case([(writer.inline(test), write(outcome)) for test, outcome in tested if test], write(otherwise))
 
     if len(lookup.axes) == 1:
-        return choose(lookup.axes[0], lookup.effects, effect)
+        unknown = set(lookup.unknown)
+        effects = [None if at in unknown else value for at, value in enumerate(lookup.effects)]
+        return choose(lookup.axes[0], effects, effect)
     first, second = lookup.axes
     rows = [tuple(lookup.effects[row * second.size : (row + 1) * second.size]) for row in range(first.size)]
     # The inner tests are repeated in every outer branch, so the axis with more to list goes outside.
@@ -75,7 +83,7 @@ def _codes(axis: Axis, signal: Signal, outcomes: Sequence[Outcome]) -> Iterator[
     yield None, otherwise
 
 
-def _case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
+def case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
     if not branches:
         return otherwise
     lines = [*(f"WHEN {test} THEN {result}" for test, result in branches), f"ELSE {otherwise}"]

@@ -7,9 +7,10 @@ from math import log, sqrt
 import numpy as np
 
 from oddsmith.core.arrays import Floats
+from oddsmith.core.copies import fingerprints
 from oddsmith.core.design import Rows
 from oddsmith.core.flexible.bins import CodedSignal, cut_number
-from oddsmith.core.flexible.discount import choose_discount, fingerprints, repeats_rows
+from oddsmith.core.flexible.discount import choose_discount, repeats_rows
 from oddsmith.core.flexible.joint import fit_jointly
 from oddsmith.core.flexible.search import search
 from oddsmith.core.likelihood import Likelihood, class_sums
@@ -22,9 +23,9 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.scoring import Axis
 from oddsmith.training.blocks import EncodedBlock
 from oddsmith.training.fitting import FitInput, FitResult, fit_statistics
-from oddsmith.training.flexible.sampling import SearchSample, draw_rows
-from oddsmith.training.flexible.summary import coefficient_rows, interactions_of, spreads_of
+from oddsmith.training.flexible.summary import coefficient_rows, interactions_of
 from oddsmith.training.flexible.terms import lookups_of, stored_form
+from oddsmith.training.sampling import RowSample, draw_rows
 from oddsmith.training.term_layout import TermLayout
 
 MIN_BINS, MAX_BINS = 64, 160
@@ -42,7 +43,7 @@ class _FlexibleFit:
     counts: list[Floats]
     """The rows in each slot of each lookup."""
     fit: Fit
-    drawn: SearchSample
+    drawn: RowSample
     discount: float
 
 
@@ -54,7 +55,6 @@ def learn_flexible(fit_input: FitInput) -> FitResult:
         terms=terms,
         coefficients=coefficient_rows(fit_input.features, terms, learned.counts),
         fit=learned.fit,
-        spreads=spreads_of(terms, learned.drawn),
         refit=partial(_refit, fit_input),
         interactions=interactions_of(terms, learned.counts),
         notices=_discount_notices(learned),

@@ -1,4 +1,4 @@
-"""A flexible model's terms as people read them: a short table of effects, the pairs, and each feature's weight."""
+"""A flexible model's terms as people read them: a short table of effects, and the pairs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,13 +6,10 @@ import numpy as np
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.figures import figure
-from oddsmith.core.parts import block_slices
 from oddsmith.features.kinds import MISSING, FeatureProfile
 from oddsmith.features.terms import Terms
 from oddsmith.schemas.model import Coefficient, Interaction
 from oddsmith.schemas.scoring import Lookup
-from oddsmith.scoring.reasons import Reasons
-from oddsmith.training.flexible.sampling import SearchSample
 from oddsmith.training.linear.design import Name
 
 MAX_RANGES = 8
@@ -65,15 +62,6 @@ def interactions_of(terms: Terms, counts: Sequence[Floats]) -> list[Interaction]
         for names in strongest
         if len(set(names)) == 2
     ]
-
-
-def spreads_of(terms: Terms, drawn: SearchSample) -> dict[str, float]:
-    """The standard deviation of each feature's contribution, as `explain` gives it."""
-    reasons, weights = Reasons(terms), drawn.weights
-    squares = np.zeros(len(reasons.names))
-    for rows in block_slices(len(weights), terms.count):
-        squares += reasons.contributions(terms.parts(drawn.rows.signals.rows(rows).stack())) ** 2 @ weights[rows]
-    return dict(zip(reasons.names, np.sqrt(squares / weights.sum()).tolist(), strict=True))
 
 
 def _levels(lookup: Lookup, counts: Floats, labels: list[str]) -> list[tuple[str, float]]:

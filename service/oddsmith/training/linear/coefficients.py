@@ -38,7 +38,7 @@ class CoefficientTable:
         roles: Roles,
         without: Collection[str],
     ) -> None:
-        self._design, self._problem, self._solution, self._method = design, problem, solution, method
+        self._design, self._problem, self._solution = design, problem, solution
         self._z = normal_quantile(roles.options.confidence)
         layout, free = design.layout, problem.likelihood.free
         dense, nothing = layout.design.dense, len(free)
@@ -68,7 +68,7 @@ class CoefficientTable:
         origin[np.unique(reference_of[reference_of >= 0])] = 1
         self._origin = origin[free]
 
-    def rows(self, covariance: Floats | None) -> tuple[list[Coefficient], Inference | None]:
+    def rows(self, covariance: Floats | None, *, profiled: bool) -> tuple[list[Coefficient], Inference | None]:
         fitted = np.append(self._solution.estimates, 0)
         estimates = np.append(self._origin @ fitted[:-1], (fitted[self._plus] - fitted[self._minus]) / self._scales)
         inference: Inference | None = None
@@ -78,8 +78,8 @@ class CoefficientTable:
                 errors, inference = self._std_errors(covariance), "wald"
                 lows, highs = estimates - self._z * errors, estimates + self._z * errors
                 p_values = 2 * ndtr(-np.abs(estimates / errors))
-                if self._method == "firth" and (profiled := self._profiles()) is not None:
-                    (lows, highs, p_values), inference = profiled, "profile"
+                if profiled and (profiles := self._profiles()) is not None:
+                    (lows, highs, p_values), inference = profiles, "profile"
             odds = np.exp([estimates, lows, highs])
             figures = np.vstack([estimates, errors, estimates / errors, p_values, lows, highs, odds]).T.tolist()
         names = [self._design.names[index] for index in (0, *self._shown)]
@@ -127,6 +127,7 @@ class CoefficientTable:
 def _references(design: LinearDesign, roles: Roles) -> list[int]:
     """For each lookup, the coefficient of the level that the caller chose, or else of the commonest."""
     references = sorted(design.references)
+    chosen: dict[int, int] = {}
     for column, levels in roles.references.items():
         own = {
             level_key(name): index for index in design.by_feature.get(column, ()) if (name := design.names[index].level)
@@ -140,5 +141,8 @@ def _references(design: LinearDesign, roles: Roles) -> list[int]:
                 )
                 problem = f"{excerpt(column)} has no level {excerpt(level)}. {advice}"
                 raise InvalidOption.about(problem, option="reference_level", column=column)
-            references[int(design.layout.design.starts.searchsorted(index, "right")) - 1] = index
+            lookup = int(design.layout.design.starts.searchsorted(index, "right")) - 1
+            if chosen.setdefault(lookup, index) != index:
+                raise InvalidOption.about(f"{excerpt(column)} is given two reference levels.", option="reference_level")
+            references[lookup] = index
     return references

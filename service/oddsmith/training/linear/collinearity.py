@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.core.arrays import Ints
-from oddsmith.core.collinearity import find_dependencies
+from oddsmith.core.arrays import Flags, Ints
+from oddsmith.core.collinearity import find_dependencies, tells_apart
 from oddsmith.messages import excerpt, quoted
 from oddsmith.schemas.notices import Notice
 from oddsmith.training.linear.design import LinearDesign
 
 MAX_TWINS = 3
+MAX_CHECKED = 10
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Collinearity:
     exact: dict[int, Ints]
     near: dict[int, Ints]
     """For each coefficient that repeats earlier ones, or nearly does: those."""
+    distinct: Flags
+    """By coefficient: the numbers that nearly repeat others to the last digits, and tell the outcome by the rest."""
 
     def redundant(self, *, penalised: bool) -> set[str]:
         """The features that add nothing to the others.
@@ -55,7 +58,7 @@ class Collinearity:
                     f"{excerpt(name)} nearly repeats {quoted(others)}. "
                     "The predictions are sound, but the coefficients of these features cannot be read one by one."
                 )
-                notices.append(Notice(code="collinear", message=message, column=name))
+                notices.append(Notice(code="collinear", message=message, column=name, columns=[name, *others]))
         return notices
 
     def _repeated(self, feature: str, aliases: dict[int, Ints]) -> list[int]:
@@ -69,6 +72,16 @@ class Collinearity:
 
 def find_collinearity(design: LinearDesign) -> Collinearity:
     order = design.coefficients(every_level=False)
-    found = find_dependencies(design.gram_of(order))
+    gram, distinct = design.gram_of(order), np.zeros(design.layout.design.size, bool)
+    found = find_dependencies(gram)
+    for column in [each for each in found.exact if order[each] < design.layout.design.dense][:MAX_CHECKED]:
+        # Two timestamps that are seconds apart differ by less than XᵀWX can show.
+        others, residual = np.append(0, found.exact[column]), np.zeros(len(distinct))
+        if 1 < len(others) <= 1 + MAX_TWINS:
+            residual[order[others]] = -np.linalg.lstsq(gram[np.ix_(others, others)], gram[others, column], 1e-16)[0]
+            residual[order[column]] = 1
+            distinct[order[column]] = tells_apart(design.rows, residual)
+    if distinct.any():
+        found = find_dependencies(gram, distinct[order])
     exact, near = ({int(order[column]): order[others] for column, others in each.items()} for each in found)
-    return Collinearity(design, np.delete(order, list(found.exact)), exact, near)
+    return Collinearity(design, np.delete(order, list(found.exact)), exact, near, distinct)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith.core.arrays import Floats
+from oddsmith.core.arrays import Flags, Floats
 from oddsmith.core.collinearity import find_dependencies
 from oddsmith.core.likelihood import Likelihood, class_sums, gram_matrix
 from oddsmith.core.products import submatrix
@@ -13,6 +13,7 @@ from oddsmith.core.solvers.fitting import FitProblem, Solution, fit_mle
 from oddsmith.core.solvers.lasso import fit_lasso
 from oddsmith.core.solvers.newton import Diverged, NoOptimum
 from oddsmith.core.solvers.ridge import fit_ridge, fit_tuned_ridge
+from oddsmith.core.solvers.robust import robust_covariance
 from oddsmith.core.splits import Split
 from oddsmith.errors import Fault, NotConverged
 from oddsmith.features.terms import Terms
@@ -26,7 +27,6 @@ from oddsmith.training.linear.coefficients import CoefficientTable
 from oddsmith.training.linear.collinearity import Collinearity, find_collinearity
 from oddsmith.training.linear.covariance import pack_covariance
 from oddsmith.training.linear.design import LinearDesign
-from oddsmith.training.term_layout import spread_of
 
 MANY_COEFFICIENTS = 10
 ROWS_PER_COEFFICIENT = 10
@@ -61,15 +61,17 @@ def learn_linear(fit_input: FitInput, design: LinearDesign) -> FitResult:
     coefficients = likelihood.expand(solution.estimates)
     table = CoefficientTable(design, problem, solution, method, fit_input.roles, redundant)
     covariance = None if penalised else solution.covariance()
-    rows, inference = table.rows(covariance)
-    kept = {name: np.array(own) for name, own in design.by_feature.items() if name not in redundant}
-    fit = fit_statistics(method, solution.log_likelihood, np.array(classes), solution.iterations, len(free))
+    counted = not fit_input.weights.fractions
+    if covariance is not None and not counted:
+        covariance = robust_covariance(likelihood, solution.estimates, covariance, firth=method == "firth")
+    rows, inference = table.rows(covariance, profiled=counted and method == "firth")
+    fit = fit_statistics(method, solution.log_likelihood, np.array(classes), solution.iterations, len(free) * counted)
     return FitResult(
         terms=design.layout.terms(coefficients, design.gram[0], redundant),
         coefficients=rows,
         fit=fit.model_copy(update={"inference": inference, "l1": float(solution.l1), "l2": float(solution.l2)}),
-        spreads={name: spread_of(design.gram, coefficients, own) for name, own in kept.items()},
-        refit=_LinearFit(method, problem, solution, design, options, redundant).refit,
+        dropped=redundant,
+        refit=_LinearFit(method, problem, solution, design, options, collinearity.distinct, redundant).refit,
         covariance=None if covariance is None else pack_covariance(design, free, covariance, redundant),
         references=table.reference_levels,
         notices=[*collinearity.notices(penalised=penalised), *scarce, *separation.separation_notices(causes, method)],
@@ -81,11 +83,11 @@ def _scarcity(fit_input: FitInput, collinearity: Collinearity) -> list[Notice]:
     count = len(collinearity.independent) - 1
     if count + 1 >= fit_input.stored_rows:  # the rest repeat these only for want of rows
         count += len(collinearity.exact)
-    rarer = min(fit_input.positives, fit_input.negatives)
+    rarer = float(fit_input.weights.effective_rows.min())
     if count <= MANY_COEFFICIENTS or rarer >= ROWS_PER_COEFFICIENT * count:
         return []
     message = (
-        f"The rarer class has {rarer:,.10g} rows for {count:,} coefficients, under {ROWS_PER_COEFFICIENT} each, so a "
+        f"The rarer class has {rarer:,.0f} rows for {count:,} coefficients, under {ROWS_PER_COEFFICIENT} each, so a "
         "ridge penalty guards against overfitting. Standard errors and p-values are null; for those, name fewer "
         "features or use method=firth."
     )
@@ -127,6 +129,7 @@ class _LinearFit:
     solution: Solution
     design: LinearDesign
     options: TrainOptions
+    distinct: Flags
     redundant: set[str]
 
     def refit(self, split: Split) -> Terms | None:
@@ -159,7 +162,7 @@ class _LinearFit:
         )
         if lacks_a_level or self.method == "firth" or rows.count <= SMALL_TABLE:
             gram = gram_matrix(rows, free)
-            if aliased := list(find_dependencies(gram).exact):
+            if aliased := list(find_dependencies(gram, self.distinct[free]).exact):
                 kept = np.delete(np.arange(len(free)), aliased)
                 likelihood, bulk = Likelihood(rows, free[kept]), self.design.bulk[free[kept]]
                 problem = replace(problem, likelihood=likelihood, gram=submatrix(gram, kept), bulk=bulk)

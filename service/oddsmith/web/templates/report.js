@@ -73,7 +73,7 @@ byId("reset").addEventListener("click", () => {
 });
 byId("cheapest").addEventListener("click", () => {
   const { atStops, least } = costs();
-  moveTo(atStops.indexOf(least));
+  moveTo(atStops.lastIndexOf(least));
   slider.focus();
 });
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((details) => (details.open = true)));

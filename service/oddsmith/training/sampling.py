@@ -1,47 +1,61 @@
-"""The rows on which a flexible model's terms are searched for: all of them, or of too many, a sample."""
+"""Rows held in one block, for what needs more than sums: all of them, or of too many, a sample."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats
 from oddsmith.core.splits import Split
-from oddsmith.features.encoder import Signals
+from oddsmith.features.encoder import SignalBlock, Signals
 from oddsmith.training.blocks import EncodedBlock
 from oddsmith.training.fitting import FitInput
 
-MAX_ROWS = 250_000
-MAX_CELLS = 12_000_000
+MAX_ROWS, MAX_CELLS = 250_000, 12_000_000
+"""For the search for flexible terms."""
+SUMMARY_ROWS, SUMMARY_CELLS = 12_000, 2_000_000
+"""For describing a model."""
 
 
-class SearchSample(NamedTuple):
+@dataclass(frozen=True)
+class RowSample:
     rows: EncodedBlock
     rates: tuple[float, float]
     """The shares of the positives and of the negatives that were drawn."""
 
-    @property
+    @cached_property
+    def block(self) -> SignalBlock:
+        return self.rows.signals.stack()
+
+    def thinned(self, count: int) -> "RowSample":
+        """At most about so many rows, evenly spaced."""
+        stride = -(-len(self.rows.outcome) // count)
+        return RowSample(self.rows.rows(slice(None, None, stride)), (self.rates[0] / stride, self.rates[1] / stride))
+
+    @cached_property
     def weights(self) -> Floats:
         """Under which these rows stand for all."""
         weights = 1 / np.where(self.rows.outcome, *self.rates)
         return weights if self.rows.weights is None else weights * self.rows.weights
 
 
-def draw_rows(fit_input: FitInput, split: Split | None) -> SearchSample | None:
+def draw_rows(fit_input: FitInput, split: Split | None, *, summary: bool = False) -> RowSample | None:
     """Thins the commoner class first, which moves only the intercept. None if the training rows lack a class."""
     sizes = fit_input.blocks.total(partial(_class_sizes, split))
     if not sizes.all():
         return None
     encoder = fit_input.encoder
-    room = min(MAX_ROWS, MAX_CELLS // (len(encoder.number_rows) + len(encoder.code_rows)))
+    max_rows, max_cells = (SUMMARY_ROWS, SUMMARY_CELLS) if summary else (MAX_ROWS, MAX_CELLS)
+    room = min(max_rows, max_cells // (len(encoder.number_rows) + len(encoder.code_rows)))
     positives, negatives = np.minimum(max(room / 2, room - sizes.min()) / sizes, 1).tolist()
     blocks = fit_input.blocks.total(partial(_draw, split, (positives, negatives), fit_input.roles.options.seed))
-    return SearchSample(_joined(blocks), (positives, negatives))
+    return RowSample(_joined(blocks), (positives, negatives))
 
 
 def _training(split: Split | None, block: EncodedBlock) -> Flags:
-    kept = np.ones(len(block.outcome), bool) if split is None else ~split.held_out(block.folds)
+    kept = np.ones(len(block.outcome), bool) if split is None else split.trains(block.folds)
     return kept if block.weights is None else kept & (block.weights > 0)
 
 
@@ -68,8 +82,6 @@ def _joined(blocks: list[EncodedBlock]) -> EncodedBlock:
 
     def whole(field: str) -> Any:
         pieces = [getattr(block, field) for block in blocks]
-        return None if pieces[0] is None else np.concatenate(pieces)
+        return None if pieces[0] is None else np.concatenate(pieces, axis=-1)
 
-    return EncodedBlock(
-        signals, outcome, whole("weights"), np.zeros((0, len(outcome)), np.uint8), whole("groups"), whole("times")
-    )
+    return EncodedBlock(signals, outcome, whole("weights"), whole("folds"), whole("groups"), whole("times"))

@@ -1,0 +1,40 @@
+"""Whole weights are copies of a row. Any others say only how much rows count against each other."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oddsmith.core.arrays import Flags, Floats
+
+
+class WeightSums(NamedTuple):
+    """Each array has the positives and the negatives. They add up over parts."""
+
+    rows: Floats
+    sums: Floats
+    squares: Floats
+    fractions: int
+
+    @classmethod
+    def of(cls, outcome: Flags, weights: Floats | None) -> Self:
+        if weights is None:
+            rows = np.array([positives := np.count_nonzero(outcome), len(outcome) - positives], float)
+            return cls(rows, rows, rows, 0)
+        classes = [weights[outcome], weights[~outcome]]
+        rows, sums, squares = np.array([[np.count_nonzero(each), each.sum(), each @ each] for each in classes]).T
+        return cls(rows, sums, squares, int(np.count_nonzero(weights % 1)))
+
+    @property
+    def scale(self) -> float:
+        """Gives fractional weights a mean of 1."""
+        return float(self.rows.sum() / self.sums.sum()) if self.fractions else 1
+
+    @property
+    def inflation(self) -> Floats:
+        """For each class, the variance of a count of scaled weights over that of so many rows."""
+        return self.scale * self.squares / np.maximum(self.sums, 1e-300) if self.fractions else np.ones(2)
+
+    @property
+    def effective_rows(self) -> Floats:
+        """For each class, how many equal rows would tell as much (Kish)."""
+        return self.scale * self.sums / np.maximum(self.inflation, 1e-300)

@@ -1,0 +1,197 @@
+"""Learning what stands in for a blank or a new level: its contribution, as the row's other contributions predict it.
+
+The average would not do. Where two features offset each other, such as destination and distance, it leaves one of them
+unopposed.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from math import log
+
+import numpy as np
+from scipy.special import expit
+
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.residuals import Residuals
+from oddsmith.core.twins import nearest_neighbours, regression, twin_groups
+from oddsmith.features.encoder import SignalBlock
+from oddsmith.features.kinds import FeatureProfile
+from oddsmith.features.slots import Slots
+from oddsmith.features.terms import Terms
+from oddsmith.schemas.scoring import MAX_NEIGHBOURS, MAX_PROXIES, MAX_TWINS, Axis, Estimate, Group, Lookup
+from oddsmith.training.sampling import RowSample
+
+ENOUGH_ROWS, ENOUGH_SHARE = 30, 0.05
+"""Gaps, or pooled levels, keep the effect that was fitted for them if they are this many or this common."""
+BEYOND_CHANCE = log(1e4)
+"""Or if their outcomes are so much likelier at their own rate than at the table's."""
+REFINED_ROWS, MAX_TURNS = 4000, 12
+MIN_COST, MIN_SAVING = 0.03, 0.002
+"""As shares of the log loss: what a blank must cost for its estimate to be refined, and what a proxy must save."""
+
+
+def with_imputation(terms: Terms, features: Sequence[FeatureProfile], sample: RowSample) -> Terms:
+    """The same terms, with estimates for what they could not learn."""
+    present = {name for names in terms.features for name in names}
+    rows = [row for row, name in enumerate(terms.encoder.readers) if name in present]
+    names = [name for name in terms.encoder.readers if name in present]
+    if not names:
+        return terms
+    own = terms.contributions(terms.parts(sample.block).values)[0][rows]
+    shares = sample.weights / sample.weights.sum()
+    own -= (own @ shares)[:, None]
+    own *= np.sqrt(shares)
+    covariance = own @ own.T
+    members = twin_groups(covariance, MAX_TWINS)
+    summing = np.zeros((len(members), len(names)))
+    for row, group in zip(summing, members, strict=True):
+        row[group] = 1
+    mixed = summing @ covariance
+    joint = np.block([[covariance, mixed.T], [mixed, summing @ mixed.T]])  # of the contributions, then the totals
+    groups = [
+        Group(
+            features=[names[each] for each in group],
+            neighbours=neighbours,
+            estimates=_estimates(joint, group, len(names) + index, [len(names) + each for each in neighbours]),
+        )
+        for index, (group, neighbours) in enumerate(
+            zip(members, nearest_neighbours(joint[len(names) :, len(names) :], MAX_NEIGHBOURS), strict=True)
+        )
+    ]
+    groups = _Refinement(terms, features, sample.thinned(REFINED_ROWS), groups).groups()
+    return with_groups(terms, features, groups)
+
+
+def with_groups(terms: Terms, features: Sequence[FeatureProfile], groups: Sequence[Group]) -> Terms:
+    twins = {name for group in groups if len(group.features) > 1 for name in group.features}
+    profiles = {feature.name: feature for feature in features}
+    lookups = [_marked(lookup, profiles[lookup.axes[0].feature], twins) for lookup in terms.lookups]
+    return Terms(terms.encoder, terms.intercept, terms.slopes, lookups, groups)
+
+
+def without_proxies(groups: Sequence[Group]) -> list[Group]:
+    """For a validation fit. Proxies could remember the rows that it holds out, which a few weights cannot."""
+    return [
+        group.model_copy(update={"estimates": [each.model_copy(update={"proxies": []}) for each in group.estimates]})
+        if any(each.proxies for each in group.estimates)
+        else group
+        for group in groups
+    ]
+
+
+def _estimates(joint: Floats, members: list[int], total: int, neighbours: list[int]) -> list[Estimate]:
+    def weights(known: list[int], others: list[int]) -> list[float]:
+        found = dict.fromkeys([*members, *others], 0.0)
+        if chosen := known + others:
+            solved = regression(joint[np.ix_(chosen, chosen)], joint[chosen, total], len(others))
+            found |= zip(chosen, solved.tolist(), strict=True)
+        return list(found.values())
+
+    patterns = range(1, 2 ** len(members))
+    known = ([each for bit, each in enumerate(members) if not pattern >> bit & 1] for pattern in patterns)
+    return [Estimate(alone=weights(each, []), weights=weights(each, neighbours)) for each in known]
+
+
+class _Refinement:
+    """Least squares is too sure of itself without a strong feature, and blind to what another's single levels say.
+
+    So where one blank is costly, its estimate is moved until it best reproduces the model's own probabilities.
+    """
+
+    def __init__(
+        self, terms: Terms, features: Sequence[FeatureProfile], sample: RowSample, groups: list[Group]
+    ) -> None:
+        parts = terms.parts(sample.block)
+        log_odds, (own, pairs) = terms.log_odds(parts), terms.contributions(parts.values)
+        self._whole = Residuals(log_odds, expit(log_odds), sample.weights)
+        self._own, self._pairs = (dict(zip(terms.encoder.readers, each, strict=True)) for each in (own, pairs))
+        self._totals = [np.sum([self._own[name] for name in group.features], axis=0) for group in groups]
+        self._groups, self._features, self._terms, self._block = groups, features, terms, sample.block
+
+    def groups(self) -> list[Group]:
+        return [
+            group.model_copy(update={"estimates": [self._refined(at, *each) for each in enumerate(group.estimates, 1)]})
+            for at, group in enumerate(self._groups)
+        ]
+
+    @cached_property
+    def _candidates(self) -> list[tuple[list[Axis], Ints, int]]:
+        """Possible proxies, with each row's slot and their sizes: every signal, and the model's curves and pairs."""
+        lookups = [[axis] for each in self._features if each.name in self._own for axis in each.axes]
+        lookups += [each.axes for each in self._terms.lookups if len(each.axes) > 1 or each.axes[0].edges]
+        slots = Slots(self._terms.encoder, lookups)
+        return list(
+            zip(lookups, slots(self._block) - slots.starts[:-1, None], np.diff(slots.starts).tolist(), strict=True)
+        )
+
+    def _lost_pairs(self, blank: str) -> Floats | float:
+        """The change in the pairs' parts where the feature is blank."""
+        if not self._pairs[blank].any():
+            return 0
+        encoder, numbers, codes = self._terms.encoder, self._block.numbers.copy(), self._block.codes.copy()
+        numbers[[row for name, row in encoder.number_rows.items() if name == blank]] = np.nan
+        for (name, part), row in encoder.code_rows.items():
+            if name == blank:
+                codes[row] = encoder.code_sizes[row] - 1 - (part == "level")
+        pairs = self._terms.contributions(self._terms.parts(SignalBlock(numbers, codes)).values)[1]
+        change: Floats = pairs.sum(axis=0) - sum(self._pairs.values())
+        return change
+
+    def _refined(self, index: int, pattern: int, estimate: Estimate) -> Estimate:
+        if pattern.bit_count() > 1:
+            return estimate
+        group, loss = self._groups[index], self._whole.losses.sum()
+        blank, total = group.features[pattern.bit_length() - 1], self._totals[index]
+        columns = [self._own[name] * (name != blank) for name in group.features]
+        matrix = np.array([*columns, *(self._totals[each] for each in group.neighbours), np.ones(len(total))])
+        weights = np.array([*estimate.weights, 0])
+        fit = self._whole.shifted(weights @ matrix - total + self._lost_pairs(blank))
+        if fit.losses.sum() < (1 + MIN_COST) * loss:
+            return estimate
+        fit = _stepped(_stepped(fit, matrix, weights), matrix, weights)
+        candidates = [each for each in self._candidates if all(axis.feature != blank for axis in each[0])]
+        savings = [fit.table(*each[1:])[0] for each in candidates]
+        candidates = [candidates[each] for each in np.argsort(np.negative(savings), kind="stable")[:MAX_PROXIES]]
+        tables: dict[int, Floats] = {}
+        for turn in range(MAX_TURNS):
+            if turn % 3 == 2:
+                fit = _stepped(fit, matrix, weights)
+            saving, best, effects = fit.best_table([each[1:] for each in candidates])
+            if saving < MIN_SAVING * fit.losses.sum():
+                break
+            tables[best] = tables.get(best, 0) + effects
+            fit = fit.shifted(effects[candidates[best][1]])
+        proxies = [Lookup(axes=candidates[each][0], effects=effects.tolist()) for each, effects in tables.items()]
+        return Estimate(alone=estimate.alone, weights=weights[:-1].tolist(), constant=weights[-1], proxies=proxies)
+
+
+def _stepped(fit: Residuals, matrix: Floats, weights: Floats) -> Residuals:
+    """Moves the `weights` on the rows of the matrix, in place."""
+    weights += (step := fit.linear_step(matrix))
+    return fit.shifted(step @ matrix)
+
+
+def _marked(lookup: Lookup, feature: FeatureProfile, twins: Collection[str]) -> Lookup:
+    """Gaps and pooled levels are unknown if they were too few to learn from. Otherwise new levels are pooled too."""
+    if len(lookup.axes) > 1:
+        return lookup
+    is_level, effects, unknown = lookup.axes[0].part == "level", list(lookup.effects), set(lookup.unknown)
+    gap, pooled = len(effects) - 1 - is_level, len(effects) - 3
+    if is_level and (feature.name in twins or not _enough(feature.codes[0].counts[:, pooled], feature.classes)):
+        unknown.add(pooled)
+    elif is_level and pooled not in unknown:
+        for position in unknown - {gap}:
+            effects[position] = effects[pooled]
+        unknown &= {gap}
+    if not _enough(feature.missing, feature.classes):
+        unknown.add(gap)
+    return lookup.model_copy(update={"effects": effects, "unknown": sorted(unknown)})
+
+
+def _enough(counts: Floats, classes: Floats) -> bool:
+    """Each has the positives and the negatives."""
+    rows, total = counts.sum(), classes.sum()
+    evidence = sum(
+        own * log(own / rows / (whole / total)) for own, whole in zip(counts, classes, strict=True) if own > 0
+    )
+    return bool(rows >= min(ENOUGH_ROWS, ENOUGH_SHARE * total) or evidence > BEYOND_CHANCE)

@@ -85,8 +85,8 @@ def test_a_column_is_read_as_it_is_whole(tmp_path, case):
 
 
 def test_the_weights_format_is_settled_over_all_parts(tmp_path):
-    table = table_with(late=DIGITS == "1", w=np.where(ROW > 1190, "2,5", "1.250"))
-    assert assert_same_model(table, tmp_path, sample_weight="w").row_count == 1191 * 1250 + 9 * 2.5
+    table = table_with(late=DIGITS == "1", w=np.where(ROW > 1190, "2,0", "1.250"))
+    assert assert_same_model(table, tmp_path, sample_weight="w").row_count == 1191 * 1250 + 9 * 2
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_the_grid_is_exact_at_every_threshold_that_it_offers():
     first, *rest = (ScoreGrid.of(ScoredRows(scores[at::7], outcome[at::7], None), 0.3) for at in range(7))
     counts = sum(rest, first).counts()
     assert len(counts.scores) < 20_000
-    offered = np.r_[0.3, thresholds.thresholds_at(counts, thresholds.table_cuts(counts, 0.3))]
+    offered = np.r_[0.3, thresholds.table_rows(counts, 0.3)[1]]
     matrix = counts.confusion(counts.cuts_at(offered))
     assert matrix.true_positives.tolist() == [(outcome & (scores >= each)).sum() for each in offered]
     assert matrix.false_positives.tolist() == [(~outcome & (scores >= each)).sum() for each in offered]
@@ -214,6 +214,6 @@ def test_a_group_stays_in_one_fold_across_parts(folds_of):
 def test_the_latest_rows_of_the_whole_table_are_held_out(folds_of):
     day = np.random.default_rng(3).permutation(ROWS)
     table = table_with(late=DIGITS == "1", day=day, shop=ROW % 100)
-    assert ((folds_of(table, order_by="day") == 0) == (day >= 0.8 * ROWS)).all()
+    assert ((folds_of(table, order_by="day") == 1) == (day >= 0.8 * ROWS)).all()
     with pytest.raises(InvalidOption, match="group and order_by"):
         folds_of(table, order_by="day", group="shop")

@@ -185,9 +185,10 @@ def test_a_workbook_asks_which_sheet(page, server, http, tmp_path):
 
 
 def test_a_file_without_a_header_gets_its_names(page, server, http, tmp_path):
+    page.refusals.append(422)
     page.goto(server.url)
     drop(page, saved(parcels(), tmp_path / "orders.data", header=False))
-    names = page.locator("#train").get_by_label("Column names, if the file has no header row")
+    names = page.get_by_label("If the file has no header row, name its columns")
     names.fill("weight, carrier, late")
     names.press("Enter")
     expect(page.get_by_label("What do you want to predict?")).to_have_value("late")

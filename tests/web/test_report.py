@@ -148,7 +148,7 @@ def test_the_slider_and_the_costs_follow_the_threshold_table(page, http, report)
     said = re.search(r"cost ([\d.]+) per 100 rows", page.locator("#cost").inner_text())
     assert float(said[1]) == pytest.approx(least / 4, rel=0.01)
 
-    page.get_by_role("button", name="Back to the model’s 0.5").click()
+    page.get_by_role("button", name="Back to 0.5").click()
     assert figure(page, "true_positives") == model["validation"]["confusion_matrix"]["true_positives"]
     page.get_by_label("Cost of a miss").fill("")
     assert "Give both costs" in page.locator("#cost").inner_text()

@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
+from oddsmith.cells.clocks import DAY
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.metrics import roc_auc
 from oddsmith.core.products import sum_by
 from oddsmith.core.scores import ScoreCounts, ScoredRows
 from oddsmith.errors import Fault, SuspectedLeak
-from oddsmith.features.dates import DAY
 from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.lead_time import lead_time_name
 from oddsmith.features.terms import Terms

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddsmith.cells.clocks import DAY
 from oddsmith.core.arrays import Flags, Floats
 from oddsmith.core.parts import Parts
 from oddsmith.features.checked_table import CheckedTable
-from oddsmith.features.dates import DAY, DateLearner
+from oddsmith.features.dates import DateLearner
 from oddsmith.features.distribution import Distribution
 from oddsmith.features.kinds import LabelledPart
 from oddsmith.features.numeric import NumericLearner

@@ -27,7 +27,8 @@ function questions({ code, errors }, settles) {
   const columns = [...new Set(errors.map((item) => item.column).filter((column) => column != null))];
   const found = [];
   if (code === "suspected_leak") {
-    return errors.map(({ column, detail }) => ({
+    const once = errors.filter(({ column }, index) => errors.findIndex((item) => item.column === column) === index);
+    return once.map(({ column, detail }) => ({
       text: `Will you know ${quoted(column)} when you ask for a prediction?`,
       hint: detail,
       choices: [choice("No, leave it out", "exclude", column), choice("Yes, use it", "allow", column)],

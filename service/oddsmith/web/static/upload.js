@@ -85,7 +85,7 @@ export class Upload {
     const size = table ? `${counted(table.row_count, "row")}, ${counted(table.columns.length, "column")}. ` : "";
     this.zone.classList.toggle("filled", Boolean(this.file));
     this.zone.querySelector("strong").textContent = this.file?.name ?? "Drop a file here, or choose one";
-    this.zone.querySelector(".muted").textContent = this.file ? `${size}Drop or choose another to replace it.` : "CSV, TSV, Excel (xlsx), Parquet or JSON Lines";
+    this.zone.querySelector(".muted").textContent = this.file ? `${size}Drop or choose another to replace it.` : "CSV, TSV, Excel, OpenDocument, Parquet or JSON Lines";
     const headless = Boolean(table) && !this.options.column_names[0] && table.columns.some(({ name }) => /^-?[\d.,]+$/.test(name));
     const notices = [...(table?.notices ?? []), ...(headless ? [{ message: NO_HEADER }] : [])];
     this.place.querySelector(".notices").replaceChildren(...noticeItems(notices));

@@ -70,6 +70,9 @@ class TrainKeywords(ThresholdKeywords, total=False):
     like: str | None
     alias: str | None
     promote: Literal["checked", "always"] | None
+    row_id: str | None
+    ledger: str | None
+    since: str | None
     note: str | None
     source: str | None
 
@@ -80,6 +83,7 @@ class PredictKeywords(ReadingKeywords, total=False):
     explain: int
     intervals: bool
     on_error: Literal["reject", "skip"]
+    at: str | None
 
 
 class EvaluateKeywords(ThresholdKeywords, total=False):

@@ -115,6 +115,12 @@ class TrainOptions(ThresholdOptions):
     """Point this alias at the new model."""
     promote: Literal["checked", "always"] | None = None
     """With `alias`: `checked`, the default, holds back a model whose table looks damaged or that is clearly worse."""
+    row_id: str | None = None
+    """With `alias`: the column that identifies a case. It is no feature, and predictions are recorded under it."""
+    ledger: str | None = None
+    """In place of a body: this alias's recorded rows whose outcomes are known."""
+    since: str | None = None
+    """With `ledger`: only rows predicted from this date on."""
     note: str | None = Field(default=None, max_length=1000)
     """Free text, kept with the model and with the alias's move."""
     source: str | None = None
@@ -140,6 +146,8 @@ class PredictOptions(ReadingOptions):
     """Whether to give each probability's confidence interval."""
     on_error: Literal["reject", "skip"] = "reject"
     """`skip` answers null for rows that cannot be read, and lists them in `errors`."""
+    at: str | None = None
+    """When a recorded prediction counts as made, for back-filling. The default is now."""
 
 
 class EvaluateOptions(ThresholdOptions):

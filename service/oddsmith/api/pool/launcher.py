@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-LAZY_IMPORTS = ("pandas", "oddsmith.export.sql")
+LAZY_IMPORTS = ("pandas", "scipy.optimize", "oddsmith.export.sql.query")
 """What a process would otherwise import during a request. pyarrow imports pandas on first use."""
 MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 """Has glibc reuse one thread's freed blocks for the next, where it would hoard them or fault them in anew."""

@@ -136,7 +136,8 @@ def measure_drift(context: Context, query: bytes, upload: Upload, model: TaskMod
 
 
 def report(context: Context, model: TaskModel) -> bytes:
-    return render_report(context.predictor(model).file.model).encode()
+    file = context.predictor(model).file
+    return render_report(file.model, model.threshold, averaged=bool(file.scoring.groups)).encode()
 
 
 def export_sql(context: Context, model: TaskModel, dialect: SqlDialect) -> bytes:

@@ -106,3 +106,15 @@ def test_predictions_as_a_frame_on_the_callers_index(client, model, shipments):
         predictions.reasons[3][1].contribution,
     )
     assert client.predict(model, shipments.head(2)).to_frame().dtypes.astype(str).tolist() == ["float64", "str", "bool"]
+
+
+@pytest.mark.usefixtures("each_encoding")
+def test_a_categorical_of_integers_is_a_category_and_a_timedelta_is_hours(client):
+    random = np.random.default_rng(0)
+    ranks, waits = pd.Categorical(random.integers(1, 5, 200)), pd.to_timedelta(np.arange(-20, 180) * 30, "min")
+    frame = pd.DataFrame({"rank": ranks, "wait": waits, "y": random.random(200) < 0.5})
+    model = client.train(frame, "y")
+    rank, wait = model.features
+    assert (rank.kind, wait.minimum, wait.maximum) == ("categorical", -10, 89.5)
+    in_hours = frame.assign(wait=np.arange(-20, 180) / 2)
+    assert client.predict(model, frame).probabilities == client.predict(model, in_hours).probabilities

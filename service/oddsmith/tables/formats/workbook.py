@@ -4,7 +4,9 @@ import datetime as dt
 import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
+from xml.parsers.expat import ExpatError
+from zipfile import BadZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -17,12 +19,13 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables.body import Body, RequiredColumns
 from oddsmith.tables.budget import check_columns, check_memory
+from oddsmith.tables.formats.ods import Merge, merged_cells
 from oddsmith.tables.grid.build import build_table
 from oddsmith.tables.grid.header import HEAD_ROWS, Header, find_header
 from oddsmith.tables.grid.rows import Grid, Row, extent, filled, is_quantity
 from oddsmith.tables.table import Table, listing, name_key
 
-_DAMAGE = (CalamineError, EOFError, OSError, ValueError, OverflowError, RuntimeError)
+_DAMAGE = (CalamineError, BadZipFile, ExpatError, EOFError, OSError, ValueError, OverflowError, RuntimeError)
 _BYTES_PER_PLACE = 40
 """A sheet is loaded as the whole rectangle around its cells."""
 _MAX_GAP = 2_000_000
@@ -31,12 +34,17 @@ _FAR_CELL = "The workbook has a cell far from the others. Delete what lies outsi
 _LARGEST_EXACT = 2.0**53
 
 
+class _Sheet(NamedTuple):
+    cells: CalamineSheet
+    merges: list[Merge]
+
+
 def read_workbook(body: Body, options: ReadingOptions, required: RequiredColumns, limits: Limits) -> Table:
     try:
         with body.open() as file, CalamineWorkbook.from_filelike(file) as workbook:
-            sheet, header = _choose_sheet(workbook, options, required, limits)
+            sheet, header = _choose_sheet(workbook, merged_cells(body), options, required, limits)
             grid = _grid(sheet, header)
-            chosen = sheet.name if options.sheet is None and len(workbook.sheet_names) > 1 else None
+            chosen = sheet.cells.name if options.sheet is None and len(workbook.sheet_names) > 1 else None
     except BaseException as error:
         # A panic in calamine's Rust arrives as a BaseException that has no importable class.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
@@ -54,8 +62,12 @@ def read_workbook(body: Body, options: ReadingOptions, required: RequiredColumns
 
 
 def _choose_sheet(
-    workbook: CalamineWorkbook, options: ReadingOptions, required: RequiredColumns, limits: Limits
-) -> tuple[CalamineSheet, Header]:
+    workbook: CalamineWorkbook,
+    ods_merges: dict[str, list[Merge]] | None,
+    options: ReadingOptions,
+    required: RequiredColumns,
+    limits: Limits,
+) -> tuple[_Sheet, Header]:
     """The sheet that is named, else the one that has the most wanted columns."""
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if options.sheet is not None:
@@ -63,12 +75,13 @@ def _choose_sheet(
         sheets = [sheet for sheet in sheets if name_key(sheet.name) == name_key(options.sheet)]
         if not sheets:
             raise _which_sheet(f"The workbook has no sheet {excerpt(options.sheet)}.", names)
-    best: tuple[tuple[int, bool, bool], CalamineSheet, Header] | None = None
+    best: tuple[tuple[int, bool, bool], _Sheet, Header] | None = None
     tied, refusal = [], None
     for entry in sheets:
-        sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=True)
-        check_columns(sheet.width, limits)
-        check_memory(_BYTES_PER_PLACE * sheet.height * sheet.width, limits, _FAR_CELL)
+        cells = workbook.get_sheet_by_name(entry.name, load_merged_cells=ods_merges is None)
+        check_columns(cells.width, limits)
+        check_memory(_BYTES_PER_PLACE * cells.height * cells.width, limits, _FAR_CELL)
+        sheet = _Sheet(cells, (cells.merged_cell_ranges if ods_merges is None else ods_merges.get(entry.name)) or [])
         head = list(islice((row for row in _rows(sheet) if filled(row.cells)), HEAD_ROWS))
         if not head:
             continue
@@ -101,12 +114,13 @@ def _which_sheet(problem: str, names: list[str]) -> InvalidOption:
     return InvalidOption(f"{problem} Set sheet to one of {listing(names)}.", choices)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+def _rows(whole: _Sheet) -> Iterator[Row]:
     """The sheet's rows from the first. A cell that is merged downwards gives its value to each row that it spans."""
+    sheet = whole.cells
     if sheet.start is None:
         return
     merges: dict[int, list[tuple[int, int]]] = {}
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in whole.merges:
         if bottom > top and 0 <= left - sheet.start[1] < sheet.width:
             merges.setdefault(top, []).append((left - sheet.start[1], bottom))
     spanning: dict[int, tuple[Any, int]] = {}
@@ -120,7 +134,7 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
         yield Row(index + 1, cells)
 
 
-def _grid(sheet: CalamineSheet, header: Header) -> Grid:
+def _grid(sheet: _Sheet, header: Header) -> Grid:
     after = header.line or (header.above[-1].line if header.above else 0)
     rows: list[Row] = []
     blank_lines: list[int] = []

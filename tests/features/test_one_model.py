@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from tests.features.reading import fit, scored
+from tests.features.reading import fit, kinds, scored
 from tests.support.files import as_csv, as_json_lines, as_ods, as_parquet, as_xlsx, as_zip
 
 OPTIONS = {"days_between": ["ordered:due"], "exclude": ["due"], "timezone": "Asia/Kolkata", "missing": ["-999"]}
@@ -58,8 +58,9 @@ def rows(columns):
     return [list(columns), *zip(*columns.values(), strict=True)]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_every_spelling_and_format_gives_one_model(seed):
+@pytest.mark.parametrize("method", ["mle", "penalized"])
+@pytest.mark.parametrize("seed", range(3))
+def test_every_spelling_and_format_gives_one_model(seed, method):
     draw = random.Random(seed)
     table = truth(draw)
     local = table | {"ordered": [each.astimezone(INDIA).replace(tzinfo=None) for each in table["ordered"]]}
@@ -75,9 +76,10 @@ def test_every_spelling_and_format_gives_one_model(seed):
         as_xlsx(rows(spelled(table, draw))),
         as_ods(rows(typed(local, draw))),
     ]
-    models = [fit(file, **OPTIONS) for file in files]
+    models = [fit(file, method=method, **OPTIONS) for file in files]
     expected = scored(models[0], files[0])[0]
     for model in models:
         own = scored(model, files[0])[0]
-        assert own == approx(expected, abs=1e-6)
+        if method == "mle" or kinds(model) == kinds(models[0]):  # 0 and 1 are a slope, which a penalty weighs otherwise
+            assert own == approx(expected, abs=1e-9)
         assert all(scored(model, file)[0] == own for file in files)

@@ -62,6 +62,17 @@ def test_a_duration_needs_a_column_whose_unit_is_known():
     assert numbers(fit({"wait": [f"{step} min" for step in range(60)]}), {"wait": ["PT90S"]}) == [1.5]
 
 
+def test_varied_amounts_of_time_in_several_units_are_durations():
+    cells = {"wait": [f"{step} days" if step % 2 else f"{15 * step} min" for step in range(60)]}
+    assert numbers(fit(cells), cells)[:4] == [0, 24, 0.5, 72]
+    assert numbers(fit(cells), {"wait": ["1h30", "00:00:04,5"]}) == [1.5, 0.00125]
+
+
+def test_zero_dates_may_be_most_of_a_column():
+    model = fit({"returned": ["0000-00-00"] * 100 + DAYS[:15]})
+    assert (kinds(model), model.model.features[0].missing) == ({"returned": "date"}, 100)
+
+
 def test_time_slots_match_by_value():
     model = fit({"slot": ["9:00", "13:30", "17:00"] * 21})
     assert scored(model, {"slot": ["09:00:00", "PT48600S"]}) == scored(model, {"slot": ["9:00", "13:30"]})

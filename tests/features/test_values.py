@@ -95,6 +95,11 @@ def test_versions_among_text_keep_their_zeros():
     assert (probabilities[3], notices) == (probabilities[4], [])
 
 
+def test_one_text_or_the_callers_word_makes_versions_of_numbers():
+    assert len(levels(fit({"version": ["beta", *["3.1", "3.10", "3.9"] * 39]}))) == 4
+    assert len(levels(fit({"version": ["3.1", "3.10", "3.9"] * 39}, categorical=["version"]))) == 3
+
+
 @pytest.mark.parametrize("pair", [("t", "f"), ("TRUE", "FALSE"), (1, 0), ("Y", "N"), ("ja", "nein"), ("Oui", "Non")])
 def test_yes_is_one_value_of_a_two_valued_column(pair):
     model = fit({"fragile": [*pair, pair[0]] * 21})

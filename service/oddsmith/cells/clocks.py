@@ -39,16 +39,19 @@ def may_be_placeholders(seconds: Any) -> Any:
 
 def plausible_span(format: DateFormat) -> tuple[float, float]:
     """From the first second that is no placeholder, to the one after the last."""
+    if format.rules == 1:
+        return -np.inf, np.inf
     return max(new_year(format.first_year), EARLIEST), min(new_year(format.last_year) + 366 * DAY, LATEST)
 
 
-def placeholder_rows(seconds: list[float] | np.ndarray, format: DateFormat) -> np.ndarray | None:
-    """None if there are none."""
-    first, last = plausible_span(format)
-    if format.rules == 1 or (isinstance(seconds, list) and all(first <= each < last for each in seconds)):
+def placeholder_rows(seconds: list[float] | np.ndarray, first: float, last: float) -> np.ndarray | None:
+    """For dates with this plausible span. None if there are none."""
+    if type(seconds) is list and len(seconds) == 1 and first <= seconds[0] < last:
         return None
     values = np.asarray(seconds)
-    rows = np.flatnonzero((values < first) | (values >= last))
+    if not (outside := (values < first) | (values >= last)).any():
+        return None
+    rows = np.flatnonzero(outside)
     rows = rows[may_be_placeholders(values[rows])]
     return rows if len(rows) else None
 

@@ -18,6 +18,7 @@ from oddsmith.cells.date_shapes import (
     ANY_DATES,
     Dates,
     DateShape,
+    are_zero_dates,
     compact_dates,
     date_shape,
     dates_of,
@@ -232,7 +233,9 @@ def _count_batches(column: Column) -> CellCounts:
             _count_numbers(found, batch, number, count)
         elif shape := date_shape(batch.shape):
             dates = dates_of(column, batch, shape)
-            real = rows_in(batch.only(exist)) if any_of(exist := dates.exist()) else 0
+            if any_of((exist := dates.exist()) ^ True):
+                exist = exist | are_zero_dates(batch, shape)
+            real = rows_in(batch.only(exist)) if any_of(exist) else 0
             found.dates += real
             if real < count:
                 _count_words(found, batch, count - real, exist ^ True)
@@ -278,7 +281,7 @@ def _count_dates(found: CellCounts, batch: Batch, shape: DateShape, dates: Dates
         if shape.two_way:
             found.short_starts.update(np.unique(start).tolist())
             found.short_ends.update(years)
-            found.short_codes += 0 if shape.spans[3] or "/" in str(batch.shape) else count
+            found.short_codes += 0 if shape.spans[3] else count
     else:
         _count_seconds(found, dates.seconds(True))
     if shape.two_way:

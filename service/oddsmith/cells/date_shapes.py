@@ -37,7 +37,7 @@ _YEAR, _LONG_YEAR = r"(?P<year>1111|11)", r"(?P<year>1111)"
 _DAY = r"(?P<day>11?)(?:st|nd|rd|th|er)?"
 _NAME = r"(?P<name>[^\W\d_]{3,10}+)\.?"
 _GAP = r"(?:\s(?:de|of)\s|[-/.,]?\s{0,2})"
-_CLOCK = r"""(?P<hour>11?) (?: (?:[:.h](?=11)|:(?=1:))(?P<minute>11?)
+_CLOCK = r"""(?P<hour>11?) (?: (?:[:.h](?=11)|:)(?P<minute>11?)
     (?: (?:[:.](?=11)|:)(?P<second>11?) (?:[.,:]1++)? )? | (?=\s?[ap]\.?\s?m) )
     (?: \s?(?P<half>[ap])\.?\s?m\.? )?"""
 _ZONE_NAME = r"z|utc|gmt|uhr|(?-i:[A-Z]{1,4}T)"

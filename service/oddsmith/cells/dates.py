@@ -54,7 +54,7 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> P
         seconds = arrow.clock_seconds(column.cells)
         offsets = arrow.offset_seconds(column.cells, seconds)
         # A database's infinite date is a placeholder like any other.
-        return ParsedDates(seconds.clip(FIRST_SECOND, LAST_SECOND), (), (), offsets)
+        return ParsedDates(seconds.clip(FIRST_SECOND, LAST_SECOND, out=seconds), (), (), offsets)
     if len(column) > FEW and (numbers := column.derive(floats)) is not None:
         seconds = _numbered(numbers, format)
         return ParsedDates(seconds, np.flatnonzero(np.isnan(seconds) & ~np.isnan(numbers)).tolist(), ())
@@ -85,8 +85,6 @@ def _read_batches(column: Column, found: Batches, format: DateFormat, options: R
             dates = dates_of(column, batch, shape, format)
             seconds = dates.seconds(True)
             dated.append((batch, shape))
-            if format.rules > 1 and any_of(seconds != seconds):
-                seconds = where(are_zero_dates(batch, shape), FIRST_SECOND, seconds)
             if shape.offset is not None:
                 offsets = found.blank() if offsets is None else offsets
                 offsets[batch.positions] = offsets_of(batch, shape)
@@ -102,7 +100,10 @@ def _read_batches(column: Column, found: Batches, format: DateFormat, options: R
             continue
         values[batch.positions] = seconds
         if any_of(impossible := seconds != seconds):
-            words.append(batch.only(impossible))
+            if format.rules > 1 and dated and dated[-1][0] is batch:
+                values[batch.positions] = seconds = where(are_zero_dates(*dated[-1]), FIRST_SECOND, seconds)
+                impossible = seconds != seconds
+            words += [batch.only(impossible)] if any_of(impossible) else []
 
     swapped: list[int] = []
     if undecided:

@@ -8,13 +8,14 @@ from oddsmith.schemas.formats import Rules
 
 _SECONDS = {"week": 604_800, "w": 604_800, "day": 86_400, "h": 3600, "min": 60, "m": 60, "s": 1}
 _AMOUNT = r"1++(?:\.1++)?"
-_TIME = r"(?P<h>1++):(?P<m>11)(?::(?P<s>11(?:\.1++)?))?"
-_STORED = re.compile(rf"(?P<sign>-)?PT(?P<s>{_AMOUNT}(?:e[-+]?1++)?)S")
+_TIME = r"(?P<h>1++):(?P<m>11)(?::(?P<s>11(?:[.,]1++)?))?"
+_STORED = re.compile(rf"(?P<sign>-)?PT(?P<s>{_AMOUNT}(?:e[-+]?11?)?)S")
 _FIRST_CLOCK = re.compile(r"(?P<h>1{1,3}):(?P<m>11)(?::(?P<s>11))?")
 _LAYOUTS = [
     _STORED,
     re.compile(rf"(?P<sign>-)?{_TIME}"),
     re.compile(r"(?P<sign>-)?(?P<m>1++):(?P<s>11\.1++)"),
+    re.compile(r"(?P<h>1++)\s?h\s?(?P<m>11)"),
     # As pandas, Python and PostgreSQL write them, the days and the time each have their own sign.
     re.compile(rf"(?P<day_sign>-)?(?P<day>1++)\s?(?:days?|d),?\s(?:\+|(?P<time_sign>-))?{_TIME}"),
     # As .NET, Oracle and Spark do, one sign serves both.

@@ -32,6 +32,7 @@ _SIDE = re.compile(
 _DASH = re.compile(rf"\s*+(?P<before>{CURRENCY})\s*+[-–]\s*+|\s*+[-–]\s*+(?P<after>{CURRENCY})\s*+| -  ++")
 _OTHER: dict[str, Mark] = {".": ",", ",": "."}
 _TO_PLAIN = {mark: str.maketrans(mark, ".", _SPACERS + other) for mark, other in _OTHER.items()}
+_EITHER_MARK = str.maketrans(",", ".", "")
 
 
 class NumberShape(NamedTuple):
@@ -127,13 +128,13 @@ def values_of(batch: Batch, shape: NumberShape, mark: Mark, minutes_first: bool 
 
 
 def seconds_of(batch: Batch, shape: DurationShape, minutes_first: bool = False) -> Any:
-    seconds = sum(size * _digits(batch, start, end, ".") for start, end, size in shape.fields)
+    seconds = sum(size * _digits(batch, start, end, None) for start, end, size in shape.fields)
     return seconds / 60 if minutes_first and shape.is_pair else seconds
 
 
-def _digits(batch: Batch, start: int, end: int, mark: Mark) -> Any:
+def _digits(batch: Batch, start: int, end: int, mark: Mark | None) -> Any:
     """Python and Arrow both round digits to the nearest double, so the two agree to the bit."""
-    to_plain = _TO_PLAIN[mark]
+    to_plain = _TO_PLAIN[mark] if mark else _EITHER_MARK
     if isinstance(batch.positions, int):
         return float(batch.cells[start:end].translate(to_plain))
     text = str(batch.shape)

@@ -25,13 +25,19 @@ def units_of(counts: CellCounts) -> list[str]:
     units = sorted(counts.units.keys() - counts.stray_units().keys())
     if units == ["%"] and "" in counts.unit_cells:  # 0.12 beside 12%
         units.append("")
+    if len(units) > 1 and all(map(seconds_per, units)) and counts.units.total() >= counts.numbers - counts.zeros:
+        return [CLOCK]
     return [unit for unit in units if not seconds_per(unit)] if CLOCK in units else units
 
 
 def lacks_one_unit(name: str, counts: CellCounts) -> bool:
-    """Whether the cells have units that no column of numbers could have."""
+    """Whether the cells have several units, or a few have one that the rest lack."""
     units = units_of(counts)
-    return len(units) > 1 or (bool(units) and _is_exception(units[0], name, counts))
+    return (
+        len(units) > 1
+        or (units == [CLOCK] and CLOCK not in counts.units)
+        or (bool(units) and _is_exception(units[0], name, counts))
+    )
 
 
 def _is_exception(unit: str, name: str, counts: CellCounts) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -90,13 +90,15 @@ def notices_of(notice_tallies: NoticeTallies) -> list[Notice]:
 class CheckedTable:
     """A table being read for a model, with the notices and errors that its rows have earned so far."""
 
-    __slots__ = ("inputs", "options", "row_errors", "row_notices", "table")
+    __slots__ = ("derived", "inputs", "options", "row_errors", "row_notices", "table")
 
     def __init__(self, table: Table, options: ReadingOptions, inputs: Collection[str] = ()) -> None:
         """`inputs` are all the columns that the model reads: none of them is a misspelling of another."""
         self.table = table
         self.options = options
         self.inputs = inputs
+        self.derived: dict[str, Any] = {}
+        """What one feature has read for the others."""
         self.row_notices: list[RowNotice] = []
         self.row_errors: list[RowError] = []
 

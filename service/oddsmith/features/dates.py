@@ -7,12 +7,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from oddsmith.cells import read_dates
-from oddsmith.cells.clocks import DAY
+from oddsmith.cells.clocks import DAY, plausible_span
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.features.checked_table import CheckedTable, NoticeTallies, RowNotice, notices_of
 from oddsmith.features.kinds import MISSING, CodeProfile, CodeSignal, FeatureProfile, LabelledPart
 from oddsmith.features.numeric import WordTally, training_values
-from oddsmith.features.times import Times, note_ignored_zones, read_times, times_from
+from oddsmith.features.times import Times, TimesReader, note_ignored_zones, times_from
 from oddsmith.schemas.encodings import DateEncoding, DatePart
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.model import FeatureKind
@@ -74,7 +74,7 @@ class DateLearner:
     def times(self, checked: CheckedTable) -> tuple[Times, WordTally]:
         reading = read_dates(checked.table.column(self.name), self.format, self.options)
         _, words = training_values(checked, self.name, reading, "date")
-        return times_from(checked, self.name, reading, self.format), words
+        return times_from(checked, self.name, reading, self.format, plausible_span(self.format)), words
 
     def values(self, checked: CheckedTable) -> tuple[Floats, WordTally]:
         times, words = self.times(checked)
@@ -129,7 +129,7 @@ class DateReader:
     usual_range = None
 
     def __init__(self, encoding: DateEncoding) -> None:
-        self._encoding = encoding
+        self._encoding, self._times = encoding, TimesReader(encoding)
         self.columns = [encoding.name]
         self.codes = [CodeSignal(part, len(LABELS[part]) + 1, {}) for part in encoding.parts]
         if not encoding.gaps:
@@ -137,8 +137,9 @@ class DateReader:
 
     def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         encoding = self._encoding
-        times = read_times(checked, encoding)
-        note_ignored_zones(checked, encoding, times)
+        times = self._times.read(checked)
+        if times.offsets is not None:
+            note_ignored_zones(checked, encoding, times)
         seconds = times.clock
         codes += date_codes(seconds, encoding.parts)
         if not encoding.midnights and len(rows := _at_midnight(np.asarray(seconds)).nonzero()[0]):

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from oddsmith.cells import CellCounts, Mark, settle_dates, settle_numbers
+from oddsmith.cells import CellCounts, Mark, level_key, settle_dates, settle_numbers
 from oddsmith.cells.counts import names_a_date
+from oddsmith.cells.levels import version_key
 from oddsmith.cells.settling import lacks_one_unit
 from oddsmith.cells.truths import are_truths
 from oddsmith.cells.units import CLOCK
@@ -54,7 +55,9 @@ class Candidate:
 
     def category(self) -> CategoryLearner:
         decimal = None if self.counts.words else self.options.decimal or self.counts.decimal
-        return CategoryLearner(self.name, decimal, self.options, versions=self.counts.words > 0)
+        return CategoryLearner(
+            self.name, decimal, self.options, versions=self.counts.words > 0 or self.forced == "categorical"
+        )
 
     def cardinality(self) -> Cardinality:
         return cardinality(self.name, self.options, self.parts)
@@ -115,6 +118,8 @@ def _holds_numbers(column: Candidate) -> bool:
         return False  # such as "1d" and "2h"
     if are_truths(counts.word_keys) and column.cardinality().distinct <= counts.distinct_words + 2:
         return False  # such as 0, 1 and "yes"
+    if counts.words and counts.decimal and column.cardinality().distinct <= MANY_LEVELS and _holds_versions(column):
+        return False
     if not counts.numbers or others <= 0.05 * counts.numbers:
         return counts.numbers > 0
     if names.may_name_a_serial(column.name) or (counts.numbers < others and counts.distinct_words > FEW_WORDS):
@@ -124,11 +129,17 @@ def _holds_numbers(column: Candidate) -> bool:
     return distinct_numbers > MANY_LEVELS or mostly_distinct
 
 
+def _holds_versions(column: Candidate) -> bool:
+    """Whether it has both 3.1 and 3.10."""
+    keys = column.parts.total(column.category().summarise).levels.tallies
+    return any(version_key(key) and level_key(key) in keys for key in keys)
+
+
 def _holds_time_slots(column: Candidate) -> bool:
-    """A few times within one day."""
+    """A few times within one day, which recur."""
     hours = column.counts.pairs + column.counts.triples
     within_a_day = 0 <= hours.low <= hours.high <= HOURS and column.counts.units.keys() == {CLOCK}
-    return within_a_day and column.cardinality().distinct <= HOURS
+    return within_a_day and (found := column.cardinality()).distinct <= min(HOURS, found.rows / 2)
 
 
 def _holds_codes(column: Candidate) -> bool:
@@ -177,8 +188,12 @@ def _numbers_the_rows(name: str, found: WholeNumbers) -> bool:
     counts_up = found.distinct_whole == found.rows >= 0.9 * (last - first + 1) and (
         found.rows >= 100 or first in (0, 1)
     )
-    dialled = found.look_dialled and not names.names_a_quantity(name) and not names_a_date(name)
+    dialled = found.look_dialled and not (names.names_a_quantity(name) or _may_name_a_date(name))
     return counts_up or dialled or (names.may_name_a_serial(name) and not found.look_counted)
+
+
+def _may_name_a_date(name: str) -> bool:
+    return names_a_date(name) or names.hints_at_a_date(name)
 
 
 def _too_varied(column: Candidate) -> ExclusionReason | None:
@@ -210,7 +225,7 @@ def _date_notices(column: Candidate, format: DateFormat) -> Iterator[Notice]:
             f"In {excerpt(name)}, two-digit years were read as {last - 99} to {last}, which keeps them in the past."
         )
         yield Notice(code="reading_chosen", message=message, column=name)
-    if counts.short_codes == counts.dates and not (names_a_date(name) or names.hints_at_a_date(name)):
+    if counts.short_codes == counts.dates and len(counts.short_starts) < 28 and not _may_name_a_date(name):
         message = (
             f"{excerpt(name)} holds three short numbers to a cell, which were read as dates. "
             "If they are codes, name the column in categorical."

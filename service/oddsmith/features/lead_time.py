@@ -12,7 +12,7 @@ from oddsmith.features.dates import DateLearner
 from oddsmith.features.distribution import ByClass, learn_number
 from oddsmith.features.kinds import FeatureProfile, LabelledPart
 from oddsmith.features.numeric import usual_range
-from oddsmith.features.times import Times, note_ignored_zones, read_times
+from oddsmith.features.times import Times, TimesReader, note_ignored_zones
 from oddsmith.schemas.encodings import DateColumn, LeadTimeEncoding
 from oddsmith.schemas.model import FeatureKind
 
@@ -27,7 +27,7 @@ def lead_time_name(start: str, end: str) -> str:
 def days_between(start: Times, end: Times, zoned: bool = True) -> Floats:
     """Between instants. Where either has neither an offset nor a zone, the two are taken to be on one clock."""
     seconds: Floats = np.subtract(end.clock, start.clock)
-    if zoned and all(each.zone or each.offsets is not None for each in (start, end)):
+    if zoned and (start.zone or start.offsets is not None) and (end.zone or end.offsets is not None):
         seconds -= np.nan_to_num(end.all_offsets() - start.all_offsets())
     return seconds / DAY
 
@@ -72,12 +72,13 @@ class LeadTimeReader:
 
     def __init__(self, encoding: LeadTimeEncoding) -> None:
         self._encoding = encoding
+        self._start, self._end = TimesReader(encoding.start), TimesReader(encoding.end)
         self.columns = [encoding.start.name, encoding.end.name]
         self.usual_range = usual_range(encoding)
 
     def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         first, last = self._encoding.start, self._encoding.end
-        start, end = read_times(checked, first), read_times(checked, last)
+        start, end = self._start.read(checked), self._end.read(checked)
         zoned = first.format.rules > 1
         numbers.append(days_between(start, end, zoned))
         for column, own, other in ((first, start, end), (last, end, start)):

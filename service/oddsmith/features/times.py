@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.cells import read_dates
-from oddsmith.cells.clocks import offsets_at, offsets_on, placeholder_rows, zone_option
+from oddsmith.cells.clocks import offsets_at, offsets_on, placeholder_rows, plausible_span, zone_option
 from oddsmith.cells.dates import ParsedDates
 from oddsmith.core.arrays import Flags, Floats
 from oddsmith.features.checked_table import CheckedTable, RowNotice
@@ -29,9 +29,11 @@ class Times(NamedTuple):
         return offsets
 
 
-def times_from(checked: CheckedTable, name: str, reading: ParsedDates, format: DateFormat) -> Times:
-    clock, zone = reading.values, zone_option(checked.options) or format.timezone
-    if (rows := placeholder_rows(clock, format)) is not None:
+def times_from(
+    checked: CheckedTable, name: str, reading: ParsedDates, format: DateFormat, plausible: tuple[float, float]
+) -> Times:
+    clock, zone = reading.values, zone_option(checked.options) if checked.options.timezone else format.timezone
+    if (rows := placeholder_rows(clock, *plausible)) is not None:
         clock = np.array(clock, float)
         clock[rows] = np.nan
         checked.row_notices.append(RowNotice("placeholder", name, rows))
@@ -47,10 +49,21 @@ def times_from(checked: CheckedTable, name: str, reading: ParsedDates, format: D
     return Times(np.where(np.isnan(written), clock, instants + offsets), offsets, zone)
 
 
-def read_times(checked: CheckedTable, column: DateColumn | DateEncoding) -> Times:
-    reading = read_dates(checked.column(column.name, column.gaps), column.format, checked.options)
-    checked.values(column.name, reading, column.words, "date")
-    return times_from(checked, column.name, reading, column.format)
+class TimesReader:
+    """A column is read once for a table, however many features use it."""
+
+    def __init__(self, column: DateColumn | DateEncoding) -> None:
+        self._settings = column.name, column.gaps, column.format, column.words, plausible_span(column.format)
+        self._key = repr(self._settings)
+
+    def read(self, checked: CheckedTable) -> Times:
+        times: Times | None = checked.derived.get(self._key)
+        if times is None:
+            name, gaps, format, words, plausible = self._settings
+            reading = read_dates(checked.column(name, gaps), format, checked.options)
+            checked.values(name, reading, words, "date")
+            times = checked.derived[self._key] = times_from(checked, name, reading, format, plausible)
+        return times
 
 
 def note_ignored_zones(

@@ -157,7 +157,7 @@ def _decimal_hint(cell_counts: list[CellCounts], of_format: Mark | None) -> Mark
 
 def _unused_notices(column: Candidate, reason: ExclusionReason) -> list[Notice]:
     """For a column that pooling left with one value, or whose kind the caller named in vain."""
-    if reason != "constant" or (levels := column.cardinality().distinct) <= MANY_LEVELS:
+    if reason != "constant" or holds_dates(column.counts) or (levels := column.cardinality().distinct) <= MANY_LEVELS:
         message = f"{excerpt(column.name)} is named in {column.forced}, but is {reason}, so it was left out."
         return [Notice(code="column_unusable", message=message, column=column.name)] if column.forced else []
     message = (

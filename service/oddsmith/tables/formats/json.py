@@ -13,6 +13,7 @@ import numpy as np
 import orjson
 
 from oddsmith.cells import Column
+from oddsmith.cells.column import FEW
 from oddsmith.errors import Fault, TooLarge, UnreadableTable
 from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
@@ -39,8 +40,16 @@ class RowsTable(Table):
     _spellings: dict[str, list[str]] | None = None
     _respellings = False
 
-    def __init__(self, rows: list[Row], limits: Limits, lines: Sequence[int] | np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        rows: list[Row],
+        limits: Limits,
+        lines: Sequence[int] | np.ndarray | None = None,
+        braces: int | None = None,
+    ) -> None:
+        """`braces` is at least how many objects the rows are and hold, which spares flat rows a search."""
         self._rows = rows
+        self._may_nest = braces is None or braces > len(rows)
         self._limits = limits
         self._lines = lines
         self._columns = {}
@@ -56,7 +65,7 @@ class RowsTable(Table):
     def _keys(self) -> dict[str, list[str]]:
         """Each column's spellings: rows may differ in a key's letter case."""
         if self._spellings is None:
-            if dict in map(type, chain.from_iterable(map(dict.values, self._rows))):
+            if self._may_nest and dict in map(type, chain.from_iterable(map(dict.values, self._rows))):
                 self._rows, self._objects = opened(self._rows, self._limits)
             sent: Row = {}
             for start in range(0, self.row_count, 256):
@@ -115,7 +124,7 @@ class RowsTable(Table):
 
 def split_json(content: bytes, limits: Limits) -> tuple[dict[str, Any], Table | None]:
     """A JSON body's option keys, and its rows or columns if it has them."""
-    return _split(_parsed(content, limits), limits)
+    return _split(_parsed(content, limits), limits, content)
 
 
 def json_options(content: bytes, limits: Limits) -> tuple[dict[str, Any], bool]:
@@ -138,8 +147,9 @@ def _parsed(content: bytes, limits: Limits) -> Any:
         raise _not_json(error, error.lineno) from None
 
 
-def _split(document: Any, limits: Limits) -> tuple[dict[str, Any], Table | None]:
-    if type(document) is not dict:
+def _split(document: Any, limits: Limits, content: Content) -> tuple[dict[str, Any], Table | None]:
+    wrapped = type(document) is dict
+    if not wrapped:
         if type(document) is not list:
             raise UnreadableTable('The body must be a JSON object, such as {"rows": [{"weight": 12.5}]}.')
         document = {"rows": document}
@@ -154,7 +164,11 @@ def _split(document: Any, limits: Limits) -> tuple[dict[str, Any], Table | None]
         raise UnreadableTable('"rows" must be a list of objects, even for one row: {"rows": [{"weight": 12.5}]}.')
     if not _ONLY_DICTS.issuperset(map(type, rows)):
         raise _not_objects(rows, None)
-    return document, RowsTable(rows, limits)
+    return document, RowsTable(rows, limits, None, _braces(content) - wrapped if len(rows) > FEW else None)
+
+
+def _braces(content: Content) -> int:
+    return sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("{"))) for block in blocks(content))
 
 
 def _columns_table(columns: object, limits: Limits) -> Table:
@@ -199,7 +213,7 @@ def read_json_file(content: Content, limits: Limits) -> Table:
         raise _not_json(error, lines[-1]) from None
     if not _ONLY_DICTS.issuperset(map(type, rows)):
         raise _not_objects(rows, lines)
-    return RowsTable(rows, limits, lines)
+    return RowsTable(rows, limits, lines, _braces(content))
 
 
 def _read_document(content: Content, limits: Limits) -> Table:
@@ -208,7 +222,7 @@ def _read_document(content: Content, limits: Limits) -> Table:
     document = _parsed(content[:], limits)
     if type(document) is dict and type(document.get("rows")) is not list and type(document.get("columns")) is not dict:
         return RowsTable([document], limits, [1])  # JSON Lines with one line
-    others, table = _split(document, limits)
+    others, table = _split(document, limits, content)
     if others or table is None:
         raise UnreadableTable(
             f"The file holds {excerpt(next(iter(others), 'nothing'))} beside its table. Send it as the body, with "

@@ -59,7 +59,7 @@ def find_header(head: list[Row], required: Sequence[str], column_names: Sequence
     index = ranks.index(max(ranks))
     line, cells = head[index]
     matches = ranks[index][0]
-    is_data = not matches and _is_like(cells, [row.cells for row in head[index + 1 :]])
+    is_data = not matches and len(cells) > 1 and _is_like(cells, [row.cells for row in head[index + 1 :]])
     looks_like_data = is_data or (not matches and _has_measures(cells))
     return Header(list(map(as_name, cells)), line, head[:index], matches, looks_like_data, is_data)
 

@@ -12,8 +12,8 @@ from oddsmith.schemas.formats import NumberFormat
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables.grid.rows import Grid, is_number
 
-_LABEL = r"(?i)tota+l|summe|ergebnis|\b(?:sum|somme|s[ou]ma)\b"
-_HAS_LABEL = re.compile(_LABEL).search
+_WORDS = r"tota+l|ergebnis|s(?:umme|um\b|omme\b|[ou]ma\b)"
+_HAS_LABEL, _LABEL = re.compile(_WORDS).search, f"(?i){_WORDS}"
 _LABEL_COLUMNS = 4
 _END_ROWS = 500
 """A report has a subtotal this near one of its ends. Other tables are not searched further."""
@@ -63,7 +63,9 @@ def _labelled(grid: Grid) -> set[int]:
     for column in grid.columns[:_LABEL_COLUMNS]:
         cells = column.cells
         if isinstance(cells, list):
-            rows.update(row for row, cell in enumerate(cells) if type(cell) is str and _HAS_LABEL(cell))
+            if not _HAS_LABEL(" ".join([cell for cell in cells if type(cell) is str]).lower()):
+                continue
+            rows.update(row for row, cell in enumerate(cells) if type(cell) is str and _HAS_LABEL(cell.lower()))
         elif any(
             pc.any(pc.match_substring_regex(end, _LABEL)).as_py() for end in (cells[:_END_ROWS], cells[-_END_ROWS:])
         ):

@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import orjson
@@ -15,6 +15,8 @@ from oddsmith.cells.text import Mark, is_number_key, level_key
 from oddsmith.schemas.base import Cell
 
 T = TypeVar("T")
+Declared = Literal["category", "int96"]
+"""What a Parquet file says of a column beyond its type: that pandas had it as a categorical, or how it stores times."""
 
 FEW = 48
 """Up to this many cells, a Python loop is quicker than setting up arrays."""
@@ -28,7 +30,7 @@ NESTED_FAULT = "is a list or an object, where a cell holds one value"
 class Column:
     """A list of JSON values or an Arrow array. It is cheap to make, and keeps what is derived from it."""
 
-    __slots__ = ("_derived", "absent", "cells", "decimal_hint", "from_sheet", "is_category", "name")
+    __slots__ = ("_derived", "absent", "cells", "decimal_hint", "declared", "from_sheet", "name")
 
     def __init__(
         self,
@@ -37,7 +39,7 @@ class Column:
         absent: Sequence[int] = (),
         decimal_hint: Mark | None = None,
         from_sheet: bool = False,
-        is_category: bool = False,
+        declared: Declared | None = None,
     ) -> None:
         self.name = name
         self.cells: list[Any] | pa.ChunkedArray = cells if type(cells) is list else arrow.simplified(cells)
@@ -47,8 +49,7 @@ class Column:
         """The mark that the file's format suggests."""
         self.from_sheet = from_sheet
         """Whether the cells are a worksheet's, which stores 12% as 0.12."""
-        self.is_category = is_category
-        """Whether the file declares the cells to be levels, as pandas does for a categorical."""
+        self.declared = declared
         self._derived: dict[object, Any] | None = None
 
     def __len__(self) -> int:
@@ -102,7 +103,7 @@ class Column:
             cells = [None if blank else cell for cell, blank in zip(cells, rows.tolist(), strict=True)]
         else:
             cells = pc.take(cells, pa.array(np.arange(len(cells)), mask=rows))
-        return Column(self.name, cells, self.absent, self.decimal_hint, self.from_sheet)
+        return Column(self.name, cells, self.absent, self.decimal_hint, self.from_sheet, self.declared)
 
 
 def packed(values: list[Any], kind: np.dtype[Any]) -> np.ndarray:

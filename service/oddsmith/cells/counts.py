@@ -150,7 +150,7 @@ class CellCounts:
 
 
 def count_cells(column: Column, options: ReadingOptions) -> CellCounts:
-    declared, column = column.is_category * len(column), without_markers(column, options.missing)
+    declared, column = (column.declared == "category") * len(column), without_markers(column, options.missing)
     if column.holds(arrow.is_date):
         cells: Any = column.cells
         found = CellCounts(blanks=cells.null_count, dates=len(column) - cells.null_count)

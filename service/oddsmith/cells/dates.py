@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from oddsmith.cells import arrow
 from oddsmith.cells.batches import Batch, Batches, Positions, any_of, batches_of, where
@@ -51,8 +52,11 @@ def read_dates(column: Column, format: DateFormat, options: ReadingOptions) -> P
     if options.missing:
         column = without_markers(column, options.missing, format.rules)
     if column.holds(arrow.is_date):
-        seconds = arrow.clock_seconds(column.cells)
-        offsets = arrow.offset_seconds(column.cells, seconds)
+        cells: Any = column.cells
+        if format.rules == 1 and column.declared == "int96":  # read in nanoseconds, far dates wrapped round
+            cells = cells.cast(pa.timestamp("ns"), safe=False)
+        seconds = arrow.clock_seconds(cells)
+        offsets = arrow.offset_seconds(cells, seconds)
         # A database's infinite date is a placeholder like any other.
         return ParsedDates(seconds.clip(FIRST_SECOND, LAST_SECOND, out=seconds), (), (), offsets)
     if len(column) > FEW and (numbers := column.derive(floats)) is not None:

@@ -78,7 +78,8 @@ class DateInput:
 
     def _changes(self, zone: str) -> list[tuple[float, float]]:
         """Each instant from which the zone has another offset, over the years that the column may have."""
-        days = np.arange(*np.clip(clocks.plausible_span(self.format), EARLIEST, LATEST), DAY)
+        first, last = clocks.plausible_span(self.format)
+        days = np.arange(max(first, EARLIEST), min(last, LATEST), DAY)
         daily = clocks.offsets_at(days, zone)
         steps = (days[:-1][np.diff(daily) != 0, None] + np.arange(0, DAY + 1, clocks.STEP)).ravel()
         offsets = np.concatenate([daily[:1], clocks.offsets_at(steps, zone)])

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from oddsmith.cells import Column
 from oddsmith.cells.arrow import is_text
+from oddsmith.cells.column import Declared
 from oddsmith.errors import UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import Body, RequiredColumns
@@ -65,12 +66,12 @@ def _categoricals(schema: pa.Schema) -> set[str]:
     return set()
 
 
-def _column(name: str, cells: pa.ChunkedArray, is_category: bool = False) -> Column:
+def _column(name: str, cells: pa.ChunkedArray, declared: Declared | None = None) -> Column:
     zone = getattr(cells.type, "tz", None)
     try:
         if zone:
             pc.local_timestamp(pa.scalar(0, cells.type))
-        return Column(name, cells, (), ".", is_category=is_category)
+        return Column(name, cells, (), ".", declared=declared)
     except pa.ArrowException as error:
         raise UnreadableTable(f"Column {name!r} has a type that cannot be read: {error}") from None
 
@@ -127,7 +128,9 @@ def read_open(source: pa.NativeFile, required: RequiredColumns, limits: Limits, 
         columns += [] if parent is None or parent in names else [_column(parent, whole)]
         for field in own:
             cells = next(stored) if whole is None else pc.struct_field(whole, list(field.path[1:]))
-            columns.append(_column(field.name, cells, field.name in categoricals and pa.types.is_integer(field.type)))
+            coded_levels = field.name in categoricals and pa.types.is_integer(field.type)
+            int96 = metadata.schema.column(field.leaves[0]).physical_type == "INT96"
+            columns.append(_column(field.name, cells, "category" if coded_levels else "int96" if int96 else None))
     return Table(columns, table.num_rows, names=names)
 
 

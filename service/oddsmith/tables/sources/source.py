@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from pyarrow import types
 
 from oddsmith.cells import Column, arrow
+from oddsmith.cells.column import Declared
 from oddsmith.errors import Fault, Unavailable, UnreadableTable
 from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
@@ -207,7 +208,7 @@ def _disagreement(name: str, finding: str) -> UnreadableTable:
 
 def _read_columns(pieces: Sequence[Piece], names: Sequence[str], limits: Limits) -> list[Column]:
     cells: dict[str, list[pa.ChunkedArray]] = {name: [] for name in names}
-    size, categories = 0, set[str]()
+    size, declared = 0, dict[str, Declared]()
     for piece in pieces:
         with _opened(piece.file) as content:
             table = read_open(content, RequiredColumns((), only=tuple(names)), limits, piece.groups)
@@ -217,12 +218,10 @@ def _read_columns(pieces: Sequence[Piece], names: Sequence[str], limits: Limits)
                 _repeated(piece.constants[name_key(name)], piece.row_count) if column is None else column.cells
             )
             size += found[-1].nbytes
-            categories |= {name} if column is not None and column.is_category else set()
+            declared |= {name: column.declared} if column is not None and column.declared else {}
         check_bytes(size, limits)
         check_memory(size, limits)
-    return [
-        Column(name, _joined(name, found), (), ".", is_category=name in categories) for name, found in cells.items()
-    ]
+    return [Column(name, _joined(name, found), (), ".", declared=declared.get(name)) for name, found in cells.items()]
 
 
 def _repeated(value: str | None, count: int) -> pa.ChunkedArray:

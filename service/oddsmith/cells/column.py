@@ -59,7 +59,7 @@ class Column:
         """The rows at these positions."""
         cells = self.cells
         taken = list(map(cells.__getitem__, rows.tolist())) if isinstance(cells, list) else cells.take(rows)
-        return Column(self.name, taken, (), self.decimal_hint, self.from_sheet)
+        return Column(self.name, taken, (), self.decimal_hint, self.from_sheet, self.declared)
 
     def value(self, row: int) -> Cell:
         """One cell as a JSON scalar."""

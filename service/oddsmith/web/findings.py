@@ -11,7 +11,7 @@ from oddsmith.web.wording import count, number, percent, quoted
 
 TOO_GOOD_AUC = 0.99
 CHANCE_AUC = 0.55
-"""Where there is no interval, an AUC up to this is taken for chance."""
+"""An AUC up to this is of no use and, where there is no interval, is taken for chance."""
 FEW_ROWS = 30
 MAX_NAMES = 12
 
@@ -56,6 +56,8 @@ def _judge(model: Model, shown: Evaluation) -> tuple[Literal["good", "mixed", "p
     lowest_accuracy = intervals.accuracy[0] if intervals and intervals.accuracy else None
     if auc <= CHANCE_AUC if lowest_auc is None else lowest_auc <= 0.5:
         return "poor", "No better than the baseline on unseen rows, beyond what luck explains"
+    if auc <= CHANCE_AUC:
+        return "poor", "Hardly better than the baseline on unseen rows"
     if shown.row_count < FEW_ROWS:
         return "mixed", "The unseen rows are too few to tell how good the model is"
     if auc > TOO_GOOD_AUC:
@@ -104,7 +106,7 @@ def cautions(model: Model, shown: Evaluation) -> list[str]:
     """The service's warnings, the gravest first, and what the figures themselves suggest."""
     notices = [each for each in in_order(model.notices) if each.code != "few_flagged"] + few_flagged_notices(shown)
     few_flagged = (
-        f"At this threshold the model catches only {percent(shown.metrics.recall)} of the {quoted(model.positive)} "
+        f"At this threshold the model catches {percent(shown.metrics.recall)} of the {quoted(model.positive)} "
         "rows. A lower one catches more: see “Where to draw the line”."
     )
     found = [

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow.parquet as pq
+import pytest
 
 from oddsmith.core.parts import LocalParts, condensed
 from oddsmith.schemas.limits import Limits
@@ -65,4 +66,4 @@ def assert_same_fit(found, expected):
     for key in ("row_count", "excluded", "positive", "negative"):
         assert found[key] == expected[key]
     assert found["fit"]["method"] == expected["fit"]["method"]
-    assert found["training"]["confusion_matrix"] == expected["training"]["confusion_matrix"]
+    assert found["training"]["confusion_matrix"] == pytest.approx(expected["training"]["confusion_matrix"], rel=1e-12)

@@ -19,7 +19,8 @@ class Cluster:
     def __init__(self, folder, env):
         self._folder = Path(folder)
         self._env = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "DASK_"))} | env
-        self._env["PYTHONPATH"] = str(Path(__file__).parents[2])  # for functions of the tests that workers run
+        root = Path(__file__).parents[2]  # workers run this checkout's code, and functions of its tests
+        self._env["PYTHONPATH"] = os.pathsep.join([str(root), str(root / "service")])
         self.processes = []
         self.workers = []
 

@@ -42,7 +42,8 @@ def test_numbers_categories_dates_and_lead_times(database, gaps):
     file = orders_model(gaps)
     assert {each.kind for each in file.scoring.encodings} == {"numeric", "categorical", "date", "lead_time"}
     columns = new_orders()
-    assert set(columns["city"]) & set(encoding(file, "city").pooled)
+    assert encoding(file, "city").pooled
+    assert set(columns["city"]) - set(encoding(file, "city").levels)
     assert_agrees(database, file, columns, ORDER_TYPES)
     assert database.names == ["label", "probability", POSITION, *columns]
 
@@ -179,7 +180,9 @@ def test_extreme_log_odds(database):
 def test_thousands_of_levels(database):
     file, random = category_model(["a", "b"]), np.random.default_rng(0)
     levels = [f"Город {number}" for number in range(4000)]
-    many = encoding(file, "kind").model_copy(update={"levels": levels[:2500], "pooled": levels[2500:]})
+    many = encoding(file, "kind").model_copy(
+        update={"levels": levels[:2500], "pooled": 1500, "pooled_names": levels[2500:]}
+    )
     lookup = Lookup(axes=[Axis(feature="kind", part="level", size=2503)], effects=random.normal(size=2503).tolist())
     file = with_terms(file, encodings=[many], lookups=[lookup], baselines=[])
     assert_agrees(database, file, {"kind": [*levels[::97], "Деревня"]}, {"kind": TEXT})

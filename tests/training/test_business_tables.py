@@ -18,7 +18,8 @@ def sound_model(api, name, target, rows, reading=None, **options):
     model = api.train(file, target, **reading, **options)
     prediction, evaluation = api.predict(model, file, **reading), api.evaluate(model, file, **reading)
     assert model["row_count"] == len(prediction["labels"]) == rows
-    assert not {each["code"] for each in prediction["notices"]} & {"unseen_level", "missing_value", "out_of_range"}
+    assert not {each["code"] for each in prediction["notices"]} & {"missing_value", "out_of_range"}
+    assert notices(prediction, "unseen_level").keys() <= notices(model, "levels_pooled").keys()
     assert evaluation["metrics"] == model["training"]["metrics"]
     matrix = evaluation["confusion_matrix"]
     assert sum(prediction["flagged"]) == matrix["true_positives"] + matrix["false_positives"]
@@ -37,15 +38,17 @@ def test_dataco(api):
     refusal = api.refused("suspected_leak", "/train", reference_file(name), target=target)
     assert [each["column"] for each in refusal["errors"]] == ["Delivery Status"]
     rows = len(pd.read_csv(reference_file(name), encoding="latin-1"))
-    model = sound_model(api, name, target, rows, exclude="Delivery Status")
+    pair = api.refused("suspected_leak", "/train", reference_file(name), target=target, exclude="Delivery Status")
+    assert "Days for shipping (real)" in pair["detail"]
+    later = ["Delivery Status", "Days for shipping (real)", "shipping date (DateOrders)"]
+    model = sound_model(api, name, target, rows, exclude=later)
     expected = {"Order Id": "identifier", "Customer Id": "identifier", "Order Item Id": "identifier"}
     expected |= {"Product Description": "empty", "Product Status": "constant", "Customer Email": "constant"}
     assert excluded(model).items() >= (expected | {"Order Profit Per Order": "collinear"}).items()
     assert not [name for name, kind in kinds(model).items() if kind == "numeric" and name.endswith(("Id", "Zipcode"))]
     assert features(model)["order date (DateOrders)"]["date_format"]["day_first"] is False
-    assert "1,906 levels" in notices(model, "levels_pooled")["Order City"]["message"]
+    assert "1,906 levels" in str(notices(model, "levels_pooled")["Order City"]["details"])
     assert "México" in features(api.full(model))["Order Country"]["levels"]
-    assert "Days for shipping (real)" in notices(model, "suspected_leak")
 
 
 def test_scms(api):
@@ -66,7 +69,7 @@ def test_telco(api):
     model = sound_model(api, "telco_churn.csv", "Churn", 7043)
     assert excluded(model) == {"customerID": "identifier"}
     assert (kinds(model)["TotalCharges"], features(model)["TotalCharges"]["missing"]) == ("numeric", 11)
-    assert "No internet service" in notices(model, "collinear")["StreamingTV"]["message"]
+    assert "No internet service" in str(notices(model, "collinear")["StreamingTV"]["details"])
     assert model["positive"] == "Yes"
     assert "InternetService[No]" in by_term(model)
 

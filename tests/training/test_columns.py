@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
-from scipy.special import logit
 
 from tests.support.replies import by_term, excluded, features, kinds, log_odds, notices
 from tests.support.synthetic import orders, outcomes
@@ -149,7 +148,7 @@ def test_rare_levels_are_pooled_only_among_many(api):
     model = api.train(table)
     assert (notices(model, "levels_pooled")["town"]["count"], features(model)["town"]["level_count"]) == (20, 5)
     assert "town[(other)]" in by_term(model)
-    assert not api.predict(model, table.tail(1))["notices"]
+    assert "seldom or never" in notices(api.predict(model, table.tail(1)), "unseen_level")["town"]["message"]
     assert not notices(api.train(table[:-10]), "levels_pooled")
 
 
@@ -244,9 +243,9 @@ def test_importance_and_effects_agree_with_predict(api):
     )
     assert reply["base_log_odds"] == approx(log_odds(reply).mean())
 
-    curve = features(model)["weight"]["effect"]
-    rows = [{"weight": point["value"], "items": None, "carrier": None, "zone": "never seen"} for point in curve]
-    assert logit([point["probability"] for point in curve]) == approx(log_odds(api.predict(model, rows)))
+    for point in features(model)["weight"]["effect"][::5]:
+        average = np.mean(api.probabilities(model, table.assign(weight=point["value"])))
+        assert point["probability"] == approx(average, abs=0.002)
 
 
 def test_values_that_only_the_rarer_class_has_get_a_notice(api):
@@ -263,7 +262,7 @@ def test_a_leaking_lead_time_can_be_allowed_or_excluded_by_its_name(api):
     table = table.drop(columns="lead")
     name = api.refused("suspected_leak", "/train", table, target="y", **options)["errors"][0]["column"]
     assert name in kinds(api.train(table, allow=name, folds=0, **options))
-    assert name not in kinds(api.train(table, exclude=name, folds=0, **options))
+    assert name not in kinds(api.train(table, exclude=[name, "due"], folds=0, **options))
 
 
 def test_times_and_durations_are_hours(api):

@@ -61,6 +61,7 @@ _LAYOUTS = [
         rf"{_NAME} {_GAP} {_DAY} (?!1) {_GAP} {_YEAR} {_TIME}",
         rf"{_LONG_YEAR} {_GAP} {_NAME} {_GAP} {_DAY} {_TIME}",
         rf"{_NAME} \s++ {_DAY} \s {_CLOCK} {_ZONE} \s {_LONG_YEAR}",
+        rf"{_LONG_YEAR} (?P<spaced>\.\s?) (?P<month>11?) \.\s? (?P<day>11?) \.? {_TIME}",  # in Korea and Hungary
         rf"{_LONG_YEAR} 年 (?P<month>11?) 月 (?P<day>11?) 日 {_TIME}",
         rf"{_LONG_YEAR} (?P<month>11) (?P<day>11) [t\s] (?P<hour>11):?(?P<minute>11):?(?P<second>11)? {_ZONE}",
     )
@@ -103,7 +104,8 @@ def _date_shape(shape: str, rules: Rules) -> DateShape | None:
         if found := layout.fullmatch(masked):
             parts = found.groupdict()
             month = _MONTHS.get(fold(parts["name"])) if "name" in parts else 0
-            if month is None or (rules == 1 and (parts["named"] or "1" in (parts["minute"], parts["second"]))):
+            newer = parts["named"] or "spaced" in parts or "1" in (parts["minute"], parts["second"])
+            if month is None or (rules == 1 and newer):
                 return None
             names = ["either" if name == "month" and "either" in parts else name for name in _FIELDS]
             spans = tuple(found.span(name) if parts.get(name) else None for name in names)

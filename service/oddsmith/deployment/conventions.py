@@ -22,7 +22,7 @@ Conventions = dict[str, Any]
 
 ALLOWANCES = {"gaps": "a row without it", "words": "text in place of a value"}
 """What a model accepts in a column only because its training table had some."""
-SPELLINGS = ("decimal", "day_first", "minutes_first", "minus", "last_short_year")
+SPELLINGS = ("decimal", "day_first", "minutes_first", "minus", "placeholders", "last_short_year")
 """How a value is written, which the fitted terms know nothing of."""
 DESCRIPTIONS = ("rules", "first_year", "last_year", "offsets")
 """These describe the training table, and promise callers nothing. Any field of a format that is not listed here is
@@ -146,7 +146,8 @@ def _is_kept(field: str, promised: Conventions, own: Conventions) -> bool:
         return promised["rules"] == 1 or any(abs(one - other) <= 60 for one, other in pairs)
     if field == "last_short_year":  # It moves on with the years.
         return bool(abs(own[field] - promised[field]) <= 10)
-    return field in (*ALLOWANCES, "minus") and not promised[field]  # What it governs was refused until now.
+    # What these govern was refused until now, or was far out of range.
+    return field in (*ALLOWANCES, "minus", "placeholders") and not promised[field]
 
 
 def _offsets(conventions: Conventions) -> list[float]:
@@ -161,7 +162,7 @@ def _can_adopt(field: str, theirs: Any, own: Any, key: str, earlier: ModelFile, 
         return None in (theirs, own) and any(max(pair) <= SAME_SCALE * min(pair) for pair in sizes)
     if field == "decimal":  # Levels that are numbers are stored as text, which the other mark must read alike.
         encoding = next((each for each in new.scoring.encodings if name_key(each.name) == key), None)
-        levels = [*getattr(encoding, "levels", ()), *getattr(encoding, "pooled", ())]
+        levels = getattr(encoding, "named_levels", ())
         return all(level_key(level, theirs) == level_key(level, own) for level in levels)
     return field in ALLOWANCES or field in SPELLINGS
 
@@ -183,6 +184,8 @@ def _lost_markers(serving: ModelFile, new: ModelFile) -> list[str]:
 def _way(field: str, value: object) -> str:
     if field in ALLOWANCES:
         return f"{ALLOWANCES[field]} is accepted"
+    if isinstance(value, tuple):
+        return f"{in_words([f'{each:.15g}' for each in value]) or 'no number'} standing for no value"
     if field == "day_first" and value is not None:
         return "the day first" if value else "the month first"
     name = {"decimal": "decimal mark", "day_first": "order of day and month"}.get(field, field.replace("_", " "))

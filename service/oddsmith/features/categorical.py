@@ -104,20 +104,23 @@ class CategoryLearner:
             name=self.name,
             gaps=bool(missing.any()),
             levels=[spellings[level] for level in kept],
-            pooled=[spellings[level] for level in pooled],
+            pooled=len(pooled),
             decimal=self.decimal,
         )
         axis = Axis(feature=self.name, part="level", size=len(kept) + 3)
         profile = CodeProfile(axis, [*encoding.levels, POOLED, MISSING, UNSEEN], counts, 0 if len(kept) else 1)
         notices = [self._pooling(len(pooled), len(order))] if len(pooled) else []
-        notices += self._near_misses([*encoding.levels, *encoding.pooled])
+        notices += self._near_misses(encoding.levels, [spellings[level] for level in pooled])
         return FeatureProfile(encoding, missing, codes=[profile], notices=notices)
 
-    def _near_misses(self, levels: list[str]) -> list[Notice]:
-        """They are not merged, since "St." need not be "St"."""
-        marked = [level for level in levels if level.endswith((".", ",", ";"))]
-        known = set(map(fold, levels)) if marked else ()
-        if not (strays := [level for level in marked if fold(level[:-1]) in known]):
+    def _near_misses(self, levels: list[str], pooled: list[str]) -> list[Notice]:
+        """They are not merged, since "St." need not be "St". Two that are both pooled share an effect already."""
+        marked = [level for level in (*levels, *pooled) if level.endswith((".", ",", ";"))]
+        kept, rare = (set(map(fold, each if marked else ())) for each in (levels, pooled))
+        strays = [
+            each for each in marked if fold(each[:-1]) in kept or (fold(each[:-1]) in rare and fold(each) in kept)
+        ]
+        if not strays:
             return []
         message = (
             f"{excerpt(self.name)} has both {excerpt(strays[0])} and {excerpt(strays[0][:-1])}, which count as two "
@@ -136,13 +139,13 @@ class CategoryLearner:
 def level_codes(encoding: CategoryEncoding) -> dict[str, int]:
     """Each known level's code, by its key."""
     keys, pooled = level_keys(encoding), len(encoding.levels)
-    codes = dict.fromkeys(map(keys.__getitem__, encoding.pooled), pooled)
+    codes = dict.fromkeys(map(keys.__getitem__, encoding.pooled_names), pooled)
     return codes | {keys[level]: code for code, level in enumerate(encoding.levels)}
 
 
 def level_keys(encoding: CategoryEncoding) -> dict[str, str]:
     """Each level's key, by its spelling. 3.10 has its own only beside another spelling of that number."""
-    keys = {level: level_key(level, encoding.decimal) for level in (*encoding.levels, *encoding.pooled)}
+    keys = {level: level_key(level, encoding.decimal) for level in encoding.named_levels}
     sharing = Counter(keys.values())
     return {level: (sharing[key] > 1 and version_key(level)) or key for level, key in keys.items()}
 
@@ -152,7 +155,7 @@ class CategoryReader:
     usual_range = None
 
     def __init__(self, encoding: CategoryEncoding) -> None:
-        missing, unseen, invalid = (len(encoding.levels) + extra for extra in (1, 2, 3))
+        missing, unseen, invalid = len(encoding.levels) + 1, encoding.other_code, len(encoding.levels) + 3
         notice_codes = {unseen: "unseen_level", invalid: "invalid"} | (
             {} if encoding.gaps else {missing: "missing_value"}
         )

@@ -11,22 +11,25 @@ from oddsmith.cells.dates import ParsedDates
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.errors import MAX_LISTED, Fault, InvalidValue, MissingColumn, OddsmithError
 from oddsmith.messages import count_of_rows, excerpt
-from oddsmith.schemas.notices import Notice, RowNoticeCode
+from oddsmith.schemas.notices import Notice, RowNoticeCode, in_order
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import Table
 
 RowList = Sequence[int] | Ints
 CellNoticeCode = RowNoticeCode | Literal["reading_chosen"]
 ROW_MESSAGES: dict[CellNoticeCode, str] = {
-    "missing_value": "{column} has no value in {rows}. Training always had one, so its average effect was used.",
+    "missing_value": "{column} has no value in {rows}. Training always had one, so it was estimated from the others.",
     "missing_time": "{column} has no time of day in {rows}{example}. Training always had one; it was read as midnight.",
-    "unseen_level": "{column} has a value that training never saw in {rows}{example}. Its average effect was used.",
+    "unseen_level": (
+        "{column} has a value that training saw seldom or never in {rows}{example}. It was scored like the rare "
+        "values, or from the other columns."
+    ),
     "unreadable_value": "{column} holds text in {rows}{example}. As in training, that counts as a missing value.",
     "out_of_range": "{column} is far outside its training range in {rows}{example}. Check the unit.",
-    "placeholder": "{column} has a placeholder for a date in {rows}{example}. That counts as a missing value.",
+    "placeholder": "{column} has a placeholder in {rows}{example}. That counts as a missing value.",
     "unit_assumed": (
-        "{column} is in %, and has a plain number under 1 in {rows}{example}. Training had none so small. "
-        "It was read as so many percent: send 35 or 35% for 35%, not 0.35."
+        "{column} has a plain number that may be in another unit in {rows}{example}. A plain number is read as percent "
+        "or hours, as in training: send 35 for 35%, not 0.35, and 48 for two days."
     ),
     "zone_ignored": (
         "{column} has an offset from UTC that the model has no clock for in {rows}{example}. It was read as written. "
@@ -61,30 +64,39 @@ class RowTally:
     rows: tuple[int, ...] = ()
     """The first few, by their place in the whole table."""
     example: str = ""
+    """The first one's cell, which is for a reply and never for a model."""
+    place: str = ""
+    """The first one's line or row."""
 
     @classmethod
     def of(cls, table: Table, name: str | None, rows: RowList) -> Self:
         """The example is from the named column."""
         column = table.get(name) if name is not None and len(rows) else None
         example = "" if column is None else excerpt(column.value(int(rows[0])))
-        return cls(len(rows), tuple(table.first_row + int(row) for row in rows[:MAX_LISTED]), example)
+        place = _place(table, int(rows[0])) if len(rows) else ""
+        return cls(len(rows), tuple(table.first_row + int(row) for row in rows[:MAX_LISTED]), example, place)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.count + other.count, (self.rows + other.rows)[:MAX_LISTED], self.example or other.example
-        )
+        first = self if self.count else other
+        return type(self)(self.count + other.count, (self.rows + other.rows)[:MAX_LISTED], first.example, first.place)
+
+
+def _place(table: Table, row: int) -> str:
+    line = table.line(row)
+    return f"line {line}" if line else f"row {table.first_row + row}"
 
 
 NoticeTallies = dict[tuple[CellNoticeCode, str], RowTally]
 
 
-def notices_of(notice_tallies: NoticeTallies) -> list[Notice]:
+def notices_of(notice_tallies: NoticeTallies, *, stored: bool = False) -> list[Notice]:
+    """Notices that will be `stored` cite a line in place of a cell."""
     notices = []
     for (code, name), seen in notice_tallies.items():
-        example = seen.example and f", such as {seen.example}"
+        example = f", such as {seen.place if stored else seen.example}" if seen.example else ""
         message = ROW_MESSAGES[code].format(column=excerpt(name), rows=count_of_rows(seen.count), example=example)
         notices.append(Notice.about_rows(code, message, name, seen.count, seen.rows))
-    return notices
+    return in_order(notices)
 
 
 class CheckedTable:
@@ -159,7 +171,7 @@ class CheckedTable:
         if not self.row_errors:
             return
         first = next(self.faults())
-        place = f"line {first['line']}" if first["line"] else f"row {self.table.first_row + (first['row_index'] or 0)}"
+        place = _place(self.table, first["row_index"] or 0)
         count = len(self.refused_rows())
         others = f" At least {count_of_rows(count)} cannot be read." if count > 1 else ""
         error = next(each.error for each in self.row_errors if each.column == first["column"])

@@ -83,7 +83,7 @@ class DateLearner:
     def notices_from(self, tallies: NoticeTallies) -> list[Notice]:
         """Text among the dates is told by its `WordTally`."""
         own = {key: tally for key, tally in tallies.items() if key[0] != "unreadable_value" and key[1] == self.name}
-        return [*self.notices, *notices_of(own)]
+        return [*self.notices, *notices_of(own, stored=True)]
 
     def summarise(self, labelled: LabelledPart) -> DateSummary:
         checked = CheckedTable(labelled.table, self.options)

@@ -15,6 +15,7 @@ from oddsmith.errors import InvalidOption, InvalidValue
 from oddsmith.features import names
 from oddsmith.features.cardinality import Cardinality, WholeNumbers, cardinality, whole_numbers
 from oddsmith.features.categorical import MANY_LEVELS, CategoryLearner
+from oddsmith.features.contacts import holds_contacts
 from oddsmith.features.dates import DateLearner
 from oddsmith.features.kinds import LabelledPart, Learner
 from oddsmith.features.numeric import NumericLearner
@@ -25,6 +26,8 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 
 HOURS = 24
+EPOCHS = (1e9, 1e12)
+"""September 2001, in seconds and in milliseconds. Twice that is in 2033."""
 FEW_WORDS = 5
 """So many distinct texts, such as "pending" or "not measured", may fill most of a column of numbers or dates."""
 
@@ -75,13 +78,19 @@ def detect(column: Candidate) -> Learner[Any] | ExclusionReason:
     if column.forced == "numeric":
         _check_numeric(column)
         return column.numeric()
-    if column.forced == "categorical" or (counts.declared_levels and counts.numbers > counts.words):
+    if column.forced == "categorical":
         return column.category()
+    if counts.declared_levels and counts.numbers > counts.words:
+        return (None if column.trusted else _personal(column)) or column.category()
     if holds_dates(counts):
         return column.date()
     if _holds_numbers(column) and not _holds_codes(column):
         return _measurement(column)
-    return (None if column.trusted else _too_varied(column)) or column.category()
+    return (None if column.trusted else _too_varied(column) or _personal(column)) or column.category()
+
+
+def _personal(column: Candidate) -> ExclusionReason | None:
+    return "personal" if holds_contacts(column.name, column.parts) else None
 
 
 def _check_numeric(column: Candidate) -> None:
@@ -165,8 +174,16 @@ def _measurement(column: Candidate) -> NumericLearner | ExclusionReason:
     found = whole_numbers(learner, column.parts)
     if found.fractions or found.rows <= MANY_LEVELS:
         return learner
+    if _may_name_a_date(column.name) and any(all(low < end < 2 * low for end in found.extremes) for low in EPOCHS):
+        message = (
+            f"{excerpt(column.name)} seems to count seconds or milliseconds since 1970, and was read as a quantity. "
+            "For its weekday and time of day, and to be validated over time, write it as 2026-03-04T14:30:00Z."
+        )
+        return replace(learner, notices=(Notice(code="maybe_codes", message=message, column=column.name),))
     if _numbers_the_rows(column.name, found):
         return "identifier"
+    if found.share_with(9) >= 0.9 and _personal(column):
+        return "personal"
     repeated = found.distinct_whole <= found.rows / 4 and found.extremes[0] >= 0
     if not repeated or found.share_with(5) < 0.9 or found.tens > found.rows / 2 or names.names_a_quantity(column.name):
         return learner

@@ -20,6 +20,7 @@ QUANTILES = (np.arange(256) + 0.5) / 256
 SKETCH = (np.arange(4096) + 0.5) / 4096
 """The quantiles that stand for a part on another machine."""
 BARS = 16
+MIN_PLACEHOLDERS = 3
 WILD_GAP, WILD_SHARE, MIN_ORDINARY = 5, 0.05, 7
 """Values are wild beyond a gap of so many times the range of the rest, if they are so few and the rest so varied."""
 
@@ -197,7 +198,13 @@ def _outside(own: Distribution, other: Distribution) -> float:
 def _ordinary(found: ByClass, quantiles: Floats, rows_below: Floats) -> Ordinary | None:
     total = found.positives.moments.count + found.negatives.moments.count
     few = max(WILD_SHARE * total, min(1.5, total / 8))
-    first, last = max(int(rows_below.searchsorted(few, "right")) - 1, 0), int(rows_below.searchsorted(total - few)) - 1
+    minimum, maximum = found.extremes
+    under = over = few
+    if _is_nines(minimum) or _is_nines(maximum):  # wild in however many rows
+        lowest, _, highest = found.counts(np.array([np.nextafter(minimum, np.inf), maximum])).sum(axis=0)
+        under, over = few + lowest * _is_nines(minimum), few + highest * _is_nines(maximum)
+    first = max(int(rows_below.searchsorted(under, "right")) - 1, 0)
+    last = int(rows_below.searchsorted(total - over)) - 1
     if last - first < MIN_ORDINARY - 3 or np.ptp(quantiles) <= WILD_GAP * (quantiles[last] - quantiles[first]):
         return None
     lower, upper = (
@@ -214,6 +221,18 @@ def _ordinary(found: ByClass, quantiles: Floats, rows_below: Floats) -> Ordinary
         inner += Moments.of(each.values[rows] - low, None if each.weights is None else each.weights[rows], low)
     below, _, above = found.counts(np.array([low, np.nextafter(high, np.inf)])).sum(axis=0)
     return Ordinary(low, high, inner, (below, above))
+
+
+def placeholders_in(number: NumberProfile) -> tuple[float, ...]:
+    """Wild extremes such as -999 that recur, and so stand for no value."""
+    if not number.ordinary:
+        return ()
+    ends = zip((number.minimum, number.maximum), number.ordinary.wild_rows, strict=True)
+    return tuple(end for end, rows in ends if rows >= MIN_PLACEHOLDERS and _is_nines(end))
+
+
+def _is_nines(value: float) -> bool:
+    return abs(value) >= 99 and set(f"{abs(value):.15g}") <= {"9", "."}
 
 
 def _last_before_gap(rising: Floats, start: float) -> float:

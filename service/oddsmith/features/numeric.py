@@ -1,15 +1,16 @@
 """A column of numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oddsmith.cells import ParsedCells, read_numbers
 from oddsmith.cells.dates import ParsedDates
+from oddsmith.cells.units import CLOCK
 from oddsmith.core.arrays import Flags, Floats
 from oddsmith.features.checked_table import CheckedTable, RowNotice, RowTally
-from oddsmith.features.distribution import ByClass, learn_number
+from oddsmith.features.distribution import ByClass, learn_number, placeholders_in
 from oddsmith.features.kinds import LARGEST, FeatureProfile, LabelledPart
 from oddsmith.messages import count_of_rows, excerpt
 from oddsmith.schemas.encodings import LeadTimeEncoding, NumericEncoding
@@ -28,7 +29,7 @@ class WordTally(RowTally):
         if not self.count:
             return []
         message = (
-            f"{excerpt(name)} holds text in {count_of_rows(self.count)}, such as {self.example}. "
+            f"{excerpt(name)} holds text in {count_of_rows(self.count)}, such as {self.place}. "
             "That counts as a missing value; name the column in categorical to keep such texts apart."
         )
         return [Notice.about_rows("unreadable_value", message, name, self.count, self.rows)]
@@ -58,7 +59,20 @@ class NumericLearner:
 
     def values(self, checked: CheckedTable) -> tuple[Floats, WordTally]:
         reading = read_numbers(checked.table.column(self.name), self.format, self.options, self.flag)
+        if self.format.placeholders:
+            reading = _without_placeholders(checked, self.name, reading, self.format)
         return training_values(checked, self.name, reading, "number")
+
+    def corrected(self, profile: FeatureProfile) -> "NumericLearner | None":
+        """The learner to run again with, if the profile shows placeholders."""
+        if not profile.number or not (found := placeholders_in(profile.number)):
+            return None
+        message = (
+            f"In {excerpt(self.name)}, {' and '.join(f'{each:.15g}' for each in found)} is far from the other values "
+            "and recurs, so it counts as a missing value. If it is a real one, name the column in allow."
+        )
+        notices = (*self.notices, Notice(code="placeholder", message=message, column=self.name))
+        return replace(self, format=self.format.model_copy(update={"placeholders": found}), notices=notices)
 
     def summarise(self, part: LabelledPart) -> tuple[ByClass, WordTally]:
         values, words = self.values(CheckedTable(part.table, self.options))
@@ -77,6 +91,14 @@ class NumericLearner:
             under_one=self.format.unit == "%" and any(_under_one(each.values).any() for each in found),
         )
         return learn_number(encoding, found, [*self.notices, *words.notices(self.name)])
+
+
+def _without_placeholders(checked: CheckedTable, name: str, reading: ParsedCells, format: NumberFormat) -> ParsedCells:
+    if not (found := np.isin(reading.values, format.placeholders)).any():
+        return reading
+    checked.row_notices.append(RowNotice("placeholder", name, np.flatnonzero(found)))
+    values = np.where(found, np.nan, reading.values)
+    return reading._replace(values=values.tolist() if isinstance(reading.values, list) else values)
 
 
 def _under_one(values: Any) -> Flags:
@@ -106,7 +128,13 @@ class NumericReader:
         name, gaps, format, words, flag = self._settings
         column = checked.column(name, gaps)
         reading = read_numbers(column, format, checked.options, flag)
+        if format.placeholders:
+            reading = _without_placeholders(checked, name, reading, format)
         numbers.append(checked.values(name, reading, words, "number"))
         if self._doubts_fractions and len(small := np.flatnonzero(_under_one(reading.values))):
             plain = small[["%" not in str(cell) for cell in column.take(small).values()]]
-            checked.row_notices += [RowNotice("unit_assumed", name, plain)] if len(plain) else []
+        elif format.unit == CLOCK and column.from_sheet:  # where a duration that has lost its format is days
+            plain = np.flatnonzero([isinstance(cell, int | float) and abs(cell) > 0 for cell in column.values()])
+        else:
+            return
+        checked.row_notices += [RowNotice("unit_assumed", name, plain)] if len(plain) else []

@@ -36,14 +36,29 @@ class NumericEncoding(BaseEncoding):
 
 
 class CategoryEncoding(BaseEncoding):
-    """One signal, `level`. With L levels its codes are 0 to L-1, then L for pooled, L+1 missing and L+2 unseen."""
+    """One signal, `level`. With L levels its codes are 0 to L-1, then L for pooled, L+1 missing and L+2 unseen.
+
+    Where levels were pooled without their names, every other value is taken for one of them.
+    """
 
     kind: Literal["categorical"] = "categorical"
     levels: list[str]
-    pooled: list[str]
+    pooled: int = Field(ge=0)
+    """How many rare levels share an effect. Rare values may point to a person, so they are not kept."""
+    pooled_names: list[str] = Field(default_factory=list)
+    """Only a model of format 1 has them."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the levels are numbers."""
     rules: Rules = 2
+
+    @property
+    def named_levels(self) -> list[str]:
+        return [*self.levels, *self.pooled_names]
+
+    @property
+    def other_code(self) -> int:
+        """The code of a value that is not named."""
+        return len(self.levels) + (0 if self.pooled and not self.pooled_names else 2)
 
 
 class DateEncoding(BaseEncoding):

@@ -48,6 +48,8 @@ class NumberFormat(Schema):
     """Whether the duration 59:30 is minutes and seconds, rather than hours and minutes."""
     minus: Literal["CR", "DR"] | None = None
     """Which of an account's two sides is negative, where amounts are marked with them."""
+    placeholders: tuple[float, ...] = ()
+    """Numbers such as -999 that stand for no value in this column."""
     rules: Rules = 2
     """1 for a model stored in format 1, which keeps the readings that it was trained with."""
 

@@ -11,7 +11,7 @@ from oddsmith.schemas.options import RecordedOptions
 
 FeatureKind = Literal["numeric", "categorical", "date"]
 Method = Literal["mle", "firth", "penalized"]
-ExclusionReason = Literal["identifier", "constant", "empty", "collinear", "free_text", "requested"]
+ExclusionReason = Literal["identifier", "constant", "empty", "collinear", "free_text", "personal", "requested"]
 
 
 class ClassSummary(Schema):

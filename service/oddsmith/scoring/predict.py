@@ -22,7 +22,7 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import PredictOptions
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.scoring.reasons import TopReasons
-from oddsmith.tables import Table, write_csv
+from oddsmith.tables import Table, name_key, write_csv
 
 DEFAULTS = PredictOptions()
 NO_INTERVALS = Notice(
@@ -143,7 +143,11 @@ def _with_scorable_rows(predictor: Predictor, table: Table, options: PredictOpti
     with suppress(AmbiguousFormat, MissingColumn):  # for the whole table to settle, or to be refused for
         predictor.probabilities(checked)
         refused = checked.refused_rows().tolist() if checked.row_errors else ()
-    scorable = [row for row in range(checked.table.row_count) if row not in refused]
+    levels = {name_key(each.name) for each in predictor.file.scoring.encodings if each.kind == "categorical"}
+    strange = {(name_key(name), int(row)) for _, name, rows in checked.row_notices for row in rows}
+    labels = ((name_key(name), row) for row, name in table.doubtful.labels.items())
+    totals = {row for key, row in labels if key not in levels or (key, row) in strange}
+    scorable = [row for row in range(checked.table.row_count) if row not in refused and row not in totals]
     return table.doubtful.restore(scorable) if scorable else table
 
 

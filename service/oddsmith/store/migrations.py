@@ -18,8 +18,13 @@ Migration = Callable[[dict[str, Any]], None]
 
 
 def _model_2(document: dict[str, Any]) -> None:
-    """Format 2 reads some cells otherwise, such as durations and placeholder dates. Earlier models keep their rules."""
+    """Format 2 reads some cells otherwise, such as durations and placeholder dates. Earlier models keep their rules.
+
+    It also counts the pooled levels in place of naming them. An earlier model tells them from new ones by name.
+    """
     for encoding in document["scoring"]["encodings"]:
+        if encoding["kind"] == "categorical":
+            encoding.update(pooled=len(encoding["pooled"]), pooled_names=encoding["pooled"])
         for column in (encoding["start"], encoding["end"]) if encoding["kind"] == "lead_time" else (encoding,):
             column.get("format", column)["rules"] = 1
     for feature in document["model"]["features"]:

@@ -61,6 +61,8 @@ class DoubtfulRows(NamedTuple):
     """Rows that were left out because they look like a header, a total or a note, though nothing proves it."""
 
     table: "Table"
+    labels: dict[int, str]
+    """For the rows that add up like a total: the column that calls them so."""
     restore: Callable[[list[int]], "Table"]
     """The whole table, with those at these positions put back."""
 

@@ -1,6 +1,7 @@
 """Studies each column of the training table, and settles which become features."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ TINY = 20
 """In a table of so few rows, what looks like an identifier is used if there is nothing else."""
 MIN_THREADED_ROWS = 20_000
 COLUMNS_PER_PASS = 32
+_SHORTENED = re.compile(r"\W{0,2}\d[\d.,]*(k|m|mm|mn|b|bn)")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class ColumnSelection:
     excluded: dict[str, ExclusionReason]
     clock: NumericLearner | DateLearner | None
     """Reads the `order_by` column."""
+    dates: list[DateLearner]
+    """Also for dates that give no feature, such as those that are always a Monday."""
     notices: list[Notice]
 
 
@@ -112,6 +116,7 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
             raise InvalidOption.about(problem, option="categorical", column=lead_time.name)
         verdicts[lead_time.name] = lead_time
     results = passes.learn(verdicts)
+    results |= passes.learn(dict(_corrected(verdicts, results, options.allow or ())))
     if row_count <= TINY and not any(isinstance(result, FeatureProfile) for result in results.values()):
         results |= passes.learn({each.name: detect(replace(each, trusted=True)) for each in candidates})
 
@@ -122,9 +127,24 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
     clock = None if options.order_by is None else _clock(columns[options.order_by])
     unwanted: dict[str, ExclusionReason] = dict.fromkeys(roles.unwanted, "requested")
     unused = [(columns[name], excluded[name]) for name in roles.candidates if name in excluded]
-    return ColumnSelection(
-        features, unwanted | excluded, clock, [each for column in unused for each in _unused_notices(*column)]
-    )
+    notices = [each for column in unused for each in _unused_notices(*column)]
+    return ColumnSelection(features, unwanted | excluded, clock, _date_learners(verdicts.values()), notices)
+
+
+def _corrected(
+    verdicts: Mapping[str, object], results: Mapping[str, object], allowed: Collection[str]
+) -> Iterator[tuple[str, NumericLearner]]:
+    for name, learner in verdicts.items():
+        profile = None if name in allowed else results[name]
+        if isinstance(learner, NumericLearner) and isinstance(profile, FeatureProfile):
+            yield from [(name, again)] if (again := learner.corrected(profile)) else []
+
+
+def _date_learners(verdicts: Iterable[object]) -> list[DateLearner]:
+    found = [
+        end for each in verdicts for end in ((each.start, each.end) if isinstance(each, LeadTimeLearner) else [each])
+    ]
+    return list({each.name: each for each in found if isinstance(each, DateLearner)}.values())
 
 
 def _without_excluded_objects(roles: Roles, head: Table) -> Roles:
@@ -156,7 +176,14 @@ def _decimal_hint(cell_counts: list[CellCounts], of_format: Mark | None) -> Mark
 
 
 def _unused_notices(column: Candidate, reason: ExclusionReason) -> list[Notice]:
-    """For a column that pooling left with one value, or whose kind the caller named in vain."""
+    """For a column that pooling left with one value, whose kind the caller named in vain, or of shortened amounts."""
+    words = column.counts.word_keys
+    if words and all(map(_SHORTENED.fullmatch, words)) and any(not word[:-1].isdigit() for word in words):
+        message = (
+            f"{excerpt(column.name)} was left out: it seems to hold shortened amounts, such as 1.3M, whose letters "
+            "have several meanings. Write them in full to use it."
+        )
+        return [Notice(code="column_unusable", message=message, column=column.name)]
     if reason != "constant" or holds_dates(column.counts) or (levels := column.cardinality().distinct) <= MANY_LEVELS:
         message = f"{excerpt(column.name)} is named in {column.forced}, but is {reason}, so it was left out."
         return [Notice(code="column_unusable", message=message, column=column.name)] if column.forced else []
@@ -188,7 +215,7 @@ def _no_features(excluded: dict[str, ExclusionReason]) -> NoFeatures:
         return NoFeatures("No column is left to predict from. Send one besides the target, and do not exclude it.")
     reasons = in_words([f"{excerpt(name)} ({reason.replace('_', ' ')})" for name, reason in excluded.items()])
     return NoFeatures(
-        f"No column can be used: {reasons}. To use one that only looks like an identifier or free text, "
-        "name it in allow.",
+        f"No column can be used: {reasons}. To use one that only looks like an identifier, free text or "
+        "personal data, name it in allow.",
         ({"detail": reason, "column": name, "option": "allow"} for name, reason in excluded.items()),
     )

@@ -14,12 +14,10 @@ from oddsmith.core.thresholds import thresholds_at
 from oddsmith.core.weights import WeightSums
 from oddsmith.evaluation.thresholds import few_flagged_notices
 from oddsmith.features.checked_table import RowTally
-from oddsmith.features.dates import DateLearner
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.kinds import FeatureProfile, LabelledPart
 from oddsmith.features.target import Target, left_out_notices, settle_target, settle_weight, unlabelled_rows
 from oddsmith.messages import excerpt
-from oddsmith.schemas.encodings import DateColumn, DateEncoding, LeadTimeEncoding
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.model import Coefficient, Exclusion, Model
 from oddsmith.schemas.notices import Notice
@@ -79,7 +77,7 @@ def train(
 
     selection = select_columns(parts, head, roles, stored_rows)
     profiles = [with_outliers_held(feature, options) for feature in selection.features]
-    dates, allowed = sample_dates(parts, _date_learners(profiles, options), weights.rows), options.allow or ()
+    dates, allowed = sample_dates(parts, selection.dates, weights.rows), options.allow or ()
     if watch_leaks := leaks.can_tell(profiles, weights):
         notices += leaks.check_leaks(profiles, allowed)
         check_date_pairs(dates, profiles, allowed)
@@ -153,19 +151,6 @@ def _class_sizes(part: LabelledPart) -> tuple[WeightSums, RowTally]:
 def _rescaled(scale: float, part: LabelledPart) -> LabelledPart:
     assert part.weights is not None
     return replace(part, weights=scale * part.weights)
-
-
-def _date_learners(features: list[FeatureProfile], options: TrainOptions) -> list[DateLearner]:
-    columns: list[DateEncoding | DateColumn] = [
-        each.encoding for each in features if isinstance(each.encoding, DateEncoding)
-    ]
-    columns += [
-        end
-        for each in features
-        if isinstance(each.encoding, LeadTimeEncoding)
-        for end in (each.encoding.start, each.encoding.end)
-    ]
-    return list({each.name: DateLearner(each.name, each.format, options) for each in columns}.values())
 
 
 def _in_order_of(features: list[FeatureProfile], coefficients: list[Coefficient]) -> list[Coefficient]:

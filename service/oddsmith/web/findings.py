@@ -21,6 +21,7 @@ EXCLUSIONS = {
     "empty": "for being empty",
     "collinear": "for repeating other columns",
     "free_text": "as free text",
+    "personal": "for holding e-mail addresses or phone numbers",
     "requested": "on request",
 }
 

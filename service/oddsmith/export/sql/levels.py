@@ -83,7 +83,7 @@ def matches(encoding: CategoryEncoding, markers: Sequence[str], folding: Folding
         ]
         return Match(tuple(dict.fromkeys(texts)), tuple(dict.fromkeys(numbers)))
 
-    return [*(match([level]) for level in encoding.levels), match(encoding.pooled), match(blanks)]
+    return [*(match([level]) for level in encoding.levels), match(encoding.pooled_names), match(blanks)]
 
 
 def _time_slots(spelling: str) -> list[str]:

@@ -34,7 +34,8 @@ class Signal:
     test: Callable[[Sequence[int]], exp.Expr | None] | None = None
     """The condition that the code is one of these; None if no cell can give them."""
     last_code: int = 0
-    """The code of a row that passes no test."""
+    other_code: int = -1
+    """The code of a row that passes no test, if it is not the last."""
 
     @property
     def value(self) -> exp.Expr:
@@ -71,8 +72,8 @@ def _signals(
         yield "number", Signal({name: days_between(start, end)})
     elif isinstance(encoding, NumericEncoding):
         number = _number(encoding, writer)
-        codes = [writer.number(value) for value, _ in markers_of(markers).numbers]
-        yield "number", Signal({name: _null_among(number, number, codes)})
+        codes = [*(value for value, _ in markers_of(markers).numbers), *encoding.format.placeholders]
+        yield "number", Signal({name: _null_among(number, number, list(map(writer.number, codes)))})
     else:
         assert_never(encoding)
 
@@ -118,7 +119,7 @@ def _date_part(part: DatePart, name: str, date: DateInput, writer: Writer) -> Si
 
 
 def _level(encoding: CategoryEncoding, name: str, markers: Sequence[str], writer: Writer) -> Signal:
-    folding = Folding([*encoding.levels, *encoding.pooled, *markers])
+    folding = Folding([*encoding.named_levels, *markers])
     known = matches(encoding, markers, folding, writer)
     text = folding.of_cell(writer.column(encoding.name), writer)
     columns = {name: text}
@@ -135,7 +136,7 @@ def _level(encoding: CategoryEncoding, name: str, markers: Sequence[str], writer
         )
         return exp.Or(this=by_text, expression=by_number) if by_text and by_number else by_text or by_number
 
-    return Signal(columns, test, last_code=len(known))
+    return Signal(columns, test, last_code=len(known), other_code=encoding.other_code)
 
 
 def _among(name: str, values: list[exp.Expr]) -> exp.Expr | None:

@@ -73,9 +73,9 @@ def _ranges(
 def _codes(axis: Axis, signal: Signal, outcomes: Sequence[Outcome]) -> Iterator[tuple[exp.Expr | None, Outcome]]:
     """A code's branches, the last being the ELSE. Codes with one outcome share a branch."""
     assert signal.test is not None
-    *by_code, otherwise = (outcomes[position] for position in axis.groups or range(signal.last_code + 1))
-    sharing = defaultdict(list)
-    for code, outcome in enumerate(by_code):
+    by_code = [outcomes[position] for position in axis.groups or range(signal.last_code + 1)]
+    otherwise, sharing = by_code[signal.other_code], defaultdict(list)
+    for code, outcome in enumerate(by_code[:-1]):
         if outcome != otherwise:
             sharing[outcome].append(code)
     for outcome, codes in sharing.items():

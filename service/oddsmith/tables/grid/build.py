@@ -47,7 +47,8 @@ def build_table(
         if advice and not required.names:
             raise UnreadableTable(f"{advice['detail']} {error.detail}", [advice, *error.errors]) from error
         raise Table([], 0, names=filled(header.names), advice=advice).missing(required.names) from error
-    if skipped and predicting and (rows := doubtful_rows(grid, skipped, options)):
+    if skipped and predicting and (doubtful := doubtful_rows(grid, skipped, options)):
+        rows = list(doubtful)
         own = zip(names, grid.columns, strict=False)
         columns = [
             Column(name or unnamed(at), each.take(np.array(rows)).cells, (), hint, from_sheet)
@@ -60,7 +61,8 @@ def build_table(
             whole.notices += [notice for notice in table.notices if notice.code != "lines_skipped"]
             return whole
 
-        table.doubtful = DoubtfulRows(Table(columns, len(rows), hint), restore)
+        labels = {at: columns[label].name for at, label in enumerate(doubtful.values()) if label is not None}
+        table.doubtful = DoubtfulRows(Table(columns, len(rows), hint), labels, restore)
     return table
 
 

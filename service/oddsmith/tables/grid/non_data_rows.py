@@ -83,8 +83,11 @@ def non_data_rows(names: list[str], grid: Grid, options: ReadingOptions) -> dict
     return skipped | _footers(top | bottom, grid, skipped, options)
 
 
-def doubtful_rows(grid: Grid, skipped: dict[int, Skip], options: ReadingOptions) -> list[int]:
-    """The skipped rows that could be data all the same: no unit, sum or set phrase proves what they are."""
+def doubtful_rows(grid: Grid, skipped: dict[int, Skip], options: ReadingOptions) -> dict[int, int | None]:
+    """The skipped rows that could be data all the same, in order: no unit or set phrase proves what they are.
+
+    A total that adds up comes with the position of its label. It is data only if that is a level that the model knows.
+    """
 
     def is_proved(row: int, reason: Skip) -> bool:
         cells = grid.rows(row, row + 1)[row]
@@ -98,7 +101,13 @@ def doubtful_rows(grid: Grid, skipped: dict[int, Skip], options: ReadingOptions)
         return bool(sums) and (all(sums) or (any(sums) and words[0] in _BARE_LABELS))
 
     weighed = {row: why for row, why in skipped.items() if why in (Skip.SECOND, Skip.TOTAL, Skip.NOTE)}
-    return sorted(row for row, why in weighed.items() if row not in grid.uneven and not is_proved(row, why))
+    found: dict[int, int | None] = {}
+    for row in sorted(weighed.keys() - grid.uneven.keys()):
+        if not is_proved(row, weighed[row]):
+            found[row] = None
+        elif weighed[row] is Skip.TOTAL and (words := _words(grid.rows(row, row + 1)[row])):
+            found[row] = min(words)
+    return found
 
 
 def cells_equal(column: Column, text: str) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from oddsmith.cells import level_key
+from oddsmith.cells.truths import synonyms
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.figures import figure, interval
 from oddsmith.core.metrics import normal_quantile
@@ -129,11 +130,11 @@ def _references(design: LinearDesign, roles: Roles) -> list[int]:
     references = sorted(design.references)
     chosen: dict[int, int] = {}
     for column, levels in roles.references.items():
-        own = {
-            level_key(name): index for index in design.by_feature.get(column, ()) if (name := design.names[index].level)
-        }
+        own = {name: index for index in design.by_feature.get(column, ()) if (name := design.names[index].level)}
+        by_key = {level_key(name): index for name, index in own.items()}
+        by_key |= {word: by_key[key] for word, key in synonyms(by_key).items()}
         for level in levels:
-            index = own.get(level_key(level))
+            index = own.get(level, by_key.get(level_key(level)))
             if index is None:
                 known = quoted([design.names[each].level for each in own.values()])
                 advice = (

@@ -47,7 +47,7 @@ class Collinearity:
             elif penalised:
                 continue
             else:
-                dropped = [self._dropped(index) for index in indices if index in self.exact]
+                dropped = [self._dropped(index) for index in indices if self._is_repeat(index)]
                 messages = [
                     " ".join(dropped[:5]) + f" The same goes for {len(dropped) - 5:,} more terms." * (len(dropped) > 5)
                 ]
@@ -63,6 +63,11 @@ class Collinearity:
 
     def _repeated(self, feature: str, aliases: dict[int, Ints]) -> list[int]:
         return [int(each) for index in self.design.by_feature[feature] for each in aliases.get(index, ())]
+
+    def _is_repeat(self, index: int) -> bool:
+        """The parts of a date are missing together, which is one term to a reader."""
+        names = self.design.names
+        return index in self.exact and [names[each].term for each in self.exact[index]] != [names[index].term]
 
     def _dropped(self, index: int) -> str:
         names = self.design.names

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from oddsmith.api.settings import Settings
 from oddsmith.errors import OddsmithError
 
-SECRETS = ("api_keys", "predict_keys", "key_names")
+SECRETS = ("api_keys", "predict_keys", "key_names", "database")
 """These have no flag, since any user of the machine can read a command line."""
 
 
@@ -38,7 +38,8 @@ def _parser() -> argparse.ArgumentParser:
         help="start the service",
         argument_default=argparse.SUPPRESS,
         epilog="Each flag is also a variable, such as ODDSMITH_PORT. Keys are variables only, comma-separated: "
-        "ODDSMITH_API_KEYS for full access, ODDSMITH_PREDICT_KEYS, and ODDSMITH_KEY_NAMES as name=key.",
+        "ODDSMITH_API_KEYS for full access, ODDSMITH_PREDICT_KEYS, and ODDSMITH_KEY_NAMES as name=key. "
+        "So is ODDSMITH_DATABASE, a PostgreSQL URL for the ledger.",
     )
     own_first = sorted(Settings.model_fields.items(), key=lambda item: item[0] not in Settings.__annotations__)
     for name, field in own_first:

@@ -69,6 +69,15 @@ def record_operations(http):
     keep("listAliases", http.get("/aliases"))
     keep("getAlias", http.get(f"/aliases/{ALIAS}"))
     keep("getAliasHistory", http.get(f"/aliases/{ALIAS}/history"))
+    http.put(f"/aliases/{ALIAS}", json={"model": ALIAS, "row_id": "order_id"}).raise_for_status()
+    orders = [{"order_id": f"SO-{number}", **row} for number, row in enumerate(NEW, 1)]
+    http.post(f"{MODEL}/predict", json={"rows": orders, "at": "2026-07-06T09:30:00Z"}).raise_for_status()
+    outcomes = [{"order_id": "SO-1", "late": "yes"}, {"order_id": "SO-2", "late": "no"}]
+    send("sendOutcomes", "POST", f"/aliases/{ALIAS}/outcomes", table_examples(outcomes))
+    for media_type in (JSON, "text/csv"):
+        keep("listPredictions", http.get(f"/aliases/{ALIAS}/predictions?row_id=SO-1", headers={"Accept": media_type}))
+    keep("getPerformance", http.get(f"/aliases/{ALIAS}/performance"))
+    keep("erasePredictions", http.delete(f"/aliases/{ALIAS}/predictions?row_id=SO-1"))
     job = keep("train", http.post("/train", json=training[JSON], headers=ASYNC))
     job_when(http, job["id"], "succeeded")
     keep("getJob", http.get(f"/jobs/{job['id']}"))
@@ -106,7 +115,7 @@ def steady(text):
     for found in re.findall(r"\b[0-9A-Z]{26}\b", text):
         ids[found] = ids.get(found) or f"01JGZ8X3V7Q2M5T9R4K6W1B0C{next(numbers)}"
         text = text.replace(found, ids[found])
-    return re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "2027-01-02T10:00:00Z", text)
+    return re.sub(r"\d{4}-\d\d-\d\d[T ][\d:.]+Z", "2027-01-02T10:00:00Z", text)
 
 
 def main():

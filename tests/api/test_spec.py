@@ -42,9 +42,11 @@ def test_everything_is_typed_and_has_an_example_that_fits():
 def test_made_up_requests_get_no_500_and_no_reply_outside_the_spec(tmp_path):
     with start_server(tmp_path / "store", "--max-queue", 10_000) as server, server.client() as http:
         answer(http.post("/train", json={"rows": HISTORY, "target": "late", "alias": ALIAS}), 201)
+        answer(http.put(f"/aliases/{ALIAS}", json={"model": ALIAS, "row_id": "order_id"}))
         # Most calls go to a real model. Deleting its alias would leave the rest nothing to try.
         (tmp_path / "schemathesis.toml").write_text(
             f'[[operations]]\ninclude-path-regex = "^/models/.id./"\nparameters = {{ "path.id" = "{ALIAS}" }}\n'
+            f'[[operations]]\ninclude-path-regex = "^/aliases/.name./"\nparameters = {{ "path.name" = "{ALIAS}" }}\n'
             '[[operations]]\ninclude-name = "POST /train"\nparameters = { "query.target" = "late" }\n'
             '[[operations]]\ninclude-name = "DELETE /aliases/{name}"\nparameters = { "path.name" = "a" }\n'
         )

@@ -9,6 +9,7 @@ import pytest
 from oddsmith.client import calls, keywords
 from oddsmith.schemas import options
 from oddsmith.schemas.comparison import CompareOptions
+from oddsmith.schemas.ledger import OutcomesOptions
 from oddsmith.schemas.service import AliasUpdate
 
 
@@ -40,6 +41,7 @@ def test_the_service_does_not_load_the_client():
         (keywords.ReadingKeywords, options.ReadingOptions, set()),
         (keywords.DriftKeywords, options.DriftOptions, set()),
         (keywords.CompareKeywords, CompareOptions, {"models"}),
+        (keywords.OutcomesKeywords, OutcomesOptions, set()),
         (calls.AliasKeywords, AliasUpdate, {"model"}),
     ],
 )

@@ -66,3 +66,25 @@ def test_weighted_rows_are_compared_with_their_weights(api):
     model = api.train(table, sample_weight="k")
     assert not drifted(api.drift(model, table, sample_weight="k"))
     assert notices(api.drift(model, table), "unweighted")
+
+
+def week_of_trade(seed, rows, start, days):
+    """Weekends are worse, and the table also names each row's weekday and month."""
+    random = np.random.default_rng(seed)
+    at = pd.Timestamp(start) + pd.to_timedelta(random.integers(0, days, rows) * 24 + random.uniform(6, 22, rows), "h")
+    table = orders(seed, rows).assign(at=at.round("s"), weekday=at.day_name(), month=at.month)
+    return table.assign(y=np.where((at.day_of_week > 4) & (random.random(rows) < 0.6), 1, table.y))
+
+
+@pytest.mark.parametrize("unused", ["at", "weekday"])
+def test_a_single_clean_day_is_not_drift_and_a_changed_one_is(api, unused):
+    model = api.train(week_of_trade(40, 8000, "2025-01-01", 200), exclude=unused)
+    for number in range(1, 8):
+        reply = api.drift(model, day := week_of_trade(40 + number, 900, f"2025-09-0{number}", 1))
+        assert (drifted(reply), reply["score"]["drifted"]) == (set(), False)
+    assert not drifted(api.drift(model, week_of_trade(50, 5000, "2025-09-01", 10)))
+    assert drifted(api.drift(model, day.assign(weight=day.weight * 1.609))) == {"weight"}
+    assert api.drift(model, day.assign(weight=day.weight * 3))["score"]["drifted"]
+    assert drifted(api.drift(model, day.assign(month=None))) == {"month"}
+    if unused == "weekday":
+        assert drifted(api.drift(model, day.assign(at=day["at"] - pd.Timedelta(hours=6)))) == {"at"}

@@ -1,17 +1,14 @@
 """Real databases behind one function: load a typed table named `input`, run a query, and give its rows as dicts."""
 
-import os
-import shutil
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing, contextmanager
 from datetime import date
-from pathlib import Path
 
 import duckdb
 import psycopg
 import pytest
+
+from tests.support.postgres import start_postgres
 
 POSITION = "row_position"
 
@@ -53,24 +50,5 @@ def duck():
 
 @contextmanager
 def postgres():
-    """A throwaway server that listens only on a socket in its own folder. Its C locale is the least helpful one."""
-    found = [*filter(None, [shutil.which("initdb")]), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))[::-1]]
-    if not found:
-        pytest.skip("PostgreSQL is not installed: initdb is neither on PATH nor under /usr/lib/postgresql")
-    programs = Path(found[0]).resolve().parent
-    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "--pgdata", f"{folder}/data", *arguments]
-            done = subprocess.run(command, user=user, cwd=folder, capture_output=True, text=True)
-            assert done.returncode == 0, done.stdout + done.stderr
-
-        run("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
-        run("pg_ctl", "start", "--wait", f"--log={folder}/log", "-o", f"-F -k {folder} -c listen_addresses=''")
-        try:
-            yield Database("postgres", lambda: psycopg.connect(host=folder, user="tester", dbname="postgres"), "%s")
-        finally:
-            run("pg_ctl", "stop", "--wait", "--mode=immediate")
+    with start_postgres() as server:
+        yield Database("postgres", lambda: psycopg.connect(server.url("postgres")), "%s")

@@ -10,7 +10,7 @@ from oddsmith.api.http.options import query_pairs, typed, validate
 from oddsmith.api.http.uploads import JSON, Upload
 from oddsmith.api.settings import Settings
 from oddsmith.core.parts import LocalParts, Parts
-from oddsmith.errors import Unavailable, UnreadableTable
+from oddsmith.errors import InvalidOption, Unavailable, UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import EvaluateOptions, ReadingOptions, TrainOptions
 from oddsmith.tables import Body, RequiredColumns, Table, read_table, split_json
@@ -89,7 +89,12 @@ def _options(
     kind: type[Options], query: bytes, upload: Upload, keys: dict[str, Any] | None, has_table: bool
 ) -> Options:
     options = validate(kind, typed(kind, query_pairs(query) + upload.fields), keys)
-    if getattr(options, "source", None) is not None:
+    if getattr(options, "ledger", None) is not None:
+        if has_table or getattr(options, "source", None) is not None:
+            raise InvalidOption.about(
+                "`ledger` takes the place of a table or a `source`: send only one.", option="ledger"
+            )
+    elif getattr(options, "source", None) is not None:
         if has_table:
             raise bad_source("The request has both a table and a `source`. Send only one of them.")
     elif not has_table:

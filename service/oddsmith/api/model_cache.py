@@ -12,6 +12,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from oddsmith.api.telemetry.logs import event
+from oddsmith.deployment.monitoring.recording import PlainRows, Recording
 from oddsmith.errors import ModelDamaged, ModelNotFound, NewerFormat, Unavailable
 from oddsmith.schemas.service import Alias
 from oddsmith.scoring.predictor import Predictor
@@ -31,6 +32,8 @@ class CachedModel(NamedTuple):
     size: int
     width: int
     """How many features it has."""
+    plain_rows: dict[Recording, PlainRows]
+    """For each alias that has recorded through it."""
 
 
 class ResolvedModel(NamedTuple):
@@ -40,10 +43,13 @@ class ResolvedModel(NamedTuple):
     alias_name: str = ""
     threshold: float | None = None
     """The alias's."""
+    recording: Recording | None = None
 
     @classmethod
     def of(cls, model: CachedModel, alias: Alias | None) -> "ResolvedModel":
-        return cls(model) if alias is None else cls(model, alias.name, alias.threshold)
+        if alias is None:
+            return cls(model)
+        return cls(model, alias.name, alias.threshold, Recording(alias.name, alias.row_id) if alias.row_id else None)
 
 
 class ModelCache:
@@ -60,6 +66,11 @@ class ModelCache:
     @property
     def degraded(self) -> bool:
         return self._failing or monotonic() - self._as_of > DEGRADED_SECONDS
+
+    @property
+    def recording(self) -> list[str]:
+        """The aliases that record."""
+        return [name for name, alias in self._aliases.items() if alias.row_id]
 
     def cached(self, reference: str) -> ResolvedModel | None:
         alias = self._aliases.get(reference)
@@ -141,7 +152,7 @@ class ModelCache:
         file, document = self._store.models.load(model_id)
         covariance = len(file.scoring.covariance or "")
         size = SIZE_FACTOR * (len(document) - covariance) + 4 * covariance
-        return CachedModel(Predictor(file), document, size, len(file.scoring.encodings))
+        return CachedModel(Predictor(file), document, size, len(file.scoring.encodings), {})
 
     def _missing(self, model_ids: list[str]) -> set[str]:
         return {model_id for model_id in model_ids if not self._store.models.exists(model_id)}

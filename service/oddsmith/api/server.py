@@ -6,6 +6,7 @@ import socket
 import sys
 import tempfile
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import uvicorn
@@ -29,6 +30,8 @@ def serve(settings: Settings) -> None:
             "Set ODDSMITH_API_KEYS, or pass --allow-no-keys if something else guards it."
         )
     open_blobs(settings.store)
+    if settings.database and not find_spec("psycopg"):
+        raise Unavailable("ODDSMITH_DATABASE needs the postgres extra: pip install 'oddsmith[postgres]'.")
     logging.config.dictConfig(log_config(settings.log_level))
     # uvicorn raises the signal again once it has stopped. As an exception, it lets the scratch folder be removed.
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -16,14 +16,18 @@ from oddsmith.api.http.uploads import Uploads
 from oddsmith.api.model_cache import ModelCache
 from oddsmith.api.pool.launcher import Launcher
 from oddsmith.api.pool.pool import Pool
+from oddsmith.api.recorder import Recorder
 from oddsmith.api.scorer import Scorer
 from oddsmith.api.scratch import scratch_folder
 from oddsmith.api.settings import Settings
 from oddsmith.api.telemetry.logs import event
 from oddsmith.api.telemetry.metrics import Metrics, Series
 from oddsmith.api.trainer import Trainer
+from oddsmith.api.watch import Watch
+from oddsmith.deployment.monitoring.shelf import Shelf
 from oddsmith.errors import Unavailable
 from oddsmith.store import Store, open_blobs
+from oddsmith.store.ledger import LazyLedger
 
 TICK_SECONDS = 0.25
 """How often a worker reads the aliases, publishes its metrics and looks for stalled uploads."""
@@ -38,6 +42,9 @@ class Service:
         self.settings = settings
         self.store = Store(open_blobs(settings.store), settings.job_lease_seconds)
         self.model_cache = ModelCache(self.store, settings.model_cache_bytes)
+        self.ledger = LazyLedger(settings.store, settings.database)
+        self.recorder = Recorder(self.ledger)
+        self.shelf = Shelf(self.store.models)
         self.metrics = Metrics(metrics_folder)
         self.stalls = StallWatch(settings.stall_seconds)
         self.uploads = Uploads(uploads_folder, limits)
@@ -45,15 +52,18 @@ class Service:
         self.training_pool = Pool("training", settings.training_processes, settings, launcher)
         self.scoring_pool = Pool("scoring", settings.scoring_processes, settings, launcher)
         self.trainer = Trainer(
-            self.store, self.model_cache, self.training_pool, self.scoring_pool, self.uploads, settings
+            self.store, self.model_cache, self.training_pool, self.scoring_pool, self.uploads, self.ledger, settings
         )
-        self.scorer = Scorer(self.model_cache, self.scoring_pool, self.uploads, self.metrics, limits)
+        self.scorer = Scorer(self.model_cache, self.scoring_pool, self.uploads, self.metrics, limits, self.recorder)
+        self.watch = Watch(self.model_cache, self.scoring_pool, bool(settings.ledger_days) and self.ledger.may_exist)
         self._parent = os.getppid()
 
     def publish_metrics(self) -> None:
         gauges: dict[Series, int] = {
             ("cached_models",): len(self.model_cache.models),
             ("cached_bytes",): self.model_cache.size,
+            ("ledger_failing",): int(self.recorder.failure is not None),
+            **self.watch.gauges,
         }
         for pool in (self.training_pool, self.scoring_pool):
             gauges["queued", pool.name] = pool.places - pool.running
@@ -62,6 +72,7 @@ class Service:
 
     async def tick(self) -> None:
         self.stalls.sweep()
+        self.recorder.tick(bool(self.model_cache.recording))
         self.publish_metrics()
         if self.settings.workers > 1 and os.getppid() != self._parent:  # Its supervisor was killed: free the port.
             signal.raise_signal(signal.SIGTERM)
@@ -80,6 +91,7 @@ async def running(settings: Settings, scratch: Path, launcher: Launcher) -> Asyn
         chores = [
             asyncio.create_task(_repeat(service.tick, TICK_SECONDS)),
             asyncio.create_task(_repeat(service.model_cache.keep_fresh, TICK_SECONDS)),
+            asyncio.create_task(_repeat(service.watch.look, TICK_SECONDS)),
             asyncio.create_task(_repeat(service.expire_jobs, EXPIRY_SECONDS)),
             asyncio.create_task(asyncio.to_thread(_warm_up)),
         ]

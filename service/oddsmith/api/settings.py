@@ -1,4 +1,4 @@
-"""What an operator can set. Each field is an ODDSMITH_* variable and, but for the keys, a flag of `oddsmith serve`."""
+"""What an operator can set. Each field is an ODDSMITH_* variable and, but for secrets, a flag of `oddsmith serve`."""
 
 from typing import Annotated, Any, Literal
 
@@ -34,6 +34,10 @@ class Settings(BaseSettings, Limits):
     """The port to listen on."""
     store: str = Field(default="model_store", min_length=1)
     """A folder, or s3://bucket/prefix."""
+    database: str | None = Field(default=None, repr=False, pattern="^postgres(ql)?://")
+    """The ledger's database, as a PostgreSQL URL. The default is SQLite, in the store's folder."""
+    ledger_days: int | None = Field(default=None, ge=1, le=36_500)
+    """Forget recorded predictions that are older than this."""
     workers: Size = 1
     """Processes that answer requests."""
 

@@ -17,6 +17,7 @@ from oddsmith.errors import error_types
 from oddsmith.schemas import service
 from oddsmith.schemas.columns import ColumnsOptions
 from oddsmith.schemas.comparison import CompareOptions
+from oddsmith.schemas.ledger import OutcomesOptions
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
 from oddsmith.tables import MEDIA_TYPES
 
@@ -33,6 +34,7 @@ REQUESTS: dict[type[BaseModel], type[BaseModel]] = {
     EvaluateOptions: service.EvaluateRequest,
     CompareOptions: service.CompareRequest,
     DriftOptions: service.DriftRequest,
+    OutcomesOptions: service.OutcomesRequest,
 }
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -49,13 +51,16 @@ def operation(
     options: type[BaseModel] | None = None,
     body: dict[str, str | Json] | None = None,
     also: str | None = None,
+    binary: str | None = None,
     public: bool = False,
 ) -> Json:
-    """A route's arguments. `reply` is a schema, a type of text or nothing; `also` is a type of text it may give."""
+    """A route's arguments. `reply` is a schema, a type of text or nothing. It may `also` give text, or `binary`."""
     status = status if reply else 204
     success: Json = {"description": {200: "Done.", 201: "Stored.", 204: "Deleted."}[status]}
     if text_type := (reply if isinstance(reply, str) else also):
         success["content"] = {text_type: {"schema": _TEXT}}
+    if binary:
+        success["content"][binary] = {"schema": _BINARY}
     if status == 201:
         success["headers"] = _LOCATION
 

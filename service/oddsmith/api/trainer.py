@@ -27,6 +27,7 @@ from oddsmith.store import Store
 from oddsmith.store.aliases import Training, incompatible
 from oddsmith.store.ids import new_id
 from oddsmith.store.jobs import JobRecord
+from oddsmith.store.ledger import LazyLedger
 
 ACCEPTS = AcceptedBody(TABLE_TYPES, "-F file=@orders.csv -F target=late")
 MAX_KEY_LENGTH = 255
@@ -83,8 +84,10 @@ class Trainer:
         pool: Pool,
         scoring_pool: Pool,
         uploads: Uploads,
+        ledger: LazyLedger,
         settings: Settings,
     ) -> None:
+        self._ledger = ledger
         self._store = store
         self._model_cache = model_cache
         self._pool = pool
@@ -123,7 +126,9 @@ class Trainer:
     async def _plan(self, exchange: Exchange, upload: Upload) -> TrainingPlan:
         # Not in the training pool, where a job would have to wait for its 202.
         options = await options_of(TrainOptions, exchange.query, upload, self._scoring_pool, self._limits)
-        if options.like is None and options.alias is None:
+        if options.row_id or options.ledger:
+            self._ledger.check_configured("row_id" if options.row_id else "ledger")
+        if options.like is None and options.alias is None and options.ledger is None:
             return plan_training(self._store, options, self._sources)
         return await asyncio.to_thread(plan_training, self._store, options, self._sources)
 
@@ -184,6 +189,8 @@ class Trainer:
                 await asyncio.to_thread(aliases.hold_back, name, stored.id, stored.faults, attempt.caller, note)
                 raise held_back(name, stored.faults)
             update, training = AliasUpdate(model=stored.id, note=note), Training(attempt.sent, stored.serving)
+            if row_id := attempt.plan.options.row_id:
+                update = update.model_copy(update={"row_id": row_id})
             await asyncio.to_thread(aliases.move, name, update, incompatibilities, attempt.caller, training)
         except OddsmithError as error:
             error.detail = f"The model is stored as {stored.id}, but its alias was not moved. {error.detail}"

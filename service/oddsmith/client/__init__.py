@@ -1,6 +1,6 @@
 """The Python client. Its errors are those of `oddsmith.errors`, and its replies those of `oddsmith.schemas`."""
 
 from oddsmith.client.calls import AsyncClient, Client
-from oddsmith.client.replies import Predictions, TrainedModel
+from oddsmith.client.replies import AliasPerformance, Predictions, TrainedModel
 
-__all__ = ["AsyncClient", "Client", "Predictions", "TrainedModel"]
+__all__ = ["AliasPerformance", "AsyncClient", "Client", "Predictions", "TrainedModel"]

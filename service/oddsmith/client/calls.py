@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypedDict, TypeVar, Unpack
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 from uuid import uuid4
 
 import httpx
@@ -15,20 +15,21 @@ from oddsmith.client import keywords
 from oddsmith.client.bodies import Data, RequestBody, is_frame, json_body, table_body
 from oddsmith.client.exchange import error_of, exchange, parse
 from oddsmith.client.progress import progress_bar
-from oddsmith.client.replies import Predictions, TrainedModel
+from oddsmith.client.replies import AliasPerformance, Predictions, TrainedModel
 from oddsmith.client.steps import Awaiting, Blocking, Call, Steps
 from oddsmith.errors import Conflict, OddsmithError
 from oddsmith.schemas.columns import Columns
 from oddsmith.schemas.comparison import Comparison
 from oddsmith.schemas.evaluation import Drift, Evaluation
 from oddsmith.schemas.history import AliasEvent, HistoryPage
+from oddsmith.schemas.ledger import Erasure, OutcomesReceipt, PeriodName, PredictionPage, RecordedPrediction
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import SqlDialect
 from oddsmith.schemas.service import Alias, AliasList, Health, Job, ModelPage, ModelSummary
 
 ModelName = str | Model | ModelSummary | Alias
 """A model's id or an alias's name, or a reply that has one."""
-Page = TypeVar("Page", ModelPage, HistoryPage)
+Page = TypeVar("Page", ModelPage, HistoryPage, PredictionPage)
 Item = TypeVar("Item")
 
 CONNECT_SECONDS = 5.0
@@ -42,6 +43,7 @@ EVERY_POLL = {"miniters": 0, "mininterval": 0, "bar_format": "{l_bar}{bar}| {ela
 
 class AliasKeywords(TypedDict, total=False):
     threshold: float | None
+    row_id: str | None
     expected: str | None
     force: bool
     note: str | None
@@ -198,7 +200,7 @@ class Calls:
 
     @Call
     def set_alias(self, name: str, model: ModelName, **options: Unpack[AliasKeywords]) -> Steps[Alias]:
-        """Points the alias at a model. It keeps its threshold unless one is given; None removes it."""
+        """Points the alias at a model. It keeps its threshold and row_id unless they are given; None removes them."""
         body = json_body({"model": _name(model), **options})
         return parse((yield from self._change("PUT", _path("aliases", name), body)), Alias)
 
@@ -211,6 +213,42 @@ class Calls:
     def delete_alias(self, name: str, note: str | None = None) -> Steps[None]:
         """Its models and its history stay."""
         yield from self._change("DELETE", _path("aliases", name) + (f"?note={quote(note, safe='')}" if note else ""))
+
+    @Call
+    def send_outcomes(
+        self, name: str, data: Data, **options: Unpack[keywords.OutcomesKeywords]
+    ) -> Steps[OutcomesReceipt]:
+        """What happened to the cases that the alias predicted: any table with their ids and the target."""
+        return parse((yield from self._post_table(_path("aliases", name, "outcomes"), data, options)), OutcomesReceipt)
+
+    @Call
+    def performance(
+        self, name: str, period: PeriodName = "week", *, start: keywords.When = None, to: keywords.When = None
+    ) -> Steps[AliasPerformance]:
+        """How the alias's predictions did as they were served, with alerts. `start` is the route's `from`."""
+        query = _query(start, period=period, to=to)
+        return parse((yield from self._get(_path("aliases", name, "performance"), **query)), AliasPerformance)
+
+    @Call
+    def predictions(
+        self,
+        name: str,
+        row_id: str | int | None = None,
+        *,
+        start: keywords.When = None,
+        to: keywords.When = None,
+        explain: int | None = None,
+        limit: int | None = None,
+    ) -> Steps[list[RecordedPrediction]]:
+        """What the alias has recorded, newest first: all of it, or the first `limit`."""
+        path, query = _path("aliases", name, "predictions"), _query(start, row_id=row_id, to=to, explain=explain)
+        return (yield from self._list(path, PredictionPage, lambda page: page.predictions, limit, **query))
+
+    @Call
+    def erase(self, name: str, row_id: str | int | None = None, *, to: keywords.When = None) -> Steps[Erasure]:
+        """Erases one case's predictions, or all up to and including `to`, with their outcomes."""
+        path = f"{_path('aliases', name, 'predictions')}?{urlencode(_query(None, row_id=row_id, to=to))}"
+        return parse((yield from self._change("DELETE", path)), Erasure)
 
     @Call
     def job(self, job: str | Job) -> Steps[Job]:
@@ -237,12 +275,12 @@ class Calls:
         return exchange(self._http.build_request("GET", path, params=given), self._retries, repeatable=True)
 
     def _list(
-        self, path: str, kind: type[Page], items: Callable[[Page], list[Item]], limit: int | None
+        self, path: str, kind: type[Page], items: Callable[[Page], list[Item]], limit: int | None, **query: str
     ) -> Steps[list[Item]]:
         size, cursor = str(min(limit or MAX_PAGE_SIZE, MAX_PAGE_SIZE)), None
         found: list[Item] = []
         while True:
-            page = parse((yield from self._get(path, limit=size, cursor=cursor)), kind)
+            page = parse((yield from self._get(path, limit=size, cursor=cursor, **query)), kind)
             found += items(page)
             if (cursor := page.next) is None or (limit is not None and len(found) >= limit):
                 return found[:limit]
@@ -299,6 +337,10 @@ class AsyncClient(Calls, Awaiting):
 
 def _name(thing: ModelName | Job) -> str:
     return thing if isinstance(thing, str) else thing.name if isinstance(thing, Alias) else thing.id
+
+
+def _query(start: keywords.When, **options: Any) -> dict[str, str]:
+    return {name: str(value) for name, value in keywords.plain_options({"from": start, **options}).items()}
 
 
 def _path(*parts: ModelName | Job) -> str:

@@ -1,6 +1,7 @@
 """The calls' options as typed keywords. `oddsmith.schemas.options` says what each means."""
 
 from collections.abc import Collection, Mapping
+from datetime import date
 from typing import Any, Literal, TypedDict
 
 from oddsmith.client.cells import json_cell
@@ -8,6 +9,8 @@ from oddsmith.schemas.base import Label
 
 Names = str | Collection[str] | None
 """One name or several."""
+When = str | date | None
+"""A date, a time or their ISO text. A time without a zone is in UTC."""
 
 
 class ReadingKeywords(TypedDict, total=False):
@@ -22,6 +25,13 @@ class ReadingKeywords(TypedDict, total=False):
 
 class DriftKeywords(ReadingKeywords, total=False):
     sample_weight: str | None
+
+
+class OutcomesKeywords(ReadingKeywords, total=False):
+    row_id: str | None
+    target: str | None
+    positive: Label | None
+    negative: Label | None
 
 
 class CompareKeywords(ReadingKeywords, total=False):
@@ -72,7 +82,7 @@ class TrainKeywords(ThresholdKeywords, total=False):
     promote: Literal["checked", "always"] | None
     row_id: str | None
     ledger: str | None
-    since: str | None
+    since: When
     note: str | None
     source: str | None
 
@@ -83,7 +93,7 @@ class PredictKeywords(ReadingKeywords, total=False):
     explain: int
     intervals: bool
     on_error: Literal["reject", "skip"]
-    at: str | None
+    at: When
 
 
 class EvaluateKeywords(ThresholdKeywords, total=False):

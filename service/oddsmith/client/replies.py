@@ -1,10 +1,11 @@
-"""Two replies with what a Python caller wants of them: a readable print, and a DataFrame."""
+"""Replies with what a Python caller wants of them: a readable print, and a DataFrame."""
 
 import html
 from typing import TYPE_CHECKING, Any
 
 from pydantic import PrivateAttr
 
+from oddsmith.schemas.ledger import Performance
 from oddsmith.schemas.model import Coefficient, Model
 from oddsmith.schemas.prediction import Prediction
 
@@ -63,6 +64,19 @@ def _printed(term: Coefficient) -> tuple[str, ...]:
         *(term.odds_ratio_ci or (None, None)),
     ]
     return (term.term, *("" if figure is None else f"{figure:.4g}" for figure in figures))
+
+
+class AliasPerformance(Performance):
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each period, by its start: its counts, its confusion matrix and its metrics."""
+        import pandas as pd
+
+        plain = {"predicted", "with_outcome", "complete", "flagged_share", "mean_probability", "cost"}
+        rows = [
+            each.model_dump(include=plain) | dict(each.confusion_matrix or ()) | dict(each.metrics or ())
+            for each in self.periods
+        ]
+        return pd.DataFrame(rows, pd.DatetimeIndex([each.start for each in self.periods], name="start"))
 
 
 class Predictions(Prediction):

@@ -93,8 +93,11 @@ def stability(before: Floats, after: Floats, false_alarm_rate: float) -> Stabili
     # Half a row in an empty bin keeps the index finite.
     expected, found = (np.where(each > 0, each, 0.5 * min(each[each > 0].min(), 1)) / each.sum() for each in table)
     psi = float((found - expected) @ np.log(found / expected))
-    beyond_chance = _broad_shift(table) < false_alarm_rate / 2 or _shift_in_one_bin(table) < false_alarm_rate / 2
-    return Stability(psi, psi >= LARGE_PSI and beyond_chance)
+    # Sampling alone adds about this much, which over many bins would make a slight change look large.
+    by_chance = min((table.shape[1] - 1) * float((1 / table.sum(axis=1)).sum()), psi / 2)
+    if psi - by_chance < LARGE_PSI:
+        return Stability(psi, False)
+    return Stability(psi, min(_broad_shift(table), _shift_in_one_bin(table)) < false_alarm_rate / 2)
 
 
 def _broad_shift(table: Floats) -> float:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from oddsmith.schemas.base import Cell, Count, ErrorItem, Label, Probability, Schema
 from oddsmith.schemas.columns import ColumnsOptions
 from oddsmith.schemas.comparison import CompareOptions
+from oddsmith.schemas.ledger import OutcomesOptions
 from oddsmith.schemas.model import Method
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, TrainOptions
 
@@ -65,6 +66,8 @@ class Alias(Schema):
     """The model that it pointed at before. Put that back to roll back."""
     threshold: Probability | None
     """Used in place of the model's."""
+    row_id: str | None = None
+    """The column that identifies a case. With one, every prediction through the alias is recorded."""
 
 
 class AliasUpdate(BaseModel):
@@ -74,6 +77,8 @@ class AliasUpdate(BaseModel):
     """The model to point at: its id, or another alias."""
     threshold: Probability | None = None
     """Used in place of the model's. Left out, the alias keeps the one that it has; null removes it."""
+    row_id: str | None = Field(default=None, min_length=1, max_length=1000)
+    """The column that identifies a case. Left out, the alias keeps the one that it has; null stops the recording."""
     expected: str | None = None
     """The id of the model that the alias must point at now."""
     force: bool = False
@@ -99,7 +104,9 @@ class Job(Schema):
 
 class Health(Schema):
     status: Literal["ok", "degraded"]
-    """`degraded` while the store cannot be reached: cached models still predict."""
+    """`degraded` while the store cannot be reached, or the ledger written: cached models still predict."""
+    ledger: Literal["ok", "failing", "unused"] = "unused"
+    """`unused` while no alias has a `row_id`."""
     version: str
     keys_required: bool
 
@@ -133,6 +140,10 @@ class EvaluateRequest(EvaluateOptions, JsonTable):
 
 class CompareRequest(CompareOptions, JsonTable):
     """Rows whose outcome is known, the models and the options."""
+
+
+class OutcomesRequest(OutcomesOptions, JsonTable):
+    """Row ids with what happened, and the options."""
 
 
 class DriftRequest(DriftOptions, JsonTable):

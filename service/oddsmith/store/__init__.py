@@ -4,6 +4,8 @@ models/<id>.joblib    immutable
 aliases.json          every alias, so that one conditional write settles any race
 history/<alias>/      that alias's events, each immutable
 jobs/<id>.json        a job, or the record of an Idempotency-Key
+
+The ledger is a database: see `ledger`.
 """
 
 from collections import defaultdict

@@ -29,7 +29,7 @@ KEY = "aliases.json"
 NAME_PATTERN = "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 DELETION_SECONDS = 120
 """How long a deletion stays on record."""
-SETTINGS = {"threshold"}
+SETTINGS = {"threshold", "row_id"}
 """What an alias has of its own, and keeps when it moves."""
 
 
@@ -134,6 +134,14 @@ def incompatible(name: str, reasons: list[str]) -> errors.IncompatibleModel:
     )
 
 
+def not_recording(name: str) -> errors.InvalidOption:
+    return errors.InvalidOption.about(
+        f"The alias {name!r} has no row_id, so it records nothing.",
+        f'PUT /aliases/{name} with {{"model": "{name}", "row_id": "COLUMN"}}, or train with row_id.',
+        option="row_id",
+    )
+
+
 class Aliases:
     """`by` is the name of the caller's key."""
 
@@ -141,9 +149,17 @@ class Aliases:
         self._blobs = blobs
         self._models = models
         self._history = History(blobs)
+        self._restored: tuple[Blob | None, dict[str, StoredAlias]] = None, {}
 
     def read(self) -> AliasFile:
-        return _parse(self._blobs.read(KEY))
+        """With the fields that an earlier release has dropped. They are looked for once in each version of the file."""
+        blob = self._blobs.read(KEY)
+        file, (seen, aliases) = _parse(blob), self._restored
+        if blob != seen:
+            aliases = {name: alias for name in list(file.aliases) if (alias := self._current(file, name))}
+            self._restored = blob, aliases
+        file.aliases = dict(aliases)
+        return file
 
     def deployed(self, name: str) -> Deployment | None:
         """None if there is no such alias, or its model is lost or damaged."""
@@ -179,6 +195,8 @@ class Aliases:
                 raise model_not_found(update.model)
             new = self._models.load(model_id).file
             alias = _updated(name, current, update, model_id)
+            if update.row_id and name_key(update.row_id) == name_key(new.model.target):
+                raise errors.InvalidOption.about("The target cannot also be row_id.", option="row_id")
             if current is None or current.model != model_id:
                 if training and training.is_overtaken(current):
                     raise errors.AliasMoved(

@@ -10,7 +10,7 @@ from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
 from oddsmith.tables import name_key
 from oddsmith.training.roles import COLUMN_LISTS, SINGLE_COLUMNS
 
-NEVER_INHERITED = {"like", "alias", "source", "exclude", "note", "promote"}
+NEVER_INHERITED = {"like", "alias", "source", "exclude", "note", "promote", "row_id", "ledger", "since"}
 PASSING_REASONS: tuple[ExclusionReason, ...] = ("empty", "constant", "collinear")
 """These describe one table, and need not hold for the next."""
 REPLACES = {

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -51,6 +52,21 @@ class Reply:
             await asyncio.sleep(0)
             start += SLICE_BYTES
         await send({"type": "http.response.body", "body": content[start:]})
+
+
+@lru_cache(maxsize=64)
+def preferred(accept: bytes, offered: tuple[str, ...]) -> str:
+    """The offered type that Accept names with the highest quality, the earlier of equals; else the first offered."""
+    best, best_quality = offered[0], 0.0
+    for choice in accept.decode("latin-1").lower().replace(" ", "").split(","):
+        media_type, *parameters = choice.split(";")
+        try:
+            quality = next((float(part[2:]) for part in parameters if part.startswith("q=")), 1.0)
+        except ValueError:
+            continue
+        if media_type in offered and quality > best_quality:
+            best, best_quality = media_type, quality
+    return best
 
 
 def model_header(*model_ids: str) -> Header:

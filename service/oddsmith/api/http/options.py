@@ -67,7 +67,9 @@ def _fields(kind: type[BaseModel]) -> dict[str, _Field]:
     for name, field in kind.model_fields.items():
         adapter: TypeAdapter[Any] = TypeAdapter(cast(Any, field.annotation))
         schema = adapter.json_schema()
-        fields[name] = _Field(adapter, any(part.get("type") == "array" for part in schema.get("anyOf", [schema])))
+        fields[field.alias or name] = _Field(
+            adapter, any(part.get("type") == "array" for part in schema.get("anyOf", [schema]))
+        )
     return fields
 
 
@@ -147,7 +149,7 @@ def _twice(name: str) -> Fault:
 
 def _unknown(kind: type[BaseModel], name: str) -> Fault:
     name = name[:80]
-    names = list(kind.model_fields)
+    names = list(_fields(kind))
     if nearest := difflib.get_close_matches(name.lower(), names, n=1):
         advice = f"Did you mean `{nearest[0]}`?"
     else:

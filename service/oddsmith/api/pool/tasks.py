@@ -7,23 +7,29 @@ from typing import NamedTuple
 from oddsmith.api.brief import brief_json
 from oddsmith.api.http.uploads import Upload
 from oddsmith.api.inputs import Options, TableRequest, content_of, open_body, open_upload, parts_of, read_options
-from oddsmith.api.planning import TrainingPlan
+from oddsmith.api.planning import TrainingPlan, without_row_id
 from oddsmith.api.settings import Settings
 from oddsmith.deployment import compare as comparison
 from oddsmith.deployment import promotion
+from oddsmith.deployment.monitoring import retraining
+from oddsmith.deployment.monitoring.calendar import calendar_features
+from oddsmith.deployment.monitoring.moments import predicted_at
+from oddsmith.deployment.monitoring.recording import NO_LEDGER, Recording, TableRecords, required_columns
+from oddsmith.deployment.monitoring.shelf import Shelf
 from oddsmith.errors import Fault
 from oddsmith.evaluation import drift
 from oddsmith.evaluation import evaluate as evaluation
 from oddsmith.export import importing
 from oddsmith.schemas.columns import ColumnsOptions
 from oddsmith.schemas.comparison import CompareOptions
-from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, SqlDialect
+from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, SqlDialect, TrainOptions
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.scoring import predict as prediction
 from oddsmith.scoring.predict import PredictReply
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.store import Store, open_blobs
 from oddsmith.store.ids import new_id
+from oddsmith.store.ledger import LazyLedger
 from oddsmith.tables import Body
 from oddsmith.training import pipeline, preview
 from oddsmith.web import render_report
@@ -38,6 +44,7 @@ class TaskModel(NamedTuple):
     document: bytes
     threshold: float | None
     """The alias's."""
+    recording: Recording | None = None
 
 
 class Context:
@@ -47,6 +54,8 @@ class Context:
         self.settings = settings
         self.limits = settings.limits()
         self.store = Store(open_blobs(settings.store), settings.job_lease_seconds)
+        self.ledger = LazyLedger(settings.store, settings.database)
+        self.shelf = Shelf(self.store.models)
         self.report = report
         self._last: Predictor | None = None
 
@@ -82,9 +91,20 @@ def train(context: Context, plan: TrainingPlan, upload: Upload, model_id: str) -
     if serving in (None, model_id) and models.exists(model_id):  # Otherwise it has still to pass the checks.
         return TrainedReply(model_id, brief_json(models.load(model_id).file.model), serving, [], [])
 
-    request = TableRequest(options, open_body(upload, context.limits)[1])
+    recorded_by = None
+    if options.ledger is None:
+        request = TableRequest(options, open_body(upload, context.limits)[1])
+    else:
+        recorded_by = models.load(context.store.aliases.read().alias(options.ledger).model).file
+        table = retraining.ledger_table(context.ledger.open(), options.ledger, Predictor(recorded_by), options)
+        request = TableRequest(options, table)
     with parts_of(request, partial(promotion.required_columns, old), context.settings) as (parts, head):
-        fit = partial(pipeline.train, parts, head, model_id=model_id, limits=context.limits, progress=context.report)
+
+        def fit(options: TrainOptions) -> ModelFile:
+            file = pipeline.train(parts, head, options, model_id, context.limits, context.report)
+            return file if recorded_by is None else retraining.spelled_like(recorded_by, file)
+
+        options = without_row_id(plan, head)
         file, conflicts, faults = promotion.train_candidate(fit, parts, head, options, plan.second_chances, old)
     file_name = (upload.body and upload.body.filename) or ""
     origin = {"note": options.note or None, "file_name": file_name[-MAX_FILE_NAME:] or None}
@@ -109,8 +129,14 @@ def import_model(context: Context, body: Body) -> StoredReply:
 def predict(context: Context, query: bytes, upload: Upload, model: TaskModel, as_csv: bool) -> PredictReply:
     predictor = context.predictor(model)
     request = open_upload(PredictOptions, query, upload, context.limits)
-    table = request.table(predictor.required_columns, context.limits)
-    return prediction.predict(predictor, table, request.options, model.threshold).reply(as_csv)
+    at = predicted_at(request.options.at)
+    table = request.table(partial(required_columns, predictor, model.recording), context.limits)
+    result = prediction.predict(predictor, table, request.options, model.threshold)
+    if model.recording:
+        result.notices[:0] = TableRecords(model.recording, result, at).commit(context.ledger)
+    elif at:
+        result.notices.insert(0, NO_LEDGER)
+    return result.reply(as_csv)
 
 
 def evaluate(context: Context, query: bytes, upload: Upload, model: TaskModel) -> bytes:
@@ -132,7 +158,8 @@ def measure_drift(context: Context, query: bytes, upload: Upload, model: TaskMod
     predictor = context.predictor(model)
     request = open_upload(DriftOptions, query, upload, context.limits)
     table = request.table(predictor.required_columns, context.limits)
-    return drift.drift(predictor, table, request.options).model_dump_json().encode()
+    calendar = calendar_features(predictor.file.model)
+    return drift.drift(predictor, table, request.options, calendar).model_dump_json().encode()
 
 
 def report(context: Context, model: TaskModel) -> bytes:

@@ -47,6 +47,8 @@ async def put_alias(service: ServiceParam, exchange: ExchangeParam, name: Name) 
     if not isinstance(keys, dict):
         raise InvalidOption('The body must be a JSON object, such as {"model": "ID"}.')
     update = validate(AliasUpdate, keys)
+    if update.row_id:
+        service.ledger.check_configured()
     alias = await asyncio.to_thread(service.store.aliases.move, name, update, incompatibilities, exchange.caller)
     event("alias set", request_id=exchange.id.decode(), alias=name, model=alias.model, threshold=alias.threshold)
     await service.model_cache.keep_fresh()

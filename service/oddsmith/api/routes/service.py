@@ -19,8 +19,10 @@ router = new_router()
 @router.get("/health", **spec.operation("Service", Health, public=True))
 async def get_health(service: ServiceParam) -> Response:
     """Answers once the service is ready."""
+    failing = service.recorder.failure is not None
     health = Health(
-        status="degraded" if service.model_cache.degraded else "ok",
+        status="degraded" if service.model_cache.degraded or failing else "ok",
+        ledger="failing" if failing else "ok" if service.model_cache.recording else "unused",
         version=VERSION,
         keys_required=service.settings.keys_required,
     )

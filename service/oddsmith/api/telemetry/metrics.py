@@ -30,6 +30,7 @@ SCORE_BOUNDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0
 
 class Family(NamedTuple):
     kind: str
+    """A `flag` is a gauge that is 1 if it is so in any worker."""
     labels: tuple[str, ...]
     help: str
     bounds: Sequence[float] = ()
@@ -45,6 +46,8 @@ FAMILIES = {
     "running": Family("gauge", ("pool",), "Requests running in a pool."),
     "cached_models": Family("gauge", (), "Models kept ready."),
     "cached_bytes": Family("gauge", (), "Their estimated size."),
+    "ledger_failing": Family("flag", (), "1 while predictions cannot be recorded."),
+    "alerts": Family("flag", ("alias", "code", "column"), "1 while the alert is raised, in the newest two weeks."),
 }
 
 
@@ -113,8 +116,10 @@ class _Workers(Collector):
         for file in self._folder.glob("*.json"):
             alive = psutil.pid_exists(int(file.name.partition("-")[0]))
             for (name, *labels), values in orjson.loads(file.read_bytes()):
-                if alive or FAMILIES[name].kind != "gauge":
-                    totals[name][tuple(labels)] = totals[name].get(tuple(labels), np.zeros(1)) + values
+                kind = FAMILIES[name].kind
+                if alive or kind not in ("gauge", "flag"):
+                    join = np.maximum if kind == "flag" else np.add
+                    totals[name][tuple(labels)] = join(totals[name].get(tuple(labels), np.zeros(1)), values)
         for name, family in FAMILIES.items():
             yield _metric(f"oddsmith_{name}", family, sorted(totals[name].items()))
 

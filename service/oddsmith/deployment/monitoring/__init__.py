@@ -1,0 +1,1 @@
+"""Does the model in service still work? What goes into the ledger, and what is read from it."""

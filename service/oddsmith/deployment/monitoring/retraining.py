@@ -1,0 +1,97 @@
+"""The ledger as a training table: the cases whose outcomes are known, with the inputs that they were scored on."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from oddsmith.cells import Column, level_key
+from oddsmith.deployment.conventions import ALLOWANCES, Conventions, conventions_of, rewritten
+from oddsmith.deployment.monitoring.inputs import as_read, read_back
+from oddsmith.deployment.monitoring.moments import moment
+from oddsmith.errors import InvalidValue
+from oddsmith.features.categorical import CategoryReader
+from oddsmith.messages import excerpt
+from oddsmith.schemas.encodings import CategoryEncoding
+from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.options import TrainOptions
+from oddsmith.schemas.scoring import ModelFile
+from oddsmith.scoring.predictor import Predictor
+from oddsmith.store.ledger import Span
+from oddsmith.tables import Table, name_key
+
+if TYPE_CHECKING:
+    from oddsmith.store.ledger.queries import Ledger
+
+STAND_INS: dict[str, tuple[str, Callable[[Sequence[Any]], pa.Array]]] = {
+    "order_by": ("the time of each prediction", lambda rows: pa.array([row.at for row in rows], pa.timestamp("us"))),
+    "group": ("each case's id", lambda rows: pa.array([row.row_id for row in rows])),
+    "sample_weight": ("a weight of 1", lambda rows: pa.array(np.ones(len(rows)))),
+}
+"""The ledger has only the model's inputs. These keep the model's other options in force for its next table."""
+
+
+def ledger_table(ledger: "Ledger", alias: str, serving: Predictor, options: TrainOptions) -> Table:
+    """Every row is read as the serving model reads it, whichever model scored it."""
+    model, pieces = serving.file.model, list[dict[str, pa.Array]]()
+    taken = set(map(name_key, serving.encoder.columns))
+    helpers = {
+        name: STAND_INS[role]
+        for role in STAND_INS
+        if (name := getattr(options, role)) and name == getattr(model.options, role) and name_key(name) not in taken
+    }
+    labels = pa.array([_text(label) for label in serving.labels])
+    for batch in ledger.labelled(alias, Span(moment(options.since, "since") if options.since else None)):
+        for places, checked in read_back(serving, batch):
+            rows, columns = [batch[place] for place in places], as_read(serving, checked)
+            checked.raise_errors("It was recorded for an earlier model: leave such rows out with since.")
+            piece = {name: column.cells for name, column in columns.items()}
+            for encoding in serving.file.scoring.encodings:
+                if isinstance(encoding, CategoryEncoding):
+                    codes: list[Any] = []
+                    CategoryReader(encoding).read(checked, [], codes)
+                    piece[encoding.name] = _levels(encoding, columns[encoding.name], codes[0])
+            piece |= {name: make(rows) for name, (_, make) in helpers.items()}
+            pieces.append(piece | {model.target: labels.take(np.array([row.positive for row in rows], np.int8))})
+    if not pieces:
+        since = f" since {options.since}" if options.since else ""
+        raise InvalidValue(
+            f"The alias {alias!r} has no recorded prediction{since} whose outcome is known. "
+            f"Send outcomes to /aliases/{alias}/outcomes first."
+        )
+    whole = pa.concat_tables(map(pa.table, pieces), promote_options="permissive")
+    notices = [
+        Notice(code="reading_chosen", message=f"The ledger lacks {excerpt(name)}, so {what} stood for it.", column=name)
+        for name, (what, _) in helpers.items()
+    ]
+    return Table([Column(name, whole[name]) for name in whole.column_names], len(whole), notices=notices)
+
+
+def spelled_like(serving: ModelFile, new: ModelFile) -> ModelFile:
+    """The ledger's cells are plain, and in the serving model's units. Callers still write as that model reads."""
+    theirs = conventions_of(serving)
+
+    def conventions(key: str, own: Conventions) -> Conventions:
+        if key not in theirs or own.keys() != theirs[key].keys():  # The request has given the column another kind.
+            return own
+        kept = {field: value for field, value in theirs[key].items() if field not in ("first_year", "last_year")}
+        return own | kept | {field: own[field] or kept[field] for field in ALLOWANCES if field in own}
+
+    return rewritten(new, conventions)
+
+
+def _levels(encoding: CategoryEncoding, column: Column, codes: Any) -> pa.Array:
+    """In the model's own spelling, so that `true` from an app and `yes` from a file stay one level."""
+    count = len(encoding.levels)
+    return pa.array(
+        [
+            encoding.levels[code] if code < count else None if code == count + 1 else _text(cell)
+            for code, cell in zip(np.asarray(codes).tolist(), column.values(), strict=True)
+        ],
+        pa.string(),
+    )
+
+
+def _text(cell: Any) -> str:
+    return cell if isinstance(cell, str) else level_key(cell)

@@ -1,0 +1,147 @@
+"""Nothing acknowledged is lost, and predict never fails for the ledger. A tenth of SOAK_KILLS fall here."""
+
+import os
+import resource
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count
+
+import httpx
+import psutil
+import pytest
+
+from oddsmith.errors import NewerFormat
+from oddsmith.store.ledger import LazyLedger, tables
+from tests.deployment.monitoring.aliases import Recorded, cases, codes
+from tests.support.calls import answer, metric, problem
+from tests.support.servers import start_server, wait_for
+
+KILLS = int(os.environ.get("SOAK_KILLS", 20)) // 10 or 1
+ROW = {"weight": 80.5, "items": 2, "carrier": "UPS", "zone": "b"}
+
+
+def test_every_acknowledged_prediction_outlasts_kill_9(fresh):
+    acknowledged, numbers = [], count()
+
+    def load(server, rows, stopped):
+        with server.client() as http, suppress(httpx.TransportError):
+            while not stopped.is_set():
+                ids = [str(next(numbers)) for _ in range(rows)]
+                reply = http.post("/models/late/predict", json={"rows": [ROW | {"id": each} for each in ids]})
+                if reply.is_success and not reply.json()["notices"]:
+                    acknowledged.append(ids)
+
+    for kill in range(KILLS):
+        with start_server(fresh.store, "--workers", 2, env=fresh.env) as server, ThreadPoolExecutor(7) as threads:
+            if not kill:
+                Recorded(server.client(), "late").train()
+            stopped, start = threading.Event(), len(acknowledged)
+            loads = [threads.submit(load, server, rows, stopped) for rows in (1, 1, 1, 1, 1, 7, 4500)]
+            try:
+                wait_for(lambda start=start: len(new := acknowledged[start:]) > 300 and max(map(len, new)) > 7)
+            finally:
+                for process in [psutil.Process(server.process.pid), *server.descendants()]:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+                stopped.set()
+            for each in loads:
+                each.result()
+    stored = [row_id for (row_id,) in fresh.query("SELECT row_id FROM predictions")]
+    assert len(stored) == len(set(stored))
+    assert {each for ids in acknowledged for each in ids} <= set(stored)
+
+
+def check_outage(alias, begin, end):
+    alias.train()
+    expected = alias.predict([ROW | {"id": "before"}])["probabilities"]
+    begin()
+    try:
+        for data in ([ROW | {"id": "during"}], [ROW | {"id": "during", "zone": "new"}], cases(1, 50)):
+            reply = alias.predict(data)
+            assert (codes(reply)[0], reply["notices"][0]["count"]) == ("not_recorded", len(data))
+        assert alias.predict([ROW | {"id": "during"}])["probabilities"] == expected
+        health = answer(alias.http.get("/health"))
+        assert (health["status"], health["ledger"], metric(alias.http, "ledger_failing")) == ("degraded", "failing", 1)
+        assert metric(alias.http, "notices_total", code="not_recorded") == 53
+    finally:
+        end()
+    wait_for(lambda: answer(alias.http.get("/health"))["status"] == "ok")
+    assert codes(alias.predict([ROW | {"id": "after"}])) == []
+    assert [each["row_id"] for each in alias.listed()] == ["after", "before"]
+
+
+def test_a_locked_database_costs_only_the_record(fresh):
+    lock = "LOCK TABLE predictions, days" if fresh.url else "BEGIN IMMEDIATE"
+    with start_server(fresh.store, env=fresh.env) as server, server.client() as http, fresh.connect() as other:
+        check_outage(Recorded(http, "late"), lambda: other.execute(lock), other.rollback)
+
+
+def test_so_does_one_that_is_down_or_cannot_grow(fresh, postgres):
+    def limit_files(size):
+        for process in [psutil.Process(server.process.pid), *server.descendants()]:
+            process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    with start_server(fresh.store, env=fresh.env) as server, server.client() as http:
+        if postgres:
+            check_outage(Recorded(http, "late"), postgres.stop, postgres.start)
+        else:
+            check_outage(
+                Recorded(http, "late"), lambda: limit_files(16_000), lambda: limit_files(resource.RLIM_INFINITY)
+            )
+
+
+def test_a_silent_database_is_not_waited_for(fresh):
+    if not fresh.url:
+        pytest.skip("only a server can fall silent")
+    with start_server(fresh.store, env=fresh.env) as server, server.client() as http:
+        alias = Recorded(http, "late")
+        alias.train()
+        assert codes(alias.predict([ROW | {"id": 1}])) == []
+        others = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        backends = [psutil.Process(pid) for (pid,) in fresh.query(others)]
+        try:
+            for each in backends:
+                each.suspend()
+            assert [codes(alias.predict([ROW | {"id": each}])) for each in (2, 3)] == [["not_recorded"]] * 2
+        finally:
+            for each in backends:
+                each.resume()
+        wait_for(lambda: codes(alias.predict([ROW | {"id": 4}])) == [])
+
+
+def test_workers_that_start_together_make_the_tables_once(fresh):
+    fresh.store.mkdir()
+    program = (
+        "import sys, alembic.command, oddsmith.store.ledger.queries; from oddsmith.store.ledger import LazyLedger;"
+        "print(flush=True); sys.stdin.read(); LazyLedger(sys.argv[1], sys.argv[2]).open().probe(10)"
+    )
+    command = [sys.executable, "-c", program, fresh.store, fresh.url or ""]
+    workers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(3)]
+    for each in workers:
+        each.stdout.readline()
+    for each in workers:
+        each.stdin.close()
+    assert [each.wait() for each in workers] == [0, 0, 0]
+    with fresh.connect() as connection:
+        for table in tables.metadata.tables.values():
+            assert [each[0] for each in connection.execute(f"SELECT * FROM {table.name}").description] == table.c.keys()
+        connection.execute("UPDATE ledger_version SET version_num = '999'")
+        connection.commit()
+    with pytest.raises(NewerFormat):
+        LazyLedger(str(fresh.store), fresh.url).open()
+
+
+def test_those_who_record_nothing_have_no_database(tmp_path):
+    program = "import sys, oddsmith.api.app, oddsmith.api.pool.process; print(*sys.modules)"
+    assert not {"sqlalchemy", "alembic"} & set(
+        subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    )
+    with start_server(tmp_path) as server, server.client() as http:
+        alias = Recorded(http, "late")
+        alias.api.train(cases(0), alias="late")
+        alias.predict([ROW | {"id": 1}])
+        problem(alias.get("predictions"), 422, "invalid_option")
+        assert (answer(http.get("/health"))["ledger"], list(tmp_path.glob("ledger*"))) == ("unused", [])

@@ -19,6 +19,8 @@ BENCHMARKS = {
     "files": "predict and evaluate on a million rows, beside pandas with scikit-learn",
     "steady": "predict during training, and a million predicts while an alias moves",
     "drill": "weekly retrains with damaged exports: what the checks hold back, and what they let through",
+    "ledger": "what recording costs predict, a million-row file, and a ledger of ten million predictions",
+    "replay": "half a year of flights through the ledger: its figures beside scikit-learn's, and its alerts",
     "cluster": "training on two Dask workers, beside dask-ml",
     "spill": "50 million rows on Dask workers with less memory than the table",
     "traffic": "the bytes that cross a Dask cluster's network",

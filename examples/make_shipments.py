@@ -1,4 +1,7 @@
-"""Writes shipments.csv: synthetic orders, late more often when far, heavy, promised soon or placed before a weekend."""
+"""Writes synthetic orders, late more often when far, heavy, promised soon or placed before a weekend.
+
+shipments.csv says which were late. orders.csv is the raw export, with the time of each delivery in place of that.
+"""
 
 from pathlib import Path
 
@@ -37,4 +40,8 @@ log_odds = (
 )
 table["late"] = np.where(random.random(ROWS) < 1 / (1 + np.exp(-log_odds)), "yes", "no")
 table["weight_kg"] = table.weight_kg.round(1).mask(random.random(ROWS) < 0.03)
-table.to_csv(Path(__file__).with_name("shipments.csv"), index=False, date_format="%Y-%m-%d %H:%M", lineterminator="\n")
+days = np.where(table.late == "yes", lead_days + random.geometric(0.5, ROWS), random.integers(1, lead_days + 1))
+delivered = day + pd.to_timedelta(days, unit="D") + pd.to_timedelta(random.integers(8 * 60, 20 * 60, ROWS), unit="min")
+export = table.drop(columns="late").assign(delivered_at=delivered.where(delivered < table.ordered_at.max()))
+for name, rows in (("shipments.csv", table), ("orders.csv", export)):
+    rows.to_csv(Path(__file__).with_name(name), index=False, date_format="%Y-%m-%d %H:%M", lineterminator="\n")

@@ -153,3 +153,63 @@ def test_warnings_come_first_and_one_notice_covers_many_columns(api):
     assert (found[0]["code"], found[0]["severity"], found[-1]["severity"]) == ("suspected_leak", "warning", "info")
     (pooled,) = [each for each in found if each["code"] == "levels_pooled"]
     assert (pooled["columns"], len(pooled["details"])) == ([f"town{n}" for n in range(6)], 6)
+
+
+@pytest.mark.parametrize("terms", ["linear", "flexible"])
+def test_near_copies_do_not_flatter(api, terms):
+    random, table, fresh = np.random.default_rng(0), normals(250, 15), normals(5000, 15, seed=1)
+    lines, fresh = (each.assign(quantity=random.integers(1, 9, len(each))) for each in (pd.concat([table] * 8), fresh))
+    model = api.train(lines, terms=terms)
+    assert auc(model) < roc_auc_score(fresh.y, api.probabilities(model, fresh)) + 0.06
+
+
+def test_an_exact_income_does_not_pass_for_knowing_the_customer(api):
+    random = np.random.default_rng(0)
+    who = np.repeat(np.arange(500), 6)
+    table = pd.DataFrame(
+        {"income": random.normal(5e4, 1e4, 500).round()[who], "age": random.integers(20, 70, 500)[who]}
+    )
+    table["y"] = outcomes(random, random.normal(0, 2, 500)[who])
+    assert auc(api.train(table, terms="flexible")) == approx(0.5, abs=0.06)
+
+
+def test_a_collapse_in_the_latest_rows_is_not_averaged_away(api):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=4000), "at": pd.date_range("2025-01-01", periods=4000, freq="2h")})
+    model = api.train(table.assign(y=outcomes(random, table.x * np.where(table.index < 3500, 2, -2))))
+    assert auc(model) < 0.25
+    assert "the latest rows" in notices(model, "worse_over_time")["at"]["message"]
+
+
+def test_rows_dated_by_month_are_tested_forward(api):
+    random = np.random.default_rng(0)
+    days = pd.date_range("2024-01-01", periods=4000, freq="4h")
+    table = pd.DataFrame({"x": random.normal(size=4000), "month": days.strftime("%Y-%m")})
+    table["y"] = outcomes(random, 0.2 * table.x + random.normal(0, 1, 24)[table.month.factorize()[0]])
+    model = api.train(table)
+    assert auc(model) < 0.62
+    assert model["validation"]["periods"][-1]["end"] == "2025-10-01"
+    assert api.train(table, order_by="month")["validation"]["basis"] == "holdout"
+
+
+def test_pairs_leak_whatever_their_gaps_and_though_the_fit_fails(api):
+    random = np.random.default_rng(0)
+    ordered = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 360, 3000), "D")
+    days, billed = random.integers(1, 12, 3000), random.lognormal(6, 1, 3000).round(2)
+    delivered = (ordered + pd.to_timedelta(days, "D")).where(random.random(3000) > 0.1)
+    paid = np.where(days > 6, billed * random.uniform(0.5, 0.9, 3000), billed).round(2)
+    for pair in ({"ordered": ordered, "delivered": delivered}, {"billed": billed, "paid": paid}):
+        table = pd.DataFrame(pair | {"x": random.normal(size=3000), "y": days > 6})
+        assert {each["column"] for each in api.refused("suspected_leak", "/train", table, target="y")["errors"]} == set(
+            pair
+        )
+
+
+def test_outliers_that_climb_by_steps_do_not_erase_a_feature(api):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"age": random.integers(20, 71, 3000), "x": random.normal(size=3000)})
+    table["y"] = outcomes(random, (table.age - 45) / 10)
+    clean = api.train(table)
+    table.loc[table.index[table.y == 0][:4], "age"] = [300, 999, 4500, 19850]
+    assert auc(model := api.train(table)) == approx(auc(clean), abs=0.01)
+    assert "age" in notices(model, "outlier")

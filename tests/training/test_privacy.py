@@ -31,6 +31,7 @@ def stored(api, model):
         ("reach", lambda n: f"(415) 555-{n:04}"),
         ("reach", lambda n: f"415-555-{n:04} x12"),
         ("reach", lambda n: f"020 7946 0{n:03}"),
+        ("reach", lambda n: f"Buyer (415) 555-{n:04}, evenings"),
         ("Mobile", lambda n: f"07700900{n:03}"),
         ("phone_number", lambda n: 4155550100 + n),
     ],

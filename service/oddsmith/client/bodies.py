@@ -48,7 +48,9 @@ def table_body(data: "Data | None", options: dict[str, Any], progress: bool) -> 
         from oddsmith.client import frames
 
         # Only Parquet can say that integers are levels, which matters where a model is to be made.
-        if data.size > MAX_JSON_CELLS or (options.keys() & {"target", "like"} and frames.coded_columns(data)):
+        if data.size > MAX_JSON_CELLS or (
+            options.keys() & {"target", "target_when", "like"} and frames.coded_columns(data)
+        ):
             return _upload("table.parquet", frames.parquet(data), options)
         return json_body({"columns": frames.json_columns(data), **options})
     if isinstance(data, Mapping):

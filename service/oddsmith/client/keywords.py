@@ -9,6 +9,8 @@ from oddsmith.schemas.base import Label
 
 Names = str | Collection[str] | None
 """One name or several."""
+Side = Label | Collection[Label] | None
+"""One value of the target, or several."""
 When = str | date | None
 """A date, a time or their ISO text. A time without a zone is in UTC."""
 
@@ -55,7 +57,10 @@ class ThresholdKeywords(ReadingKeywords, total=False):
 
 
 class TrainKeywords(ThresholdKeywords, total=False):
-    positive: Label | None
+    target_when: str | None
+    positive: Side
+    negative: Side
+    base_rate: float | None
     features: Names
     exclude: Names
     allow: Names
@@ -98,8 +103,9 @@ class PredictKeywords(ReadingKeywords, total=False):
 
 class EvaluateKeywords(ThresholdKeywords, total=False):
     target: str | None
-    positive: Label | None
-    negative: Label | None
+    positive: Side
+    negative: Side
+    base_rate: float | None
     sample_weight: str | None
     by: str | None
     source: str | None
@@ -116,11 +122,17 @@ LISTS = frozenset(
 def plain_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as JSON values. None means not given."""
     return {
-        name: _names(value) if name in LISTS else json_cell(value)
-        for name, value in options.items()
-        if value is not None
+        name: _names(value) if name in LISTS else _plain(value) for name, value in options.items() if value is not None
     }
 
 
+def _plain(value: Any) -> Any:
+    return [json_cell(each) for each in value] if _is_several(value) else json_cell(value)
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str)
+
+
 def _names(value: Any) -> list[str]:
-    return [str(name) for name in (value if isinstance(value, Collection) and not isinstance(value, str) else [value])]
+    return [str(name) for name in (value if _is_several(value) else [value])]

@@ -17,6 +17,10 @@ MAX_SHARE = 0.02
 """A larger set of equal rows is a common case."""
 MIN_SETS = 20
 SAMPLED = 30_000
+SEARCHED_ROWS, SEARCHED_COLUMNS = 4000, 16
+MAX_CASE_ROWS, MIN_CASES, ALIKE, MOSTLY = 30, 50, 0.85, 0.9
+MIN_EVIDENCE = 4.5
+"""In standard errors."""
 
 
 def fingerprints(columns: Sequence[Floats | Ints], seed: int) -> Ints:
@@ -34,11 +38,45 @@ def fingerprints(columns: Sequence[Floats | Ints], seed: int) -> Ints:
     return hashes
 
 
-def copy_units(columns: Sequence[Floats | Ints], outcome: Flags, levels: int) -> Ints | None:
-    """A number for each row, which only copies share. None if there are none.
+def copy_units(numbers: Sequence[Floats], codes: Sequence[Ints], outcome: Flags, levels: int) -> Ints | None:
+    """A number for each row, which only copies and near copies share. None if there are none.
 
     `levels` is the most that any column has of values with an effect of their own.
     """
+    units = _rows_of_one_case(numbers, outcome, levels)
+    return _equal_rows([*numbers, *codes], outcome, levels) if units is None else units
+
+
+def _rows_of_one_case(numbers: Sequence[Floats], outcome: Flags, levels: int) -> Ints | None:
+    """By a number that marks an order or a customer, as an exact income does.
+
+    Rows that share such a number agree on the outcome more often than rows whose numbers are merely next to each other.
+    """
+    rows = np.random.default_rng(0).permutation(min(len(outcome), SEARCHED_ROWS))
+    best, marker = MIN_EVIDENCE, None
+    for column in numbers[:SEARCHED_COLUMNS]:
+        order = rows[column[rows].argsort()]
+        same, differ = np.diff(column[order]) == 0, np.diff(outcome[order])
+        sets = np.cumsum(np.r_[0, ~same])
+        sizes = np.bincount(sets)
+        small = ((sizes > 1) & (sizes <= MAX_CASE_ROWS))[sets[1:]]
+        within, between = differ[small & same], differ[small & ~same]
+        if (
+            len(between) >= MIN_CASES
+            and small.sum() >= MOSTLY * (sizes > 1)[sets[1:]].sum()
+            and len(sizes) > 2 * levels
+            and within.mean() < ALIKE * (chance := between.mean())
+        ):
+            error = np.sqrt(chance * (1 - chance) * (1 / len(within) + 1 / len(between))) + 1e-9
+            if (evidence := (chance - within.mean()) / error) > best:
+                best, marker = evidence, column
+    if marker is None:
+        return None
+    keys = np.where(np.isnan(marker), np.arange(len(marker), dtype=np.uint64), fingerprints([marker], 1))
+    return _runs(keys, int(max(MAX_SHARE * len(keys), MAX_CASE_ROWS)))
+
+
+def _equal_rows(columns: Sequence[Floats | Ints], outcome: Flags, levels: int) -> Ints | None:
     if len(columns) > 4 and np.diff(np.sort(fingerprints(columns[:4], 1))).all():  # spares most wide tables
         return None
     keys = fingerprints(columns, 1)

@@ -11,10 +11,19 @@ from oddsmith.core.metrics import roc_auc
 from oddsmith.core.parts import LocalParts
 from oddsmith.core.scores import ScoreCounts, ScoredRows
 from oddsmith.deployment import paired
+from oddsmith.deployment.compatibility import redefined
 from oddsmith.deployment.paired import Estimate
 from oddsmith.errors import InvalidOption, InvalidValue
+from oddsmith.evaluation.evaluate import weighed
 from oddsmith.evaluation.metrics import matrix_and_metrics
-from oddsmith.features.target import Target, left_out_notices, settle_weight, unlabelled_rows
+from oddsmith.features.target import (
+    Target,
+    left_out_notices,
+    outcome_columns,
+    settle_weight,
+    target_of,
+    unlabelled_rows,
+)
 from oddsmith.messages import excerpt
 from oddsmith.schemas.comparison import ComparedMetric, ComparedModel, CompareOptions, Comparison, Difference
 from oddsmith.schemas.model import Model
@@ -35,7 +44,9 @@ class Contender(NamedTuple):
 
 def required_columns(contenders: Sequence[Contender], options: CompareOptions) -> RequiredColumns:
     inputs = [name for each in contenders for name in each.predictor.encoder.columns]
-    names = tuple(dict.fromkeys([*inputs, options.target or contenders[0].predictor.file.model.target]))
+    names = tuple(
+        dict.fromkeys([*inputs, *outcome_columns(contenders[0].predictor.file.model.options, options.target)])
+    )
     return RequiredColumns(names, only=(*names, *filter(None, [options.sample_weight])))
 
 
@@ -89,7 +100,9 @@ def _target(first: Predictor, models: list[Model], table: Table, options: Compar
     """Models that predict different things can be compared only where the request says what the outcome is."""
     model, reading = models[0], first.checked_table(table, options).options
     for other in models[1:]:
-        renamed = options.target is None and name_key(other.target) != name_key(model.target)
+        renamed = options.target is None and (
+            name_key(other.target) != name_key(model.target) or redefined(model, other)
+        )
         relabelled = options.positive is None and level_key(other.positive) != level_key(model.positive)
         if renamed or relabelled or level_key(other.positive) == level_key(model.negative):
             predicted = (
@@ -97,12 +110,10 @@ def _target(first: Predictor, models: list[Model], table: Table, options: Compar
             )
             remedy = "If these are one outcome under two names, give this table's in target and positive."
             raise InvalidOption.about(f"Model {', and model '.join(predicted)}.", remedy, option="models")
-    positive = model.positive if options.positive is None else options.positive
-    negative = model.negative if options.negative is None else options.negative
-    if level_key(positive) == level_key(negative):
-        raise InvalidOption.about("positive and negative must be different classes: name both.", option="negative")
-    weight = settle_weight(LocalParts([table]), table, options.sample_weight, reading)
-    return Target(options.target or model.target, positive, negative, weight, reading)
+    tables = LocalParts([table])
+    weight = settle_weight(tables, table, options.sample_weight, reading)
+    target = target_of(model, tables, table, reading, weight, options.target, (options.positive, options.negative))
+    return weighed(target, model, tables, None)
 
 
 def _estimate(metric: ComparedMetric, values: Floats, rows: ScoredRows) -> Estimate:

@@ -5,8 +5,9 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
-from oddsmith.cells import level_key, read_levels
+from oddsmith.cells import read_levels
 from oddsmith.cells.levels import commonest, missing_keys
 from oddsmith.core.figures import as_count
 from oddsmith.core.metrics import roc_auc
@@ -17,9 +18,10 @@ from oddsmith.core.weights import WeightSums
 from oddsmith.errors import InvalidOption, InvalidValue
 from oddsmith.evaluation.metrics import EvaluationBuilder, matrix_and_metrics
 from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, few_flagged_notices, rule_of
-from oddsmith.features.checked_table import NoticeTallies, RowTally, notices_of
+from oddsmith.features.checked_table import NoticeTallies, notices_of
 from oddsmith.features.kinds import LabelledPart
-from oddsmith.features.target import Target, Weight, as_labels, left_out_notices, settle_weight, unlabelled_rows
+from oddsmith.features.target import Target, as_labels, left_out_notices, settle_weight, target_of, unlabelled_rows
+from oddsmith.features.target.labelling import LeftOut
 from oddsmith.messages import excerpt
 from oddsmith.schemas.base import Cell
 from oddsmith.schemas.evaluation import Evaluation, Segment
@@ -30,6 +32,8 @@ from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import Table
 
 MAX_SEGMENTS = 1000
+SAMPLED_ALIKE = 0.7
+"""In log-odds."""
 APPROXIMATE_SCORES = (
     "On the cluster, scores were counted in steps of under 0.001 in log-odds. So roc_auc, average_precision, log_loss, "
     "brier and lift are approximate, and a rule chooses its threshold among those steps. Confusion matrices are exact."
@@ -52,15 +56,18 @@ def evaluate(
 ) -> Evaluation:
     """`head` has the columns of the parts, and needs no rows."""
     model, reading = predictor.file.model, predictor.checked_table(head, options).options
-    target = _target(model, options, settle_weight(tables, head, options.sample_weight, reading), reading)
+    weight = settle_weight(tables, head, options.sample_weight, reading)
+    target = target_of(model, tables, head, reading, weight, options.target, (options.positive, options.negative))
+    target = weighed(target, model, tables, options.base_rate)
     parts = tables.map(partial(_score, predictor, target, options)).keep()
     weights = parts.total(_weight_sums)
     threshold = predictor.threshold(options.threshold, default_threshold)
     found, notice_tallies, dropped = parts.total(partial(_tally, threshold, parts.distributed))
     counts = counted(found)
     if not counts.total:
-        weighed = " and a weight above 0" if target.weight else ""
-        raise InvalidValue(f"No row has a value in {excerpt(target.name)}{weighed}, so there is nothing to evaluate.")
+        weighty = " and a weight above 0" if target.weight else ""
+        why = "".join(f" {each.message}" for each in left_out_notices(target, dropped))
+        raise InvalidValue(f"No row has a value in {excerpt(target.name)}{weighty}: there is nothing to evaluate.{why}")
 
     if rule_of(options):
         threshold = choose_threshold(counts, options)
@@ -90,13 +97,15 @@ def evaluate(
     return evaluation.model_copy(update={"segments": segments, "notices": in_order(notices)})
 
 
-def _target(model: Model, options: EvaluateOptions, weight: Weight | None, reading: ReadingOptions) -> Target:
-    positive = model.positive if options.positive is None else options.positive
-    negative = model.negative if options.negative is None else options.negative
-    if level_key(positive) == level_key(negative):
-        problem = f"Both classes would be {excerpt(positive)}: name both positive and negative."
-        raise InvalidOption.about(problem, option="negative")
-    return Target(options.target or model.target, positive, negative, weight, reading)
+def weighed(target: Target, model: Model, tables: Parts[Table], base_rate: float | None) -> Target:
+    """Unless told, a table is taken to be sampled by outcome if its share of positives is that of the model's own."""
+    if not (rate := base_rate or model.options.base_rate):
+        return target
+    result = target.weighed_to(rate, target.class_sizes(tables))
+    if base_rate or not (result.rates and model.sampled_rate):
+        return result
+    own, sampled, true = logit([result.rates[0], model.sampled_rate, rate])
+    return result if abs(own - sampled) < min(SAMPLED_ALIKE, abs(own - true)) else target
 
 
 def _score(predictor: Predictor, target: Target, options: EvaluateOptions, table: Table) -> _ScoredPart:
@@ -114,7 +123,7 @@ def _weight_sums(part: _ScoredPart) -> WeightSums:
     return WeightSums.of(part.scored.outcome, part.scored.weights)
 
 
-def _tally(threshold: float, bounded: bool, part: _ScoredPart) -> tuple[Tally, NoticeTallies, RowTally]:
+def _tally(threshold: float, bounded: bool, part: _ScoredPart) -> tuple[Tally, NoticeTallies, LeftOut]:
     return tally(part.scored, bounded, threshold), part.notice_tallies, unlabelled_rows(part.labelled)
 
 

@@ -1,12 +1,13 @@
 """A column of dates or timestamps. Only what comes round again is used, so that a future date scores sensibly."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from oddsmith.cells import read_dates
+from oddsmith.cells import read_dates, read_levels
 from oddsmith.cells.clocks import DAY, plausible_span
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.features.checked_table import CheckedTable, NoticeTallies, RowNotice, notices_of
@@ -20,6 +21,7 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.schemas.scoring import Axis
 
+MONTH = re.compile(r"((?:19|20)[0-9]{2})[-/m](0[1-9]|1[0-2])")
 YEAR_OF_DAYS = 355
 """A span this long covers every month, though the first and last working days of a year are under 365 apart."""
 
@@ -122,6 +124,16 @@ class DateLearner:
         ]
         notices = self.notices_from(summary.notices) + summary.words.notices(self.name)
         return FeatureProfile(encoding, missing, codes=profiles, notices=notices)
+
+
+class MonthLearner(DateLearner):
+    """Puts rows in order by a column such as 2026-03, which as a feature is a category."""
+
+    def values(self, checked: CheckedTable) -> tuple[Floats, WordTally]:
+        levels = read_levels(checked.table.column(self.name), self.options)
+        months = [f"{found[1]}-{found[2]}" if (found := MONTH.fullmatch(key)) else "NaT" for key in [*levels.keys, ""]]
+        starts = np.array(months, "datetime64[M]") - np.datetime64(0, "s")
+        return (starts / np.timedelta64(1, "s"))[levels.codes], WordTally()
 
 
 class DateReader:

@@ -21,6 +21,7 @@ SKETCH = (np.arange(4096) + 0.5) / 4096
 """The quantiles that stand for a part on another machine."""
 BARS = 16
 MIN_PLACEHOLDERS = 3
+WILD_REACH = 25
 WILD_GAP, WILD_SHARE, MIN_ORDINARY = 5, 0.05, 7
 """Values are wild beyond a gap of so many times the range of the rest, if they are so few and the rest so varied."""
 
@@ -236,8 +237,12 @@ def _is_nines(value: float) -> bool:
 
 
 def _last_before_gap(rising: Floats, start: float) -> float:
-    """Where the values stop, before the first gap that dwarfs their distance from `start`."""
-    wild = np.flatnonzero(np.diff(rising) > WILD_GAP * (rising[:-1] - start))
+    """Where the values stop, before the first gap that dwarfs their distance from `start`.
+
+    A smaller gap will do where the values beyond it climb by steps to a height that swamps all the rest.
+    """
+    gaps, spans = np.diff(rising), rising[:-1] - start
+    wild = np.flatnonzero(gaps > np.where(rising[-1] - start > WILD_REACH * spans, 1, WILD_GAP) * spans)
     return float(rising[wild[0] if len(wild) else -1])
 
 

@@ -34,6 +34,8 @@ class LabelledPart:
     weights: Floats | None
     classes: tuple[Ints, Ints]
     """The positive rows and the negative rows. A row that is left out is in neither."""
+    set_aside: Ints | None = None
+    """The rows that are left out although they have a value, such as those not yet due."""
 
     @property
     def used(self) -> Ints | slice:

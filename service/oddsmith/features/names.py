@@ -15,6 +15,8 @@ MEASURES = frozenset(
 )
 """With one of these, a name such as "days_since_id" or "lines_of_code" is that of a quantity."""
 TIMES = frozenset({"at", "birth", "birthday", "born", "data", "day", "dob", "dt", "due", "end", "on", "start", "time"})
+_PLANNED = re.compile("promis|due|schedul|estimat|plan|deadline|expect|target|limit|request|budget|commit|^(sla|eta)$")
+_HAPPENED = re.compile("^(actual|real|delivered|arrived|shipped|paid|closed|resolved|completed|finished|received)$")
 POSTAL = frozenset({"cep", "pincode", "plz", "postal", "postalcode", "postcode", "zip", "zipcode"})
 _RUN_TOGETHER = re.compile(
     r"(account|client|cust|customer|emp|employee|invoice|item|loan|member|order|passenger|patient|product|record|row"
@@ -41,6 +43,12 @@ def hints_at_a_date(name: str) -> bool:
     """Such as "due_on", "DOB" or "created"."""
     words = [word.lower() for word in _WORD.findall(name)]
     return not TIMES.isdisjoint(words) or any(word.endswith("ed") for word in words)
+
+
+def hints_at_a_result(name: str) -> int:
+    """1 for a name such as "delivered_at", -1 for one such as "promised_on", and 0 for any other."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    return 1 if any(map(_HAPPENED.match, words)) else -any(map(_PLANNED.match, words))
 
 
 def names_a_phone(name: str) -> bool:

@@ -8,10 +8,13 @@ from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.formats import DateFormat, NumberFormat
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import RecordedOptions
+from oddsmith.schemas.targets import TargetRule
 
 FeatureKind = Literal["numeric", "categorical", "date"]
 Method = Literal["mle", "firth", "penalized"]
-ExclusionReason = Literal["identifier", "constant", "empty", "collinear", "free_text", "personal", "requested"]
+ExclusionReason = Literal[
+    "identifier", "constant", "empty", "collinear", "free_text", "personal", "outcome", "requested"
+]
 
 
 class ClassSummary(Schema):
@@ -154,6 +157,10 @@ class Model(Schema):
     target: str
     positive: Label
     negative: Label
+    target_rule: TargetRule | None = UNLESS_NULL
+    """How `target_when` was read."""
+    sampled_rate: Probability | None = UNLESS_NULL
+    """With `base_rate`: the share of positives in the training table."""
     threshold: Probability
     cutoff: float | None
     """With one numeric feature: the value at which the label flips."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WrapSerializer, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WrapSerializer, model_validator
 
 from oddsmith.schemas.base import Label, Probability
 
@@ -10,6 +10,12 @@ Names = Annotated[list[str], Field(max_length=10_000)]
 Penalty = Annotated[float, Field(ge=0, le=1e12)]
 Cost = Annotated[float, Field(gt=0, le=1e15)]
 Floor = Annotated[float, Field(gt=0, le=1)]
+Side = Annotated[
+    Label | Annotated[list[Label], Field(min_length=1, max_length=1000)],
+    AfterValidator(lambda side: side[0] if isinstance(side, list) and len(side) == 1 else side),
+]
+"""The value, or the values, that make one class."""
+Share = Annotated[float, Field(ge=1e-9, le=1 - 1e-9)]
 SqlDialect = Literal["postgres", "duckdb", "sqlite", "bigquery", "snowflake"]
 
 RULE_OPTIONS = ("threshold", "fp_cost", "fn_cost", "min_recall", "min_precision", "maximize")
@@ -64,9 +70,15 @@ class ThresholdOptions(ReadingOptions):
 
 class TrainOptions(ThresholdOptions):
     target: str | None = None
-    """The column to predict, which has two values. Required, unless `like` supplies it."""
-    positive: Label | None = None
-    """The class to predict. Needed unless it is 1, true, yes or y."""
+    """The column to predict. Required, unless `like` supplies it. With `target_when`, a name for the outcome."""
+    target_when: str | None = None
+    """Derives the outcome by comparing a column with another or with a number, as in `delivered_at>promised_on`."""
+    positive: Side | None = None
+    """The class to predict. Needed unless it is 1, true, yes or y. It may repeat, with `negative`."""
+    negative: Side | None = None
+    """The other class, where the target has over two values. `*` is every other value, and `(missing)` is a blank."""
+    base_rate: Share | None = None
+    """The true share of positives, where the table was sampled by outcome."""
     features: Names | None = None
     """Use only these columns."""
     exclude: Names | None = None
@@ -153,10 +165,12 @@ class PredictOptions(ReadingOptions):
 class EvaluateOptions(ThresholdOptions):
     target: str | None = None
     """The outcome column, where this table names it otherwise."""
-    positive: Label | None = None
+    positive: Side | None = None
     """The positive class, where this table spells it otherwise."""
-    negative: Label | None = None
+    negative: Side | None = None
     """The negative class, where this table spells it otherwise."""
+    base_rate: Share | None = None
+    """The true share of positives, where this table was sampled by outcome."""
     sample_weight: str | None = None
     """A column of weights. It is never inherited from training."""
     by: str | None = None

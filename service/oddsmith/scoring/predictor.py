@@ -11,6 +11,7 @@ from oddsmith.core.parts import block_slices
 from oddsmith.core.threads import hold_blas_to_one_thread, thread_map
 from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.encoder import Encoder, SignalBlock, record_review
+from oddsmith.features.target import outcome_columns
 from oddsmith.features.terms import Terms
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, ReadingOptions
 from oddsmith.schemas.scoring import ModelFile
@@ -55,7 +56,7 @@ class Predictor:
     def required_columns(self, options: PredictOptions | EvaluateOptions | DriftOptions) -> RequiredColumns:
         names = self.encoder.columns
         if isinstance(options, EvaluateOptions):
-            names = [*names, options.target or self.file.model.target]
+            names = [*names, *outcome_columns(self.file.model.options, options.target)]
             extras = list(filter(None, [options.sample_weight, options.by]))
         elif isinstance(options, DriftOptions):
             extras = list(filter(None, [options.sample_weight]))

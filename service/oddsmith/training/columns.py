@@ -13,12 +13,13 @@ from oddsmith.core.parts import Parts
 from oddsmith.core.threads import thread_map
 from oddsmith.errors import InvalidOption, NoFeatures
 from oddsmith.features.categorical import MANY_LEVELS, RARE
-from oddsmith.features.dates import DateLearner
+from oddsmith.features.dates import MONTH, DateLearner, MonthLearner
 from oddsmith.features.detection import Candidate, detect, holds_dates
 from oddsmith.features.kinds import FeatureProfile, LabelledPart, Learner, count_column
 from oddsmith.features.lead_time import LeadTimeLearner
 from oddsmith.features.numeric import NumericLearner
 from oddsmith.messages import excerpt, in_words
+from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.model import ExclusionReason
 from oddsmith.schemas.notices import Notice
 from oddsmith.tables import Table, name_key
@@ -43,6 +44,7 @@ class ColumnSelection:
     """Reads the `order_by` column."""
     dates: list[DateLearner]
     """Also for dates that give no feature, such as those that are always a Monday."""
+    months: list[MonthLearner]
     notices: list[Notice]
 
 
@@ -126,9 +128,11 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
         raise _no_features(excluded)
     clock = None if options.order_by is None else _clock(columns[options.order_by])
     unwanted: dict[str, ExclusionReason] = dict.fromkeys(roles.unwanted, "requested")
+    unwanted |= dict.fromkeys(roles.outcomes, "outcome")
     unused = [(columns[name], excluded[name]) for name in roles.candidates if name in excluded]
+    months = [learner for each in candidates if (learner := _months(each))]
     notices = [each for column in unused for each in _unused_notices(*column)]
-    return ColumnSelection(features, unwanted | excluded, clock, _date_learners(verdicts.values()), notices)
+    return ColumnSelection(features, unwanted | excluded, clock, _date_learners(verdicts.values()), months, notices)
 
 
 def _corrected(
@@ -201,9 +205,17 @@ def _date(column: Candidate) -> DateLearner:
     return column.date()
 
 
+def _months(column: Candidate) -> MonthLearner | None:
+    words = column.counts.word_keys
+    found = column.counts.words > column.counts.numbers and all(map(MONTH.fullmatch, words))
+    return MonthLearner(column.name, DateFormat(), column.options) if found else None
+
+
 def _clock(column: Candidate) -> NumericLearner | DateLearner:
     if holds_dates(column.counts):
         return column.date()
+    if months := _months(column):
+        return months
     if column.counts.numbers <= column.counts.words:
         detail = f"order_by needs a column of dates or numbers, which {excerpt(column.name)} is not."
         raise InvalidOption.about(detail, option="order_by", column=column.name)

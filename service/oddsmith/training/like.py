@@ -15,7 +15,8 @@ PASSING_REASONS: tuple[ExclusionReason, ...] = ("empty", "constant", "collinear"
 """These describe one table, and need not hold for the next."""
 REPLACES = {
     **dict.fromkeys(RULE_OPTIONS, RULE_OPTIONS),
-    "target": ("positive",),
+    "target": ("positive", "negative", "target_when", "base_rate"),
+    "target_when": ("positive", "negative", "base_rate"),
     "method": ("l1", "l2"),
     "terms": ("method", "l1", "l2"),
     "l1": ("method",),
@@ -37,6 +38,8 @@ def inherit(options: TrainOptions, like: Model) -> TrainOptions:
         )
     given = {name: getattr(options, name) for name in options.model_fields_set}
     inherited: dict[str, Any] = like.options.model_dump(exclude=NEVER_INHERITED, exclude_none=True)
+    if options.ledger:  # It has every case, not a sample.
+        inherited.pop("base_rate", None)
     for name, value in list(given.items()):
         if value is None or value == "":  # takes back an inherited option
             del given[name]

@@ -12,6 +12,7 @@ from oddsmith.core.metrics import roc_auc
 from oddsmith.core.products import sum_by
 from oddsmith.core.scores import ScoreCounts, ScoredRows
 from oddsmith.errors import Fault, SuspectedLeak
+from oddsmith.features.encoder import Encoder
 from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.lead_time import lead_time_name
 from oddsmith.features.terms import Terms
@@ -26,7 +27,8 @@ TOGETHER = 0.9
 """The share of the errors of always guessing the commoner class that a pair avoids. Cancelled orders and the like keep
 a derived outcome from following its two columns exactly."""
 SUSPICIOUS_AUC = 0.93
-STRONGEST = 8
+STRONGEST, MAX_NUMBERS = 8, 30
+MOSTLY_KNOWN = 0.5
 MAX_VALUES, ROWS_PER_CELL = 40, 20
 
 
@@ -41,7 +43,7 @@ def check_date_pairs(sample: DateSample, features: Sequence[FeatureProfile], all
             if not (one in allowed and other in allowed)
             and not any(lead_time_name(*ends) in allowed for ends in ((one, other), (other, one)))
             and any(
-                _difference_tells(dates[one] // unit - dates[other] // unit, sample.outcome, sample.weights)
+                difference_tells(dates[one] // unit - dates[other] // unit, sample.outcome, sample.weights)
                 for unit in (DAY, 1)
             )
         ]
@@ -67,7 +69,7 @@ def check_fitted_pairs(
         if (
             one in numbers
             and other in numbers
-            and _difference_tells(numbers[one] - numbers[other], outcome, sample.weights)
+            and difference_tells(numbers[one] - numbers[other], outcome, sample.weights)
         ):
             return True
         if one not in cells or other not in cells:
@@ -78,6 +80,15 @@ def check_fitted_pairs(
 
     names = [each.name for each in strongest]
     _refuse([pair for pair in combinations(names, 2) if not set(pair) <= set(allowed) and leak(*pair)])
+
+
+def check_number_pairs(encoder: Encoder, sample: RowSample, allowed: Collection[str]) -> None:
+    """For a fit that failed, as one does where the difference of two numbers parts the classes."""
+    numbers = {name: sample.block.numbers[row] for name, row in list(encoder.number_rows.items())[:MAX_NUMBERS]}
+    pairs = (pair for pair in combinations(numbers, 2) if not set(pair) <= set(allowed))
+    _refuse(
+        [(a, b) for a, b in pairs if difference_tells(numbers[a] - numbers[b], sample.rows.outcome, sample.weights)]
+    )
 
 
 def _cells(terms: Terms, features: Sequence[FeatureProfile], sample: RowSample) -> Iterator[tuple[str, Ints]]:
@@ -93,23 +104,19 @@ def _cells(terms: Terms, features: Sequence[FeatureProfile], sample: RowSample) 
             yield feature.name, codes
 
 
-def _difference_tells(differences: Floats, outcome: Flags, weights: Floats) -> bool:
-    """By its sign, or all but exactly by one cut. Rows without a difference go with their commoner class."""
-    signs = np.nan_to_num(np.sign(differences) + 1, nan=3).astype(np.intp)
-    gaps = np.isnan(differences)
-    if _avoided(gaps.astype(np.intp), outcome, weights) >= NEARLY:  # then one column's blanks do the telling
+def difference_tells(differences: Floats, outcome: Flags, weights: Floats) -> bool:
+    """By its sign, or all but exactly by one cut, in the rows that have one, if those are most of each class."""
+    known = ~np.isnan(differences)
+    if any((weights * side) @ known < MOSTLY_KNOWN * (weights @ side) for side in (outcome, ~outcome)):
         return False
-    if _avoided(signs, outcome, weights) >= TOGETHER:
+    differences, outcome, weights = differences[known], outcome[known], weights[known]
+    if _avoided(np.sign(differences).astype(np.intp) + 1, outcome, weights) >= TOGETHER:
         return True
-    values, codes = np.unique(differences[~gaps], return_inverse=True)
-    hits, others = (np.cumsum(sum_by(codes, (weights * side)[~gaps], len(values))) for side in (outcome, ~outcome))
-    if not len(values):
-        return False
+    values, codes = np.unique(differences, return_inverse=True)
+    hits, others = (np.cumsum(sum_by(codes, weights * side, len(values))) for side in (outcome, ~outcome))
     wrong = hits + others[-1] - others
-    errors = min(wrong.min(), hits[-1] + others[-1] - wrong.max()) + min(
-        weights[gaps & outcome].sum(), weights[gaps & ~outcome].sum()
-    )
-    return bool(1 - errors / min(weights @ outcome, weights @ ~outcome) >= GIVES_AWAY)
+    errors = min(wrong.min(), hits[-1] + others[-1] - wrong.max())
+    return bool(1 - errors / min(hits[-1], others[-1]) >= GIVES_AWAY)
 
 
 def _avoided(codes: Ints, outcome: Flags, weights: Floats) -> float:

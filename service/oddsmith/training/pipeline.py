@@ -12,11 +12,20 @@ from oddsmith.core.parts import Parts
 from oddsmith.core.scores import ScoreCounts
 from oddsmith.core.thresholds import thresholds_at
 from oddsmith.core.weights import WeightSums
+from oddsmith.errors import NotConverged
 from oddsmith.evaluation.thresholds import few_flagged_notices
-from oddsmith.features.checked_table import RowTally
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.kinds import FeatureProfile, LabelledPart
-from oddsmith.features.target import Target, left_out_notices, settle_target, settle_weight, unlabelled_rows
+from oddsmith.features.target import (
+    Target,
+    left_out_notices,
+    outcome_columns,
+    settle_target,
+    settle_weight,
+    unlabelled_rows,
+)
+from oddsmith.features.target.comparison import Comparison
+from oddsmith.features.target.labelling import LeftOut
 from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.model import Coefficient, Exclusion, Model
@@ -27,6 +36,7 @@ from oddsmith.tables import RequiredColumns, Table
 from oddsmith.training import approximations, leaks
 from oddsmith.training.blocks import encode_blocks, score
 from oddsmith.training.columns import select_columns
+from oddsmith.training.derived import around_the_rule
 from oddsmith.training.describe import baseline_of, describe_features
 from oddsmith.training.fitting import FitInput, FitResult
 from oddsmith.training.flexible.fit import learn_flexible
@@ -38,7 +48,7 @@ from oddsmith.training.linear.misfit import misfit_notices
 from oddsmith.training.linear.outliers import with_outliers_held
 from oddsmith.training.new_levels import new_level_notices
 from oddsmith.training.notices import arranged, with_twin_notices
-from oddsmith.training.pair_leaks import check_date_pairs, check_fitted_pairs
+from oddsmith.training.pair_leaks import check_date_pairs, check_fitted_pairs, check_number_pairs
 from oddsmith.training.roles import assign_roles, helper_columns
 from oddsmith.training.sampling import draw_rows
 from oddsmith.training.splits import plan_validation
@@ -49,7 +59,7 @@ Progress = Callable[[float], None]
 
 
 def required_columns(options: TrainOptions) -> RequiredColumns:
-    names = tuple(filter(None, [options.target]))
+    names = tuple(outcome_columns(options))
     if options.features is None or options.days_between:
         return RequiredColumns(names)
     return RequiredColumns(names, only=(*names, *options.features, *helper_columns(options)))
@@ -65,19 +75,22 @@ def train(
     roles = assign_roles(head, options)
     options = roles.options
     weight = settle_weight(tables, head, options.sample_weight, options)
-    target = settle_target(tables, roles.target, options.positive, weight, options)
+    target = settle_target(tables, head, options, weight)
     parts = tables.map(target.label).keep()
     weights, dropped = parts.total(_class_sizes)
     notices = [*head.notices, *left_out_notices(target, dropped)]
     if weights.fractions:
         parts = parts.map(partial(_rescaled, weights.scale)).keep()
-        notices.append(_sampling_weights_notice(target, weights))
+        notices += [] if target.rates else [_sampling_weights_notice(target, weights)]
     stored_rows, (positives, negatives) = int(weights.rows.sum()), (weights.scale * weights.sums).tolist()
     progress(0.1)
 
     selection = select_columns(parts, head, roles, stored_rows)
+    rule = target.derivation.rule if isinstance(target.derivation, Comparison) else None
+    if rule:
+        selection, options = around_the_rule(selection, rule, parts, options, weights)
     profiles = [with_outliers_held(feature, options) for feature in selection.features]
-    dates, allowed = sample_dates(parts, selection.dates, weights.rows), options.allow or ()
+    dates, allowed = sample_dates(parts, selection.dates or selection.months, weights.rows), options.allow or ()
     if watch_leaks := leaks.can_tell(profiles, weights):
         notices += leaks.check_leaks(profiles, allowed)
         check_date_pairs(dates, profiles, allowed)
@@ -91,10 +104,15 @@ def train(
 
     fit_input = FitInput(ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits)
     design = LinearDesign(fit_input)
-    result = learn_flexible(fit_input) if options.terms == "flexible" else learn_linear(fit_input, design)
-    kept = [feature for feature in profiles if feature.name not in result.dropped]
     sample = draw_rows(fit_input, None, summary=True)
     assert sample is not None
+    try:
+        result = learn_flexible(fit_input) if options.terms == "flexible" else learn_linear(fit_input, design)
+    except NotConverged:
+        if watch_leaks:
+            check_number_pairs(encoder, sample, allowed)
+        raise
+    kept = [feature for feature in profiles if feature.name not in result.dropped]
     if watch_leaks:
         check_fitted_pairs(result.terms, kept, sample, allowed)
     result = replace(result, terms=with_imputation(result.terms, ordered, sample))
@@ -118,10 +136,12 @@ def train(
         id=model_id,
         created_at=datetime.now(UTC).replace(microsecond=0),
         row_count=as_count(positives + negatives),
-        options=options.model_copy(update={"positive": target.positive}),
+        options=options if target.derivation else options.model_copy(update={"positive": target.positive}),
         target=target.name,
         positive=target.positive,
         negative=target.negative,
+        target_rule=rule,
+        sampled_rate=target.rates[0] if target.rates else None,
         threshold=assessment.training.threshold,
         cutoff=assessment.training.cutoff,
         positive_when=assessment.training.positive_when,
@@ -142,7 +162,7 @@ def train(
     return ModelFile(model=model, scoring=_scoring(ordered, result, scores))
 
 
-def _class_sizes(part: LabelledPart) -> tuple[WeightSums, RowTally]:
+def _class_sizes(part: LabelledPart) -> tuple[WeightSums, LeftOut]:
     """Of the rows in each class, and of those in neither."""
     weights = None if part.weights is None else part.weights[part.used]
     return WeightSums.of(part.outcome[part.used], weights), unlabelled_rows(part)

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from oddsmith.cells import level_key
 from oddsmith.errors import InvalidOption
 from oddsmith.evaluation.thresholds import DEFAULT_THRESHOLD
 from oddsmith.features.lead_time import lead_time_name
+from oddsmith.features.target import compared_names
+from oddsmith.features.target.labels import listed
 from oddsmith.messages import excerpt
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
 from oddsmith.tables import Table, name_key
@@ -25,6 +28,8 @@ class Roles:
     candidates: list[str]
     """The columns that may become features, in the table's order."""
     unwanted: list[str]
+    outcomes: list[str]
+    """The measured column of `target_when`, and one that has the name of its outcome."""
     lead_times: list[tuple[str, str]]
     references: dict[str, list[str]]
 
@@ -37,8 +42,20 @@ def check_options(options: TrainOptions) -> None:
 
 def _contradictions(options: TrainOptions) -> Iterator[tuple[str, str]]:
     penalties = [value for value in (options.l1, options.l2) if value is not None]
-    if options.target is None:
+    if options.target is None and options.target_when is None:
         yield "target", "`target` is required: name the column to predict, as in target=late."
+    if options.negative is not None and options.positive is None:
+        yield "positive", "negative needs positive: say which values make each class."
+    if options.target_when is not None:
+        measured = compared_names(options.target_when)[0]
+        if options.negative is not None or set(map(level_key, listed(options.positive))) - {"true"}:
+            yield "positive", "With target_when the classes are true and false: leave out positive and negative."
+        if name_key(options.target or "") in map(name_key, compared_names(options.target_when)):
+            yield "target", "With target_when, target is a new name for the outcome, such as late."
+        for option in ("features", "allow", "sample_weight", "days_between"):
+            given = [name_key(each) for each in map(str, listed(getattr(options, option)))]
+            if name_key(measured) in {*given, *(name_key(end) for each in given for end in each.split(":"))}:
+                yield option, f"{excerpt(measured)} decides the outcome, so it cannot be used in {option}."
     if penalties and options.method in ("mle", "firth"):
         yield "method", f"l1 and l2 belong to method=penalized, not to method={options.method}."
     if penalties and not any(penalties):
@@ -73,7 +90,8 @@ def assign_roles(table: Table, options: TrainOptions) -> Roles:
     options = _resolved(table, options, [lead_time_name(*ends) for ends in lead_times])
     target = options.target
     assert target is not None
-    others = [name for name in table.names if name != target]
+    measured = options.target_when and table.find(compared_names(options.target_when)[0])
+    others = [name for name in table.names if name not in (target, measured)]
     wanted = set(others) - set(helper_columns(options)) if options.features is None else set(options.features)
     wanted -= set(options.exclude or ())
     lead_times = [ends for ends in dict.fromkeys(lead_times) if lead_time_name(*ends) not in (options.exclude or ())]
@@ -87,6 +105,7 @@ def assign_roles(table: Table, options: TrainOptions) -> Roles:
         target,
         candidates=[name for name in others if name in wanted],
         unwanted=[name for name in others if name not in wanted],
+        outcomes=[name for name in table.names if name in (target, measured)] if measured else [],
         lead_times=lead_times,
         references=references,
     )
@@ -95,17 +114,19 @@ def assign_roles(table: Table, options: TrainOptions) -> Roles:
 def _resolved(table: Table, options: TrainOptions, lead_times: list[str]) -> TrainOptions:
     """A list of columns may also name a lead time."""
     derived = {name_key(name): name for name in lead_times}
+    if comparison := options.target_when:  # The outcome, and the days up to the deadline, are not in the table.
+        options = options.model_copy(update={"target": options.target or comparison})
+        spans = [lead_time_name(start, compared_names(comparison)[-1]) for start in table.names]
+        derived = {name_key(name): name for name in [*spans, options.target or ""]} | derived
     named = [name for option in SINGLE_COLUMNS if (name := getattr(options, option)) is not None]
-    named += [
-        name for option in COLUMN_LISTS for name in getattr(options, option) or () if name_key(name) not in derived
-    ]
-    if lacking := [name for name in dict.fromkeys(named) if table.find(name) is None]:
+    named += [name for option in COLUMN_LISTS for name in getattr(options, option) or ()]
+    if lacking := [name for name in dict.fromkeys(named) if table.find(name) is None and name_key(name) not in derived]:
         raise table.missing(lacking)
 
     update: dict[str, object] = {}
     for option in SINGLE_COLUMNS:
         if (name := getattr(options, option)) is not None:
-            update[option] = table.find(name)
+            update[option] = table.find(name) or name
     for option in COLUMN_LISTS:
         if (names := getattr(options, option)) is not None:
             update[option] = list(dict.fromkeys(table.find(name) or derived[name_key(name)] for name in names))

@@ -108,7 +108,7 @@ class ValidationPlan:
         options, outcome = self.options, part.outcome[part.used]
         random = np.random.default_rng([options.seed, part.table.first_row] if self.distributed else options.seed)
         if options.group is None:
-            units = copy_units([*signals.numbers, *signals.codes], outcome, levels) if len(outcome) else None
+            units = copy_units(signals.numbers, signals.codes, outcome, levels) if len(outcome) else None
         else:
             units = None if self.distributed else self._groups(part, options.group)
         folds: list[Flags | Floats | Ints] = []

@@ -30,14 +30,14 @@ _BIRTH = re.compile("birth|born|dob|geburt|naissance|nacimiento|nascita|nascimen
 class DateSample(NamedTuple):
     """Some rows of each class, which stand for all."""
 
-    learners: Sequence[DateLearner]
+    learners: Sequence[Clock]
     seconds: Floats
     """(dates, rows)"""
     outcome: Flags
     weights: Floats
 
 
-def sample_dates(parts: Parts[LabelledPart], learners: Sequence[DateLearner], rows: Floats) -> DateSample:
+def sample_dates(parts: Parts[LabelledPart], learners: Sequence[Clock], rows: Floats) -> DateSample:
     """`rows` counts the positives and the negatives."""
     if not learners:
         return DateSample((), np.zeros((0, 0)), np.zeros(0, bool), np.zeros(0))
@@ -46,7 +46,7 @@ def sample_dates(parts: Parts[LabelledPart], learners: Sequence[DateLearner], ro
     return DateSample(learners, np.array(seconds), outcome > 0, weights)
 
 
-def _sampled(learners: Sequence[DateLearner], strides: list[int], part: LabelledPart) -> list[Floats]:
+def _sampled(learners: Sequence[Clock], strides: list[int], part: LabelledPart) -> list[Floats]:
     rows = np.concatenate([own[::stride] for own, stride in zip(part.classes, strides, strict=True)])
     weights = np.where(part.outcome[rows], *strides) * (1 if part.weights is None else part.weights[rows])
     return [np.array([*(times_of(each, part)[rows] for each in learners), part.outcome[rows], weights])]
@@ -56,7 +56,7 @@ def times_of(clock: Clock, part: LabelledPart) -> Floats:
     return clock.values(CheckedTable(part.table, clock.options))[0]
 
 
-def own_date(sample: DateSample) -> DateLearner | None:
+def own_date(sample: DateSample, max_gaps: float = MAX_GAPS) -> Clock | None:
     """The first of the dates that nearly every row has and that run up to the table's present.
 
     A date of birth is none, and one that reaches much further back than the others tells only a customer's age.
@@ -64,7 +64,7 @@ def own_date(sample: DateSample) -> DateLearner | None:
     spans = {}
     for index, (learner, seconds) in enumerate(zip(sample.learners, sample.seconds, strict=True)):
         known = seconds[~np.isnan(seconds)]
-        full = len(known) >= (1 - MAX_GAPS) * len(seconds) and len(np.unique(known // DAY)) >= MIN_DAYS
+        full = len(known) >= (1 - max_gaps) * len(seconds) and len(np.unique(known // DAY)) >= MIN_DAYS
         if full and not _BIRTH.search(learner.name):
             spans[index] = np.quantile(known, [0.02, 0.5, 0.98])
     shortest = min((last - first for first, _, last in spans.values()), default=0)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from oddsmith.core.arrays import Floats
 from oddsmith.core.figures import as_count
 from oddsmith.core.metrics import Auc, auc_within, roc_auc
 from oddsmith.core.scores import ScoreCounts
@@ -24,6 +25,7 @@ from oddsmith.training.timeline import Periods
 TRAINING = "The rows that the model was fitted on. It will do less well on new ones."
 MIN_DROP = 0.02
 """The least fall in the AUC that matters."""
+COLLAPSE = 0.1
 MANY_TIES, MIN_TIES = 0.02, 10
 CELLS_PER_COEFFICIENT = 50
 """With fewer, holding out half of a cell of counts moves the fit enough to spoil a validation."""
@@ -91,8 +93,13 @@ def assess(
     if held_out and plan.reported:
         basis, description, forward = plan.basis, plan.description(held_out.splits), held_out if plan.clock else None
         if not plan.clock and (forward := _hold_out(fit_input, result, plan.forward_splits, lambda _: None)):
-            if _clearly_worse(roc_auc(forward.counts, inflation), held_out.auc):
-                notices.append(_worse_over_time(plan, forward.auc, held_out.auc))
+            if latest := _collapse(forward, inflation):
+                notices.append(_worse_over_time(plan, latest.auc, held_out.auc, "the latest rows"))
+                held_out, basis, description = latest, "holdout", plan.description(1, forward=True)
+            elif _clearly_worse(roc_auc(forward.counts, inflation), held_out.auc):
+                notices.append(
+                    _worse_over_time(plan, forward.auc, held_out.auc, "rows later than those it learned from")
+                )
                 held_out, basis, description = forward, "holdout", plan.description(forward.splits, forward=True)
             else:
                 description += " Tested forward in time too, it was not clearly worse."
@@ -155,10 +162,18 @@ def _clearly_worse(auc: Auc, than: Auc) -> bool:
     return than.value - auc.value > max(MIN_DROP, 2 * auc.std_error)
 
 
-def _worse_over_time(plan: ValidationPlan, forward: Auc, random: Auc) -> Notice:
+def _collapse(forward: _HeldOutScores, inflation: Floats) -> _HeldOutScores | None:
+    """The latest period alone, if it is far worse than each one before. An average would hide what comes next."""
+    *earlier, latest = [roc_auc(each, inflation) for each in forward.by_split] or [forward.auc]
+    if not earlier or not all(each.value - latest.value > COLLAPSE + 2 * latest.std_error for each in earlier):
+        return None
+    return _HeldOutScores(forward.by_split[-1], forward.fits[-1:], 1, latest, [])
+
+
+def _worse_over_time(plan: ValidationPlan, forward: Auc, random: Auc, rows: str) -> Notice:
     assert plan.periods
     message = (
-        f"On rows later than those that it learned from, by {excerpt(plan.periods.clock.name)}, the AUC is "
+        f"On {rows}, by {excerpt(plan.periods.clock.name)}, the AUC is "
         f"{forward.value:.2f}, against {random.value:.2f} on random rows. The patterns change over time, so the "
         "validation gives the lower figure: expect that in use, and retrain often."
     )

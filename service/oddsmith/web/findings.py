@@ -22,6 +22,7 @@ EXCLUSIONS = {
     "collinear": "for repeating other columns",
     "free_text": "as free text",
     "personal": "for holding e-mail addresses or phone numbers",
+    "outcome": "for telling the outcome",
     "requested": "on request",
 }
 

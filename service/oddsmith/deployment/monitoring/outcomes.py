@@ -1,17 +1,18 @@
 """A table of outcomes, matched to the recorded predictions."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from oddsmith.core.parts import LocalParts
 from oddsmith.deployment.monitoring.recording import no_row_id, repeated_ids, row_ids
-from oddsmith.evaluation.evaluate import _target
 from oddsmith.features.kinds import LabelledPart
-from oddsmith.features.target import left_out_notices, unlabelled_rows
+from oddsmith.features.target import left_out_notices, outcome_columns, target_of, unlabelled_rows
+from oddsmith.features.target.comparison import Comparison
 from oddsmith.messages import quoted
 from oddsmith.schemas.ledger import OutcomesOptions, OutcomesReceipt
 from oddsmith.schemas.notices import Notice, in_order
-from oddsmith.schemas.options import EvaluateOptions
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import RequiredColumns, Table
 
@@ -20,14 +21,16 @@ if TYPE_CHECKING:
 
 
 def required_columns(predictor: Predictor, row_id: str, options: OutcomesOptions) -> RequiredColumns:
-    names = (options.row_id or row_id, options.target or predictor.file.model.target)
+    names = (options.row_id or row_id, *outcome_columns(predictor.file.model.options, options.target))
     return RequiredColumns(names, only=names)
 
 
 def read_outcomes(predictor: Predictor, table: Table, options: OutcomesOptions) -> tuple[LabelledPart, list[Notice]]:
-    """Exactly as evaluate reads them."""
-    classes = EvaluateOptions(target=options.target, positive=options.positive, negative=options.negative)
-    target = _target(predictor.file.model, classes, None, predictor.checked_table(table, options).options)
+    """As evaluate reads them, but with results that are in before they are due: they may never be sent again."""
+    reading, sides = predictor.checked_table(table, options).options, (options.positive, options.negative)
+    target = target_of(predictor.file.model, LocalParts([table]), table, reading, None, options.target, sides)
+    if isinstance(target.derivation, Comparison):
+        target = replace(target, derivation=Comparison(target.derivation.rule))
     labelled = target.label(table)
     return labelled, left_out_notices(target, unlabelled_rows(labelled))
 

@@ -78,7 +78,8 @@ def spelled_like(serving: ModelFile, new: ModelFile) -> ModelFile:
         kept = {field: value for field, value in theirs[key].items() if field not in ("first_year", "last_year")}
         return own | kept | {field: own[field] or kept[field] for field in ALLOWANCES if field in own}
 
-    return rewritten(new, conventions)
+    rule = serving.model.target_rule if serving.model.options.target_when == new.model.options.target_when else None
+    return rewritten(new.model_copy(update={"model": new.model.model_copy(update={"target_rule": rule})}), conventions)
 
 
 def _levels(encoding: CategoryEncoding, column: Column, codes: Any) -> pa.Array:

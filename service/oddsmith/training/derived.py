@@ -1,0 +1,174 @@
+"""What a derived target means for the features: what reveals it goes, and the time that was allowed is added."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from oddsmith.cells.clocks import DAY
+from oddsmith.core.arrays import Flags, Floats
+from oddsmith.core.parts import Parts
+from oddsmith.core.weights import WeightSums
+from oddsmith.errors import NoFeatures
+from oddsmith.features.dates import DateLearner
+from oddsmith.features.kinds import FeatureProfile, LabelledPart
+from oddsmith.features.lead_time import LeadTimeLearner
+from oddsmith.features.names import hints_at_a_result
+from oddsmith.features.numeric import NumericLearner
+from oddsmith.features.target.comparison import reader_of
+from oddsmith.messages import excerpt, quoted
+from oddsmith.schemas.encodings import LeadTimeEncoding, NumericEncoding
+from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.options import TrainOptions
+from oddsmith.schemas.targets import Operand, TargetRule
+from oddsmith.tables import name_key
+from oddsmith.training import leaks
+from oddsmith.training.columns import ColumnSelection
+from oddsmith.training.pair_leaks import difference_tells
+from oddsmith.training.timeline import MAX_GAPS, Clock, DateSample, own_date, sample_dates
+
+SAME = 0.98
+"""Columns whose ranks are so correlated measure one thing."""
+MOSTLY, MIN_ROWS = 0.8, 20
+
+
+def around_the_rule(
+    selection: ColumnSelection, rule: TargetRule, parts: Parts[LabelledPart], options: TrainOptions, sums: WeightSums
+) -> tuple[ColumnSelection, TrainOptions]:
+    """The options gain the lead time, so that `like` keeps it."""
+    numbers = [each.encoding for each in selection.features if isinstance(each.encoding, NumericEncoding)]
+    readers: list[Clock] = [
+        reader_of(each, options) for each in (rule.measured, rule.bound) if isinstance(each, Operand)
+    ]
+    readers += [*selection.dates, *(NumericLearner(each.name, each.format, options, each.is_flag) for each in numbers)]
+    sample = sample_dates(parts, readers, sums.rows)
+    values = {reader.name: own for reader, own in zip(readers, sample.seconds, strict=True)}
+    bound = rule.bound.name if isinstance(rule.bound, Operand) else None
+    dates = [each for each in selection.dates if each.name != bound]
+
+    revealing = set(_revealing(rule, values, [each.name for each in dates], [each.name for each in numbers], sample))
+    if leaks.can_tell(selection.features, sums):
+        revealing |= {each.name for each in selection.features if leaks.share_avoided(each) >= leaks.NEARLY}
+    revealing -= {bound, *(options.allow or ())}
+    selection = _without(selection, revealing)
+    dates = [each for each in dates if each.name not in revealing]
+    message = _description(rule, [name for name in selection.excluded if name in revealing])
+    notices = [Notice(code="target_derived", message=message, column=options.target)]
+
+    if start := _first_date(dates, values, sample):
+        notices += _later_dates(start.name, dates, values, options)
+        deadline = next((each for each in selection.dates if each.name == bound), None)
+        if (
+            deadline
+            and options.features is None
+            and (lead_time := _lead_time(start, deadline, selection, parts, options))
+        ):
+            selection = replace(selection, features=[*selection.features, lead_time])
+            spans = [*(options.days_between or ()), f"{start.name}:{deadline.name}"]
+            options = options.model_copy(update={"days_between": spans})
+    if not selection.features:
+        raise NoFeatures(f"No column is left to predict from. {message}")
+    return replace(selection, notices=[*selection.notices, *notices]), options
+
+
+def _revealing(
+    rule: TargetRule, values: dict[str, Floats], dates: list[str], numbers: list[str], sample: DateSample
+) -> Iterator[str]:
+    """The columns that are the measured one over again, by itself or as its distance from another."""
+    measured = values[rule.measured.name]
+    bound = values[rule.bound.name] if isinstance(rule.bound, Operand) else np.zeros(len(measured))
+    if rule.measured.date_format:
+        days, due = measured // DAY, bound // DAY
+        spans = [measured - bound, days - due]
+        spans += [span for name in dates for span in (measured - values[name], days - values[name] // DAY)]
+        for name in dates:
+            own = values[name] // DAY
+            follows = _mostly(values[name] >= measured, own + days) and _correlation(own - due, days - due) > 0.5
+            if follows or (len(own) >= leaks.MIN_ROWS and difference_tells(own - due, sample.outcome, sample.weights)):
+                yield name
+    else:
+        spans = [measured, measured - bound]
+        for name in dates:
+            others = [
+                values[other] for other in dates if _mostly(values[name] >= values[other], values[name] + values[other])
+            ]
+            yield from [name] * any(_correlation(values[name] // DAY - each // DAY, measured) > SAME for each in others)
+    yield from (name for name in numbers if any(abs(_correlation(values[name], span)) > SAME for span in spans))
+
+
+def _mostly(condition: Flags, known: Floats) -> bool:
+    """Among the rows where `known` is not NaN."""
+    rows = condition[~np.isnan(known)]
+    return len(rows) >= MIN_ROWS and rows.mean() >= MOSTLY
+
+
+def _correlation(one: Floats, other: Floats) -> float:
+    """Spearman's, over at most about 2,000 rows that have both."""
+    rows = np.flatnonzero(~np.isnan(one + other))
+    pair = np.array([each[rows[:: len(rows) // 2000 + 1]] for each in (one, other)])
+    if len(rows) < MIN_ROWS or not np.ptp(pair, axis=1).all():
+        return 0
+    return float(np.asarray(np.corrcoef(rankdata(pair, axis=1)))[0, 1])
+
+
+def _without(selection: ColumnSelection, names: set[str]) -> ColumnSelection:
+    def reads_one(feature: FeatureProfile) -> bool:
+        own = feature.encoding
+        return own.name in names or (isinstance(own, LeadTimeEncoding) and bool({own.start.name, own.end.name} & names))
+
+    gone = {each.name for each in selection.features if reads_one(each)} | names
+    return replace(
+        selection,
+        features=[each for each in selection.features if each.name not in gone],
+        excluded=selection.excluded | dict.fromkeys(sorted(gone), "outcome"),
+        dates=[each for each in selection.dates if each.name not in gone],
+    )
+
+
+def _first_date(dates: list[DateLearner], values: dict[str, Floats], sample: DateSample) -> DateLearner | None:
+    """The row's own date. Here it may have gaps, as the date of a quotation does."""
+    own = sample._replace(learners=dates, seconds=np.array([values[each.name] for each in dates]))
+    found = next(filter(None, (own_date(own, max_gaps) for max_gaps in (MAX_GAPS, 0.35, 0.6))), None)
+    return found if isinstance(found, DateLearner) else None
+
+
+def _later_dates(
+    first: str, dates: list[DateLearner], values: dict[str, Floats], options: TrainOptions
+) -> list[Notice]:
+    """A planned date is known beforehand, however far ahead it lies."""
+    start, asked = values[first], set(options.allow or ())
+    later = [
+        name
+        for name in (each.name for each in dates)
+        if name not in asked and hints_at_a_result(name) >= 0 and (values[name] > start).any()
+        if _mostly(values[name] >= start, values[name] + start)
+    ]
+    message = (
+        f"Filled in after {excerpt(first)}: {quoted(later)}. Is each known when you will ask for a prediction? "
+        "Name it in exclude if not, or the model will do worse than it validates. Name it in allow if it is."
+    )
+    return [Notice(code="known_in_time", message=message, column=later[0], columns=later)] if later else []
+
+
+def _lead_time(
+    start: DateLearner, end: DateLearner, selection: ColumnSelection, parts: Parts[LabelledPart], options: TrainOptions
+) -> FeatureProfile | None:
+    """None if it is there already, is not wanted or never varies."""
+    learner = LeadTimeLearner(start, end)
+    taken = [*(each.name for each in selection.features), *selection.excluded, *(options.exclude or ())]
+    if name_key(learner.name) in map(name_key, taken):
+        return None
+    profile = learner.settle(parts.total(learner.summarise))
+    return profile and replace(profile, notices=[])  # its dates have given theirs
+
+
+def _description(rule: TargetRule, revealing: list[str]) -> str:
+    bound = excerpt(rule.bound.name) if isinstance(rule.bound, Operand) else f"{rule.bound:.15g}"
+    ways = {">": "after", ">=": "at or after", "<": "before", "<=": "at or before"}
+    if not rule.measured.date_format:
+        ways = {">": "over", ">=": "at least", "<": "under", "<=": "at most"}
+    by_day = ", by the day" * any(each.whole_days for each in (rule.measured, rule.bound) if isinstance(each, Operand))
+    others = f" Nor is what reveals it, unless named in allow: {quoted(revealing)}." * bool(revealing)
+    measured = excerpt(rule.measured.name)
+    return f"A row is true where {measured} is {ways[rule.operator]} {bound}{by_day}. {measured} is no feature.{others}"

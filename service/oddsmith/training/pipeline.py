@@ -33,14 +33,16 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.scoring import ModelFile, Scoring
 from oddsmith.tables import RequiredColumns, Table
-from oddsmith.training import approximations, leaks
+from oddsmith.training import approximations
 from oddsmith.training.blocks import encode_blocks, score
 from oddsmith.training.columns import select_columns
-from oddsmith.training.derived import around_the_rule
 from oddsmith.training.describe import baseline_of, describe_features
 from oddsmith.training.fitting import FitInput, FitResult
 from oddsmith.training.flexible.fit import learn_flexible
 from oddsmith.training.imputation import with_imputation
+from oddsmith.training.leaks import alone as leaks
+from oddsmith.training.leaks.derived import around_the_rule
+from oddsmith.training.leaks.pairs import check_date_pairs, check_fitted_pairs, check_number_pairs
 from oddsmith.training.linear.correlations import strongest_correlations
 from oddsmith.training.linear.design import LinearDesign, in_fitting_order
 from oddsmith.training.linear.fit import learn_linear
@@ -48,7 +50,6 @@ from oddsmith.training.linear.misfit import misfit_notices
 from oddsmith.training.linear.outliers import with_outliers_held
 from oddsmith.training.new_levels import new_level_notices
 from oddsmith.training.notices import arranged, with_twin_notices
-from oddsmith.training.pair_leaks import check_date_pairs, check_fitted_pairs, check_number_pairs
 from oddsmith.training.roles import assign_roles, helper_columns
 from oddsmith.training.sampling import draw_rows
 from oddsmith.training.splits import plan_validation

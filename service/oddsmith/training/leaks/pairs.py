@@ -17,7 +17,7 @@ from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.lead_time import lead_time_name
 from oddsmith.features.terms import Terms
 from oddsmith.messages import quoted
-from oddsmith.training.leaks import ADVICE, GIVES_AWAY, NEARLY, share_avoided
+from oddsmith.training.leaks.alone import ADVICE, GIVES_AWAY, NEARLY, share_avoided
 from oddsmith.training.sampling import RowSample
 from oddsmith.training.timeline import DateSample
 

@@ -23,9 +23,9 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.targets import Operand, TargetRule
 from oddsmith.tables import name_key
-from oddsmith.training import leaks
 from oddsmith.training.columns import ColumnSelection
-from oddsmith.training.pair_leaks import difference_tells
+from oddsmith.training.leaks import alone as leaks
+from oddsmith.training.leaks.pairs import difference_tells
 from oddsmith.training.timeline import MAX_GAPS, Clock, DateSample, own_date, sample_dates
 
 SAME = 0.98

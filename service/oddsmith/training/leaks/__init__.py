@@ -1,0 +1,1 @@
+"""Keeping out of a model what gives its target away."""

@@ -26,6 +26,7 @@ BENCHMARKS = {
     "traffic": "the bytes that cross a Dask cluster's network",
     "flexible": "log loss of terms=flexible on public tables, beside two kinds of boosting",
     "flexible_speed": "its training beside the Explainable Boosting Machine, and its predict beside a linear model's",
+    "text": "a column of free text, beside scikit-learn's TF-IDF with a tuned ridge",
     "sweep": "every route, format and option, beside a peer or the cost of reading the input",
 }
 

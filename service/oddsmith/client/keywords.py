@@ -67,6 +67,7 @@ class TrainKeywords(ThresholdKeywords, total=False):
     days_between: Names
     categorical: Names
     numeric: Names
+    text: Names
     reference_level: Names
     sample_weight: str | None
     method: Literal["auto", "mle", "firth", "penalized"]

@@ -70,7 +70,7 @@ def cutoff_of(terms: Terms, threshold: float) -> Cutoff:
     gaps_only = all(
         [(axis.feature, axis.edges) for axis in each.axes] == [(slope.feature, [])] for each in terms.lookups
     )
-    if not (slope.slope and gaps_only):
+    if not (slope.slope and gaps_only) or terms.encoder.readers[slope.feature].kind == "text":
         return Cutoff()
     at_centre = terms.intercept + sum(lookup.effects[0] for lookup in terms.lookups)
     value = figure(slope.centre + (log(threshold / (1 - threshold)) - at_centre) / slope.slope)

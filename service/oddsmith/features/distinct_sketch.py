@@ -16,7 +16,7 @@ KEPT = 8192
 
 def hashes_of(values: NDArray[Any]) -> NDArray[np.uint64]:
     """Of numbers, or of texts as objects. They are the same in every process."""
-    from pandas.util import hash_array  # slow to import, and only a cluster needs it
+    from pandas.util import hash_array  # slow to import, and seldom needed
 
     return hash_array(values, categorize=False)
 

@@ -14,6 +14,7 @@ from oddsmith.features.dates import DateReader
 from oddsmith.features.kinds import LARGEST, Reader
 from oddsmith.features.lead_time import LeadTimeReader
 from oddsmith.features.numeric import TOO_LARGE, NumericReader
+from oddsmith.features.text.reader import TextReader
 from oddsmith.schemas.encodings import Encoding, SignalName
 from oddsmith.schemas.notices import RowNoticeCode
 
@@ -22,6 +23,7 @@ READERS: dict[str, Callable[[Any], Reader]] = {
     "categorical": CategoryReader,
     "date": DateReader,
     "lead_time": LeadTimeReader,
+    "text": TextReader,
 }
 
 

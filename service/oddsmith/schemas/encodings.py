@@ -1,8 +1,8 @@
 """How each feature's cells become signals, each a number or a code: settled at training, and stored."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from oddsmith.schemas.base import Schema
 from oddsmith.schemas.formats import DateFormat, NumberFormat, Rules
@@ -93,4 +93,23 @@ class LeadTimeEncoding(BaseEncoding):
     maximum: float
 
 
-Encoding = Annotated[NumericEncoding | CategoryEncoding | DateEncoding | LeadTimeEncoding, Field(discriminator="kind")]
+class TextEncoding(BaseEncoding):
+    """One signal, `number`: `constant` plus Σ weight · rarity / √(Σ rarity²), over the phrases that the text has."""
+
+    kind: Literal["text"] = "text"
+    phrases: list[str] = Field(min_length=1)
+    """Words, and pairs of them with a space between."""
+    rarities: list[Annotated[float, Field(ge=1, le=100)]]
+    weights: list[Annotated[float, Field(ge=-1e6, le=1e6)]]
+    constant: float = Field(ge=-1e6, le=1e6)
+
+    @model_validator(mode="after")
+    def _aligned(self) -> Self:
+        if not len(self.phrases) == len(self.rarities) == len(self.weights):
+            raise ValueError("each phrase needs a rarity and a weight")
+        return self
+
+
+Encoding = Annotated[
+    NumericEncoding | CategoryEncoding | DateEncoding | LeadTimeEncoding | TextEncoding, Field(discriminator="kind")
+]

@@ -10,7 +10,7 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import RecordedOptions
 from oddsmith.schemas.targets import TargetRule
 
-FeatureKind = Literal["numeric", "categorical", "date"]
+FeatureKind = Literal["numeric", "categorical", "date", "text"]
 Method = Literal["mle", "firth", "penalized"]
 ExclusionReason = Literal[
     "identifier", "constant", "empty", "collinear", "free_text", "personal", "outcome", "requested"
@@ -69,6 +69,18 @@ class Correlation(Schema):
     """For two numbers, a number and a category, and two categories. Only the first has a sign."""
 
 
+class WordEffect(Schema):
+    """A word, or a pair of words, in a text column."""
+
+    phrase: str
+    weight: float
+    """Above 0 towards the positive class."""
+    rows: int
+    """Of those from which the words were learned."""
+    rate: float
+    """The share of those rows that is positive."""
+
+
 class Feature(Schema):
     name: str
     kind: FeatureKind
@@ -88,6 +100,8 @@ class Feature(Schema):
     """Its share of the features' summed effects, each the standard deviation of its log-odds. They add up to 1."""
     twins: list[str] | None = UNLESS_NULL
     """Features that move with this one and offset it. Reasons and importance share out their net effect."""
+    words: list[WordEffect] | None = UNLESS_NULL
+    """A text's strongest each way. Its other figures describe its word score, which is in log-odds."""
     summary: FeatureSummary
     levels: list[str] | None = UNLESS_NULL
     """Commonest first. This and the fields below are left out without `detail=full`."""

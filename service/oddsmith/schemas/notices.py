@@ -24,7 +24,7 @@ NoticeCode = Literal[
     "lines_skipped", "no_intervals", "not_validated", "outlier", "penalized", "rows_dropped", "separation",
     "sheet_chosen", "similar_levels", "small_sample", "suspected_leak", "threshold_tuned", "undefined_metric",
     "unweighted", "worse_over_time", "new_levels", "flexible_better", "sampling_weights",
-    "target_derived", "known_in_time", "reweighted",
+    "target_derived", "known_in_time", "reweighted", "text_unused",
     "not_recorded", "no_row_id", "unmatched_ids", "repeated_ids",
     "reading_chosen", "maybe_codes", "column_unusable", "conventions_kept", "compared_on_seen_rows",
 ]  # fmt: skip

@@ -91,6 +91,8 @@ class TrainOptions(ThresholdOptions):
     """Columns to read as categories."""
     numeric: Names | None = None
     """Columns to read as numbers."""
+    text: Names | None = None
+    """Columns to read as words."""
     reference_level: Names | None = None
     """`column:level`, the level that the others are compared with. The default is the commonest."""
     sample_weight: str | None = None

@@ -1,6 +1,6 @@
 """The answer to predict. Each list has one entry for each row sent, and null for a row that was skipped."""
 
-from oddsmith.schemas.base import Cell, ErrorItem, Interval, Label, Schema
+from oddsmith.schemas.base import UNLESS_NULL, Cell, ErrorItem, Interval, Label, Schema
 from oddsmith.schemas.notices import Notice
 
 
@@ -9,6 +9,8 @@ class Reason(Schema):
     value: Cell
     contribution: float
     """Log-odds towards the positive class, against the average training row."""
+    words: list[str] | None = UNLESS_NULL
+    """For a text: the words that pushed it that way the most."""
 
 
 class Prediction(Schema):

@@ -7,6 +7,7 @@ import numpy as np
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.features.encoder import SignalBlock
 from oddsmith.features.terms import TermParts, Terms
+from oddsmith.features.text.reader import TextReader
 from oddsmith.schemas.base import Cell
 from oddsmith.tables import Table
 
@@ -26,7 +27,10 @@ class Reasons:
     def __init__(self, terms: Terms) -> None:
         encoder = terms.encoder
         self._terms, self.names = terms, list(encoder.readers)
+        self._texts = {at: each for at, each in enumerate(encoder.readers.values()) if isinstance(each, TextReader)}
         self._number_rows = np.array([encoder.number_rows.get(name, -1) for name in self.names])
+        self._number_rows[list(self._texts)] = -1
+        self._rising = {slope.feature: -1 if slope.slope < 0 else 1 for slope in terms.slopes}
 
     def contributions(self, parts: TermParts) -> Floats:
         """(features, rows). A term that reads two features gives half of its part to each."""
@@ -58,5 +62,12 @@ class Reasons:
                 names, values.ravel().tolist(), found.contributions.ravel().tolist(), strict=True
             )
         ]
+        for feature, reader in self._texts.items():
+            places = np.flatnonzero(found.features == feature)
+            directions = found.contributions.ravel()[places] * self._rising.get(self.names[feature], 1)
+            for place, words in zip(
+                places.tolist(), reader.telling(values.ravel()[places].tolist(), directions), strict=True
+            ):
+                flat[place]["words"] = words
         count = found.features.shape[1]
         return [flat[start : start + count] for start in range(0, len(flat), count)]

@@ -15,6 +15,7 @@ from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.encoder import Encoder, Signals
 from oddsmith.features.kinds import LabelledPart
 from oddsmith.features.terms import Terms
+from oddsmith.features.text.learner import HeldOutScores, WordModel
 from oddsmith.training.splits import ValidationPlan
 
 
@@ -27,19 +28,37 @@ class EncodedBlock(NamedTuple):
     groups: Ints | None = None
     times: Floats | None = None
     """This and `groups` are for the splits that a flexible model makes within its training rows."""
+    forward: tuple[tuple[int, Floats], ...] = ()
+    """Numbers that a test forward in time reads otherwise, each with its position."""
 
     def rows(self, chosen: slice | Ints) -> "EncodedBlock":
         def of(values: Any) -> Any:
             return None if values is None else values[chosen]
 
         signals, folds = self.signals.rows(chosen), self.folds[:, chosen]
-        return EncodedBlock(signals, self.outcome[chosen], of(self.weights), folds, of(self.groups), of(self.times))
+        ties, forward = (of(self.groups), of(self.times)), tuple((at, own[chosen]) for at, own in self.forward)
+        return EncodedBlock(signals, self.outcome[chosen], of(self.weights), folds, *ties, forward)
 
 
-def encode_blocks(encoder: Encoder, plan: ValidationPlan, part: LabelledPart) -> list[EncodedBlock]:
+class WordScores(NamedTuple):
+    """What stands in for a text's own score, by its feature's name: in general, and forward in time."""
+
+    held_out: dict[str, HeldOutScores]
+    forward: dict[str, HeldOutScores]
+
+    @classmethod
+    def of(cls, models: dict[str, WordModel], parts: Parts[LabelledPart], plan: ValidationPlan) -> "WordScores":
+        count = len(plan.forward_splits)
+        forward = {name: each.forward(parts, plan.period_of, count) for name, each in models.items() if count}
+        return cls({name: each.held_out for name, each in models.items()}, forward)
+
+
+def encode_blocks(encoder: Encoder, plan: ValidationPlan, words: WordScores, part: LabelledPart) -> list[EncodedBlock]:
     """The rows that have an outcome, in blocks."""
     read = encoder.read(CheckedTable(part.table, plan.options))
     numbers = [np.asarray(each, np.float64) for each in read.numbers]
+    for name, scores in words.held_out.items():
+        numbers[encoder.number_rows[name]] = scores(part)
     codes = [
         np.asarray(each, np.min_scalar_type(size)) for each, size in zip(read.codes, encoder.code_sizes, strict=True)
     ]
@@ -47,9 +66,9 @@ def encode_blocks(encoder: Encoder, plan: ValidationPlan, part: LabelledPart) ->
     outcome, weights = part.outcome[used], None if part.weights is None else part.weights[used]
     signals = Signals(numbers, codes, read.row_count).rows(used)
     ties = plan.ties(part) if plan.options.terms == "flexible" else (None, None)
-    whole = EncodedBlock(
-        signals, outcome, weights, plan.assign(part, signals, max(encoder.code_sizes, default=0)), *ties
-    )
+    forward = tuple((encoder.number_rows[name], scores(part)[used]) for name, scores in words.forward.items())
+    folds = plan.assign(part, signals, max(encoder.code_sizes, default=0))
+    whole = EncodedBlock(signals, outcome, weights, folds, *ties, forward)
     return [whole.rows(rows) for rows in block_slices(len(outcome), len(numbers))]
 
 
@@ -68,4 +87,6 @@ def _tally_block(fits: Fits, bounded: bool, threshold: float | None, block: Enco
 def _score_block(terms: Terms, split: Split | None, block: EncodedBlock) -> ScoredRows:
     if split is not None:
         block = block.rows(np.flatnonzero(split.held_out(block.folds)))
+        for position, numbers in block.forward if split.forward else ():
+            block.signals.numbers[position] = numbers
     return ScoredRows(terms.probabilities(block.signals.stack()), block.outcome, block.weights)

@@ -18,6 +18,8 @@ from oddsmith.features.detection import Candidate, detect, holds_dates
 from oddsmith.features.kinds import FeatureProfile, LabelledPart, Learner, count_column
 from oddsmith.features.lead_time import LeadTimeLearner
 from oddsmith.features.numeric import NumericLearner
+from oddsmith.features.text.learner import WordModel, learn_text
+from oddsmith.features.text.phrases import MIN_ROWS
 from oddsmith.messages import excerpt, in_words
 from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.model import ExclusionReason
@@ -45,6 +47,7 @@ class ColumnSelection:
     dates: list[DateLearner]
     """Also for dates that give no feature, such as those that are always a Monday."""
     months: list[MonthLearner]
+    texts: dict[str, WordModel]
     notices: list[Notice]
 
 
@@ -81,6 +84,12 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
     options, passes = roles.options, _Passes(parts, row_count)
     zone_option(options)
     dates = [name for pair in roles.lead_times for name in pair]
+    texts = {
+        name: learn_text(name, options.group, options, parts)
+        for name in roles.candidates
+        if name in (options.text or ())
+    }
+    order, roles = roles.candidates, replace(roles, candidates=[name for name in roles.candidates if name not in texts])
     names = list(dict.fromkeys([*roles.candidates, *dates, *filter(None, [options.order_by])]))
     cell_counts: list[CellCounts] = passes.totals(
         [(partial(count_column, name, options), lambda found: found) for name in names]
@@ -119,6 +128,8 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
         verdicts[lead_time.name] = lead_time
     results = passes.learn(verdicts)
     results |= passes.learn(dict(_corrected(verdicts, results, options.allow or ())))
+    results |= {name: found[0] if found else "constant" for name, found in texts.items()}
+    results = {name: results[name] for name in dict.fromkeys([*order, *results])}
     if row_count <= TINY and not any(isinstance(result, FeatureProfile) for result in results.values()):
         results |= passes.learn({each.name: detect(replace(each, trusted=True)) for each in candidates})
 
@@ -132,7 +143,11 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
     unused = [(columns[name], excluded[name]) for name in roles.candidates if name in excluded]
     months = [learner for each in candidates if (learner := _months(each))]
     notices = [each for column in unused for each in _unused_notices(*column)]
-    return ColumnSelection(features, unwanted | excluded, clock, _date_learners(verdicts.values()), months, notices)
+    notices += _text_notices(excluded, texts)
+    models = {name: found[1] for name, found in texts.items() if found}
+    return ColumnSelection(
+        features, unwanted | excluded, clock, _date_learners(verdicts.values()), months, models, notices
+    )
 
 
 def _corrected(
@@ -205,6 +220,16 @@ def _date(column: Candidate) -> DateLearner:
     return column.date()
 
 
+def _text_notices(excluded: dict[str, ExclusionReason], texts: Collection[str]) -> Iterator[Notice]:
+    for name, reason in excluded.items():
+        if name in texts:
+            message = f"{excerpt(name)} is named in text, but no word in it both varies and is in {MIN_ROWS} rows."
+            yield Notice(code="column_unusable", message=message, column=name)
+        elif reason == "free_text":
+            message = f"{excerpt(name)} is free text, and was left out. To learn from its words, name it in text."
+            yield Notice(code="text_unused", message=message, column=name)
+
+
 def _months(column: Candidate) -> MonthLearner | None:
     words = column.counts.word_keys
     found = column.counts.words > column.counts.numbers and all(map(MONTH.fullmatch, words))
@@ -228,6 +253,6 @@ def _no_features(excluded: dict[str, ExclusionReason]) -> NoFeatures:
     reasons = in_words([f"{excerpt(name)} ({reason.replace('_', ' ')})" for name, reason in excluded.items()])
     return NoFeatures(
         f"No column can be used: {reasons}. To use one that only looks like an identifier, free text or "
-        "personal data, name it in allow.",
+        "personal data, name it in allow. To learn from the words of free text, name it in text.",
         ({"detail": reason, "column": name, "option": "allow"} for name, reason in excluded.items()),
     )

@@ -8,7 +8,7 @@ from oddsmith.messages import in_words
 from oddsmith.schemas.model import Exclusion, ExclusionReason, Model
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
 from oddsmith.tables import name_key
-from oddsmith.training.roles import COLUMN_LISTS, SINGLE_COLUMNS
+from oddsmith.training.roles import COLUMN_LISTS, KINDS, SINGLE_COLUMNS
 
 NEVER_INHERITED = {"like", "alias", "source", "exclude", "note", "promote", "row_id", "ledger", "since"}
 PASSING_REASONS: tuple[ExclusionReason, ...] = ("empty", "constant", "collinear")
@@ -78,11 +78,11 @@ def without_columns(options: TrainOptions, names: Collection[str]) -> TrainOptio
 
 def _column_options(like: Model, inherited: dict[str, Any], given: dict[str, Any]) -> dict[str, list[str] | None]:
     """The columns asked for before, less those that the request excludes or gives another role, plus those named."""
-    asked = {name_key(name): kind for kind in ("numeric", "categorical") for name in inherited.get(kind, ())}
+    asked = {name_key(name): kind for kind in KINDS for name in inherited.get(kind, ())}
     unused = [each.name for each in unused_columns(like)]
     kinds = {key: asked.get(key) for key in map(name_key, unused)}
     kinds |= {name_key(each.name): each.kind for each in like.features if each.columns == [each.name]}
-    named = [name for option in ("allow", "numeric", "categorical") for name in given.get(option, ())]
+    named = [name for option in ("allow", *KINDS) for name in given.get(option, ())]
     excluded = {name_key(name) for name in given.get("exclude", ())}
     helpers = {name_key(given[role]) for role in SINGLE_COLUMNS if role in given and given[role] != inherited.get(role)}
     wanted = kinds.keys() - helpers
@@ -96,7 +96,7 @@ def _column_options(like: Model, inherited: dict[str, Any], given: dict[str, Any
             *given.get(kind, ()),
             *(each for each in features if name_key(each) not in settled and kinds.get(name_key(each)) == kind),
         ]
-        for kind in ("numeric", "categorical")
+        for kind in KINDS
     }
     columns["allow"] = [
         *given.get("allow", ()),

@@ -34,7 +34,7 @@ from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.scoring import ModelFile, Scoring
 from oddsmith.tables import RequiredColumns, Table
 from oddsmith.training import approximations
-from oddsmith.training.blocks import encode_blocks, score
+from oddsmith.training.blocks import WordScores, encode_blocks, score
 from oddsmith.training.columns import select_columns
 from oddsmith.training.describe import baseline_of, describe_features
 from oddsmith.training.fitting import FitInput, FitResult
@@ -98,7 +98,7 @@ def train(
     ordered = in_fitting_order(profiles, limits)
     encoder = Encoder([feature.encoding for feature in ordered])
     plan, plan_notices = plan_validation(options, parts, selection.clock, dates, int(weights.rows.min()))
-    blocks = parts.split(partial(encode_blocks, encoder, plan)).keep()
+    blocks = parts.split(partial(encode_blocks, encoder, plan, WordScores.of(selection.texts, parts, plan))).keep()
     del parts
     head.release(*head.names)
     progress(0.25)
@@ -122,6 +122,10 @@ def train(
 
     correlations = strongest_correlations(design, [feature.name for feature in kept])
     features = describe_features(kept, result, sample, weights.inflation, correlations)
+    features = [
+        each.model_copy(update={"words": words.strongest}) if (words := selection.texts.get(each.name)) else each
+        for each in features
+    ]
     reasons = selection.excluded | dict.fromkeys(result.dropped, "collinear")
     position = {name: index for index, name in enumerate(head.names)}
     notices += [notice for feature in kept for notice in feature.notices]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 from oddsmith.cells import level_key
 from oddsmith.errors import InvalidOption
@@ -14,7 +15,9 @@ from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
 from oddsmith.tables import Table, name_key
 
 SINGLE_COLUMNS = ("target", "sample_weight", "group", "order_by")
-COLUMN_LISTS = ("features", "exclude", "allow", "categorical", "numeric")
+KINDS = ("numeric", "categorical", "text")
+"""The options that name a column's kind."""
+COLUMN_LISTS = ("features", "exclude", "allow", *KINDS)
 DEFAULT_HOLDOUT = 0.2
 FORWARD_SHARE = 0.5
 """The share of the rows that several periods cover together."""
@@ -68,10 +71,11 @@ def _contradictions(options: TrainOptions) -> Iterator[tuple[str, str]]:
             yield option, f"The target {excerpt(name)} cannot also be {option}."
     if target in features:
         yield "features", f"The target {excerpt(options.target)} cannot also be a feature."
-    categorical = set(map(name_key, options.categorical or ()))
-    for name in options.numeric or ():
-        if name_key(name) in categorical:
-            yield "numeric", f"{excerpt(name)} is named in both numeric and categorical."
+    for one, other in combinations(KINDS, 2):
+        keys = set(map(name_key, getattr(options, other) or ()))
+        for name in getattr(options, one) or ():
+            if name_key(name) in keys:
+                yield one, f"{excerpt(name)} is named in both {one} and {other}."
     if options.periods and not (options.order_by and (options.folds or options.holdout)):
         yield "periods", "periods are successive stretches of time to validate on: give order_by too, and no folds=0."
     if options.folds == 1:

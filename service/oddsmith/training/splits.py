@@ -81,7 +81,7 @@ class ValidationPlan:
         """(repeats, used rows): each row's fold. A random holdout is fold 0, and periods count from 1."""
         folds = [] if not self.splits or self.splits[0].forward else self._random_folds(part, signals, levels)
         if self.periods:
-            folds.append(self._periods(part, self.periods))
+            folds.append(self.period_of(part))
         return (
             np.array(folds, np.uint8).reshape(-1, signals.row_count)
             if folds
@@ -96,12 +96,15 @@ class ValidationPlan:
             groups = np.append(hashes_of(np.array(levels.keys, object)), np.uint64(0))[levels.codes[part.used]]
         return groups, times_of(self.clock, part)[part.used] if self.clock else None
 
-    def _periods(self, part: LabelledPart, periods: Periods) -> Flags | Ints:
+    def period_of(self, part: LabelledPart) -> Ints:
+        """For each used row, from 1. It is 0 for one that is only trained on."""
+        periods = self.periods
+        assert periods
         times = times_of(periods.clock, part)[part.used]
         if self.options.group:
             times = _group_ends(times, self._groups(part, self.options.group))
             if len(periods.starts) == 1:  # by the groups' ends, so that the share is still the one asked for
-                return latest_rows(times, self.options.holdout or 0)
+                return latest_rows(times, self.options.holdout or 0).astype(np.intp)
         return np.where(np.isnan(times), 0, periods.starts.searchsorted(times, "right"))
 
     def _random_folds(self, part: LabelledPart, signals: Signals, levels: int) -> list[Flags | Floats | Ints]:

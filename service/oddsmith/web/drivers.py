@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.messages import in_words
-from oddsmith.schemas.model import Bin, Feature, Model
+from oddsmith.schemas.model import Bin, Feature, Model, WordEffect
 from oddsmith.web.effects import curve, middle, position
 from oddsmith.web.wording import label, percent, quoted
 
 FEW_ROWS = 30
 MAX_DRIVERS = 5
+NAMED_WORDS = 8
 FLAT = 0.005
 """A difference in probability too small to describe."""
 PLATEAU = 0.08
@@ -37,6 +38,8 @@ def drivers(model: Model, ranked: list[Feature]) -> list[Feature]:
 def story_of(model: Model, feature: Feature, averaged: bool) -> Story:
     """`averaged` says that the effects are average predictions. Where they are not, only the rows are quoted."""
     bars = _common_bars(feature)
+    if feature.words is not None:
+        return _story_of_words(model, feature.words, _may_be_chance(model, feature) or _tells_nothing(feature))
     if feature.twins:
         doubt = f"It moves together with {in_words(list(map(quoted, feature.twins)))}, so read their effects as one."
     elif _is_flat(feature, bars):
@@ -52,6 +55,27 @@ def story_of(model: Model, feature: Feature, averaged: bool) -> Story:
     readable = averaged and doubt is None
     sentences = (doubt, _predicted(feature, bars) if readable else _observed(feature, bars), _effect_of_gaps(feature))
     return Story(" ".join(filter(None, sentences)), readable)
+
+
+def _tells_nothing(feature: Feature) -> bool:
+    """Of a text, whose scores here are those of rows that its words had not met."""
+    summary = feature.summary
+    return (summary.test.p_value or 0) > 0.01 or (summary.positive.mean or 0) <= (summary.negative.mean or 0)
+
+
+def _story_of_words(model: Model, words: list[WordEffect], doubtful: bool) -> Story:
+    if doubtful or not words:
+        return Story("The model finds no word with a clear effect.", False)
+    sides = (
+        (model.positive, [each for each in words if each.weight > 0]),
+        (model.negative, [each for each in words[::-1] if each.weight < 0]),
+    )
+    sentences = [
+        f"Towards {quoted(label)}: {in_words([quoted(each.phrase) for each in own[:NAMED_WORDS]], NAMED_WORDS)}."
+        for label, own in sides
+        if own
+    ]
+    return Story(" ".join(sentences), True)
 
 
 def _common_bars(feature: Feature) -> list[Bin]:

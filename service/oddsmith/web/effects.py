@@ -45,7 +45,7 @@ def feature_charts(model: Model, feature: Feature, readable: bool) -> dict[str, 
         "positives": [bar.positives for bar in bins],
         "negatives": [bar.negatives for bar in bins],
     }
-    if feature.kind == "numeric":
+    if feature.kind in ("numeric", "text"):
         enough = min(MIN_OBSERVED, model.row_count / 50)
         seen = [
             (middle(bar), bar.rate)
@@ -60,7 +60,7 @@ def feature_charts(model: Model, feature: Feature, readable: bool) -> dict[str, 
                 "side": model.positive_when,
             }
         return histogram | {
-            "name": feature.name,
+            "name": f"word score of {feature.name}" if feature.kind == "text" else feature.name,
             "curve": curve(feature) if readable else [],
             "observed": seen,
             "cutoff": cutoff,

@@ -87,6 +87,8 @@ def _scaled(term: Coefficient, feature: Feature) -> _Scaled:
     if feature.kind == "numeric" and term.term == feature.name:
         step = _round_step(feature)
         comparison = f"each {number(step)} more"
+    elif feature.kind == "text" and term.term == feature.name:
+        comparison = "each point of its word score"
     elif term.level is not None:
         against = feature.reference_level
         comparison = quoted(term.level) + ("" if against is None else f" against {quoted(against)}")

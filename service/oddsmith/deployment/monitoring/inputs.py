@@ -12,11 +12,11 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddsmith.cells import Column, read_numbers
+from oddsmith.cells import Column, level_key, read_numbers
 from oddsmith.cells.missing import without_markers
 from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.times import Times, TimesReader
-from oddsmith.schemas.encodings import CategoryEncoding, DateEncoding, NumericEncoding
+from oddsmith.schemas.encodings import CategoryEncoding, DateEncoding, NumericEncoding, TextEncoding
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import Table
@@ -33,6 +33,10 @@ def as_read(predictor: Predictor, checked: CheckedTable) -> dict[str, Column]:
             found[name] = Column(name, pa.chunked_array([_plain(numbers)]))
         elif isinstance(encoding, CategoryEncoding):
             found[name] = without_markers(checked.column(name, True), checked.options.missing, encoding.rules)
+        elif isinstance(encoding, TextEncoding):
+            cells = checked.column(name, True).without(checked.options.missing).listed()
+            texts = [cell if cell is None or isinstance(cell, str) else level_key(cell) for cell in cells]
+            found[name] = Column(name, pa.chunked_array([texts], pa.string()))
         else:
             for each in [encoding] if isinstance(encoding, DateEncoding) else [encoding.start, encoding.end]:
                 found[each.name] = Column(each.name, pa.chunked_array([_iso(TimesReader(each).read(checked))]))

@@ -11,9 +11,11 @@ from oddsmith.cells.levels import version_key
 from oddsmith.cells.missing import markers_of
 from oddsmith.cells.truths import TRUTH_WORDS
 from oddsmith.cells.units import CLOCK
+from oddsmith.errors import InvalidOption
 from oddsmith.export.sql.dialects import Writer
 from oddsmith.export.sql.levels import Folding, matches
 from oddsmith.export.sql.times import DateInput, days_between
+from oddsmith.messages import excerpt
 from oddsmith.schemas.encodings import (
     CategoryEncoding,
     DateEncoding,
@@ -22,6 +24,7 @@ from oddsmith.schemas.encodings import (
     LeadTimeEncoding,
     NumericEncoding,
     SignalName,
+    TextEncoding,
 )
 
 
@@ -74,6 +77,10 @@ def _signals(
         number = _number(encoding, writer)
         codes = [*(value for value, _ in markers_of(markers).numbers), *encoding.format.placeholders]
         yield "number", Signal({name: _null_among(number, number, list(map(writer.number, codes)))})
+    elif isinstance(encoding, TextEncoding):
+        problem = f"SQL cannot split {excerpt(encoding.name)} into words as the model does."
+        remedy = "Export it as JSON, or train without that column."
+        raise InvalidOption.about(problem, remedy, option="format", column=encoding.name)
     else:
         assert_never(encoding)
 

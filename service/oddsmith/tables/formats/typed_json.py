@@ -22,6 +22,7 @@ _ISO_DATE = Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\d")]
 _CELL_TYPES: dict[FeatureKind, Any] = {
     "numeric": _WHOLE | float | None,
     "categorical": str | _WHOLE | float | bool | None,
+    "text": str | None,
     "date": _ISO_DATE | None,
 }
 """Each of these has one reading, whatever the column's other cells are. So rows from many callers can share a table."""

@@ -122,6 +122,7 @@ def _without(selection: ColumnSelection, names: set[str]) -> ColumnSelection:
         selection,
         features=[each for each in selection.features if each.name not in gone],
         excluded=selection.excluded | dict.fromkeys(sorted(gone), "outcome"),
+        texts={name: each for name, each in selection.texts.items() if name not in gone},
         dates=[each for each in selection.dates if each.name not in gone],
     )
 

@@ -26,6 +26,8 @@ function levelField({ levels, level_count: count }, index) {
   return { input, extra: list };
 }
 
+const textField = () => ({ input: el("input", { type: "text" }) });
+
 function dateField(feature, daysAhead = 0) {
   const timed = feature.kind === "date" && feature.bins?.some(({ label }) => /^\d\d:\d\d/.test(label));
   const day = new Date(Date.now() + Math.round(daysAhead) * DAY_MS).toISOString().slice(0, 10);
@@ -41,7 +43,7 @@ export function rowFields(model) {
   return [...columns].map((column, index) => {
     const feature = own.get(column) ?? { kind: "date" };
     const daysAhead = leadTimes.find((lead) => lead.columns[1] === column)?.fill ?? 0;
-    const make = { numeric: () => numberField(feature), categorical: () => levelField(feature, index), date: () => dateField(feature, daysAhead) };
+    const make = { numeric: () => numberField(feature), categorical: () => levelField(feature, index), date: () => dateField(feature, daysAhead), text: textField };
     const { input, extra } = make[feature.kind]();
     const value = () => (input.value === "" ? null : input.type === "number" ? input.valueAsNumber : input.value);
     return { column, value, element: el("label", { className: "field" }, column, input, extra) };

@@ -64,10 +64,10 @@ function predictionCard({ probabilities, labels, flagged, threshold, reasons, no
   );
 }
 
-function reasonItem({ feature, value, contribution }, strongest) {
+function reasonItem({ feature, value, contribution, words }, strongest) {
   const bar = el("span", { className: "push" });
   bar.style.setProperty("--share", Math.abs(contribution) / strongest);
   const way = contribution > 0 ? "raises" : "lowers";
-  const cause = el("span", {}, el("strong", {}, feature), " ", el("span", { className: "muted" }, String(value ?? "(unknown)")));
+  const cause = el("span", {}, el("strong", {}, feature), " ", el("span", { className: "muted" }, words?.join(", ") || String(value ?? "(unknown)")));
   return el("li", { className: way }, cause, bar, el("span", { className: "note" }, `${way} it`));
 }

@@ -17,6 +17,8 @@ from oddsmith.store.ledger import LazyLedger, Record
 
 FAILING_LOCK_SECONDS = 0.02
 """How long a commit waits for a lock once the last one has failed."""
+QUIET_TURNS, MAX_TURNS, FULL_BATCH = 5, 16, 32
+"""In turns of the event loop. A small request takes four from its arrival to its record."""
 PROBE_SECONDS, FAILING_PROBE_SECONDS = 5.0, 1.0
 
 Answer = asyncio.Future[OddsmithError | None]
@@ -45,7 +47,7 @@ class Recorder:
         self._waiting.append(answer)
         if not self._busy:
             self._busy, self._began = True, monotonic()
-            self._loop.call_soon(self._hand_over)
+            self._loop.call_soon(self._gather, 0, 0)
         return answer
 
     def tick(self, in_use: bool) -> None:
@@ -66,6 +68,14 @@ class Recorder:
         elif self.failure and not failure:
             event("ledger available")
         self.failure, self._ended = failure, monotonic()
+
+    def _gather(self, turns: int, quiet: int, seen: int = 0) -> None:
+        """A commit costs as much as several rows, so the requests that are already under way are let in first."""
+        quiet = quiet + 1 if len(self._waiting) == seen else 0
+        if quiet < QUIET_TURNS and turns < MAX_TURNS and len(self._records) < FULL_BATCH:
+            self._loop.call_soon(self._gather, turns + 1, quiet, len(self._waiting))
+        else:
+            self._hand_over()
 
     def _hand_over(self) -> None:
         if self._batches is None:
@@ -95,7 +105,7 @@ class Recorder:
         self.note(failure)
         _answer(self._writing, failure)
         if self._waiting:
-            self._hand_over()
+            self._gather(0, 0)
         else:
             self._busy = False
 

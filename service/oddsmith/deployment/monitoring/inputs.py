@@ -4,7 +4,7 @@ Numbers are JSON numbers in the model's unit, dates are ISO text on its clock, a
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,8 @@ def as_read(predictor: Predictor, checked: CheckedTable) -> dict[str, Column]:
     return found
 
 
-def encoded(names: Sequence[str], rows: Iterator[Sequence[Any]] | Sequence[Sequence[Any]]) -> list[str]:
-    return [orjson.dumps(dict(zip(names, row, strict=False))).decode() for row in rows]
+def encoded(names: Iterable[str], cells: Iterable[Any]) -> str:
+    return orjson.dumps(dict(zip(names, cells, strict=False))).decode()
 
 
 def read_back(predictor: Predictor, rows: Sequence[Any]) -> Iterator[tuple[list[int], CheckedTable]]:

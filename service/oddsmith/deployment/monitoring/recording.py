@@ -20,7 +20,7 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import PredictOptions
 from oddsmith.scoring.predict import PredictionResult
 from oddsmith.scoring.predictor import Predictor
-from oddsmith.store.ledger import LazyLedger, Record, now, stamp
+from oddsmith.store.ledger import LazyLedger, Record, stamp, stamp_now
 from oddsmith.tables import RequiredColumns, Table
 from oddsmith.tables.formats.typed_json import TypedRows
 
@@ -110,7 +110,7 @@ class TableRecords:
         result, ids, alias = self._result, self._ids, self._recording.alias
         checked, model, threshold = result.checked, result.predictor.id, result.threshold
         columns = as_read(result.predictor, CheckedTable(checked.table, checked.options, checked.inputs))
-        recorded_at, zone = stamp(now()), checked.options.timezone
+        recorded_at, zone = stamp_now(), checked.options.timezone
         at = stamp(self._at) if self._at else recorded_at
         if self.count > BATCH_ROWS:  # In the order of the index, a commit rewrites few of its pages.
             self._rows.sort(key=lambda row: ids[row] or "")
@@ -119,7 +119,7 @@ class TableRecords:
         for start in range(0, self.count, BATCH_ROWS):
             rows, part = order[start : start + BATCH_ROWS], slice(start, start + BATCH_ROWS)
             cells = [Column(each.name, each.cells[part]).values() for each in ordered]
-            inputs = encoded(list(columns), zip(*cells, strict=True))
+            inputs = [encoded(columns, row) for row in zip(*cells, strict=True)]
             yield [
                 (alias, ids[row] or "", at, recorded_at, model, probability, threshold, text, zone)
                 for row, probability, text in zip(
@@ -164,9 +164,12 @@ class PlainRows:
         return None, None, []
 
     def records(self, ids: list[str], cells: list[Any], probabilities: Floats, threshold: float) -> list[Record]:
-        at, width = stamp(now()), len(self._names)
-        rows = [cells] if len(ids) == 1 else [cells[start : start + width] for start in range(0, len(cells), width)]
+        at, width = stamp_now(), len(self._names)
+        if len(ids) == 1:
+            text = encoded(self._names, cells)
+            return [(self._alias, ids[0], at, at, self._model, probabilities.item(), threshold, text, None)]
+        inputs = [encoded(self._names, cells[start : start + width]) for start in range(0, len(cells), width)]
         return [
             (self._alias, row_id, at, at, self._model, probability, threshold, text, None)
-            for row_id, probability, text in zip(ids, probabilities.tolist(), encoded(self._names, rows), strict=True)
+            for row_id, probability, text in zip(ids, probabilities.tolist(), inputs, strict=True)
         ]

@@ -4,7 +4,9 @@ SQLAlchemy is slow to import, so nothing here loads it until a ledger is first u
 """
 
 import threading
+import time
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +30,17 @@ class Span(NamedTuple):
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def stamp_now() -> str:
+    """`stamp(now())`, which is quick enough for every prediction."""
+    seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
+    return f"{_second(seconds)}.{microseconds:06}"
+
+
+@lru_cache(maxsize=1)
+def _second(seconds: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(seconds))
 
 
 def stamp(moment: datetime) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from oddsmith.store.ledger import Record, Span, now, stamp
+from oddsmith.store.ledger import Record, Span, stamp_now
 from oddsmith.store.ledger.database import Database
 from oddsmith.store.ledger.tables import cases, days, outcomes, predictions, summaries
 
@@ -168,7 +168,7 @@ class Ledger:
         self._database.purge()
 
     def _write_outcomes(self, alias: str, known: Mapping[str, bool], times: list[datetime]) -> None:
-        moment, touched = stamp(now()), {at.date() for at in times}
+        moment, touched = stamp_now(), {at.date() for at in times}
         newest = sa.select(sa.func.max(days.c.day)).where(days.c.alias == alias)
         waiting = days.update().where(days.c.alias == alias, days.c.day.in_(touched), days.c.answered_on.is_(None))
         with self._database.writing() as connection:

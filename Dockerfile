@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /build
-# `extras` adds S3 and Dask; `service` leaves them out.
+# `extras` adds S3, PostgreSQL and Dask; `service` leaves them out.
 ARG PINS=extras
 COPY requirements/${PINS}.txt pins.txt
 RUN python -m venv /opt/oddsmith && /opt/oddsmith/bin/pip install --requirement pins.txt

@@ -1,5 +1,5 @@
 # docker compose up                              one service on localhost:8000, with its store on a volume
-# docker compose --profile cluster up proxy      two replicas on localhost:8080, with an S3 store and a Dask cluster
+# docker compose --profile cluster up proxy      two replicas on localhost:8080, with an S3 store, PostgreSQL and Dask
 #
 # Ports are published on loopback only, which is why keys are optional. Before you publish one more widely, set
 # ODDSMITH_API_KEYS and remove ODDSMITH_ALLOW_NO_KEYS.
@@ -34,11 +34,13 @@ x-replica: &replica
   environment:
     <<: [*access, *s3-client]
     ODDSMITH_STORE: s3://oddsmith/store
+    ODDSMITH_DATABASE: postgresql://oddsmith:${POSTGRES_PASSWORD:-for-this-network-only}@postgres/oddsmith
     ODDSMITH_SOURCES: /sources
     ODDSMITH_DASK_SCHEDULER: tcp://dask-scheduler:8786
   volumes: *sources
   depends_on:
     s3: { condition: service_healthy }
+    postgres: { condition: service_healthy }
     dask-worker: { condition: service_started }
 
 x-dask: &dask
@@ -82,6 +84,20 @@ services:
       start_period: 1m
       start_interval: 2s
 
+  postgres:
+    profiles: [cluster]
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: oddsmith
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-for-this-network-only}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck: # Over TCP, since the server that only sets the database up listens on a socket.
+      test: pg_isready --host 127.0.0.1 --username oddsmith
+      interval: 1m
+      start_period: 1m
+      start_interval: 2s
+
   dask-scheduler:
     <<: *dask
     command: dask scheduler --no-dashboard
@@ -117,4 +133,5 @@ configs:
 
 volumes:
   model_store:
+  postgres:
   s3:

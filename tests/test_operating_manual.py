@@ -40,6 +40,8 @@ def test_the_cluster_uses_real_settings_and_publishes_only_on_loopback():
     services = compose_services("--profile", "cluster")
     assert services["replica-1"] == services["replica-2"]
     assert services["replica-1"]["environment"]["ODDSMITH_STORE"].startswith("s3://")
+    assert services["replica-1"]["environment"]["ODDSMITH_DATABASE"].endswith("@postgres/oddsmith")
+    assert "postgres" in services["replica-1"]["depends_on"]
     for service in services.values():
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
         ours = [name for name in service.get("environment", {}) if name.startswith("ODDSMITH_")]

@@ -13,7 +13,8 @@ from time import monotonic
 from oddsmith.api.telemetry.logs import event
 from oddsmith.deployment.monitoring.recording import LOCK_SECONDS, SILENT, SILENT_SECONDS
 from oddsmith.errors import OddsmithError
-from oddsmith.store.ledger import LazyLedger, Record
+from oddsmith.store.ledger import LazyLedger
+from oddsmith.store.ledger.records import Record
 
 FAILING_LOCK_SECONDS = 0.02
 """How long a commit waits for a lock once the last one has failed."""

@@ -145,3 +145,17 @@ def test_those_who_record_nothing_have_no_database(tmp_path):
         alias.predict([ROW | {"id": 1}])
         problem(alias.get("predictions"), 422, "invalid_option")
         assert (answer(http.get("/health"))["ledger"], list(tmp_path.glob("ledger*"))) == ("unused", [])
+
+
+def test_a_store_on_s3_records_only_with_a_database(s3, fresh):
+    with start_server(s3.new_location(), env=s3.env | fresh.env) as server, server.client() as http:
+        alias = Recorded(http, "late")
+        alias.api.train(cases(0), alias="late")
+        if fresh.url:
+            answer(alias.put(row_id="id"))
+            alias.predict([ROW | {"id": 1}])
+            assert len(alias.listed()) == 1
+        else:
+            training = alias.api.post("/train", cases(0), {"like": "late", "alias": "late", "row_id": "id"})
+            for reply in (alias.put(row_id="id"), training):
+                assert "ODDSMITH_DATABASE" in problem(reply, 422, "invalid_option").detail

@@ -93,6 +93,7 @@ def test_a_retrain_from_the_ledger_is_the_one_from_the_file(alias, promoting):
     from_file = alias.api.train(german(whole), like=first["id"])
     model = answer(alias.http.post("/train", params=options | ({"alias": alias.name} if promoting else {})), 201)
     assert model["row_count"] == 2020
+    assert [each["count"] for each in model["notices"] if each["code"] == "rows_dropped"] == [100]
 
     def conventions(model):
         keys = ("kind", "number_format", "date_format", "level_count")

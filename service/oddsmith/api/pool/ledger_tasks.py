@@ -11,7 +11,7 @@ from oddsmith.deployment.monitoring import lookup, outcomes
 from oddsmith.deployment.monitoring.performance import current_alerts, performance
 from oddsmith.deployment.monitoring.recording import Recording
 from oddsmith.schemas.ledger import AlertCode, LookupOptions, OutcomesOptions, PeriodName
-from oddsmith.store.ledger import Span, now
+from oddsmith.store.ledger.records import Span, now
 
 
 def take_outcomes(context: Context, query: bytes, upload: Upload, model: TaskModel, recording: Recording) -> bytes:

@@ -136,14 +136,15 @@ def changed_inputs(promise: Promise, days: Sequence[tuple[date, Summary]], parti
 
 
 def missing_outcomes(waiting: Waiting, days: Sequence[date]) -> Iterator[Finding]:
-    if overdue := waiting.overdue(days):
-        first, last = overdue[0].day, overdue[-1].day
+    if overdue := {day: waiting.overdue[day] for day in days if day in waiting.overdue}:
+        first, last = min(overdue), max(overdue)
+        wait = f"{waiting.longest_wait} days" if waiting.longest_wait > 1 else "a day"
         when = f"on {first}" if first == last else f"from {first} to {last}"
         message = (
-            f"No outcome has come for {sum(day.cases for day in overdue):,} cases predicted {when}. "
-            f"Until now the first came within {max(waiting.longest_wait, 1)} days. Check the job that sends them."
+            f"No outcome has come for {sum(overdue.values()):,} cases predicted {when}. "
+            f"Until now the first came within {wait}. Check the job that sends them."
         )
-        yield "outcomes_missing", None, message.replace("within 1 days", "within a day")
+        yield "outcomes_missing", None, message
 
 
 def _gone_blank(baseline: Baseline, counts: Floats, when: str) -> str | None:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from oddsmith.errors import InvalidOption
 from oddsmith.messages import excerpt
-from oddsmith.store.ledger import Span, now
+from oddsmith.store.ledger.records import Span, now
 
 _DATE_LENGTH = len("2026-03-31")
 

@@ -20,7 +20,7 @@ from oddsmith.evaluation.metrics import matrix_and_metrics
 from oddsmith.schemas.evaluation import CalibrationRow, ConfusionMatrix
 from oddsmith.schemas.ledger import Alert, Expectation, Figures, Performance, PeriodFigures, PeriodName
 from oddsmith.schemas.notices import Notice
-from oddsmith.store.ledger import Span, now
+from oddsmith.store.ledger.records import Span, now
 
 if TYPE_CHECKING:
     from oddsmith.store.ledger.queries import Day, Ledger

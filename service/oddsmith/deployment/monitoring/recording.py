@@ -20,7 +20,8 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import PredictOptions
 from oddsmith.scoring.predict import PredictionResult
 from oddsmith.scoring.predictor import Predictor
-from oddsmith.store.ledger import LazyLedger, Record, stamp, stamp_now
+from oddsmith.store.ledger import LazyLedger
+from oddsmith.store.ledger.records import Record, stamp, stamp_now
 from oddsmith.tables import RequiredColumns, Table
 from oddsmith.tables.formats.typed_json import TypedRows
 
@@ -129,6 +130,7 @@ class TableRecords:
 
     def commit(self, ledger: LazyLedger) -> list[Notice]:
         """Blocks, and gives the reply's notices. Making each batch leaves the database free for a moment."""
+        ledger.load()
         writer, done = ThreadPoolExecutor(1), 0
         try:
             for batch in self.batches():

@@ -12,13 +12,13 @@ from oddsmith.deployment.monitoring.inputs import as_read, read_back
 from oddsmith.deployment.monitoring.moments import moment
 from oddsmith.errors import InvalidValue
 from oddsmith.features.categorical import CategoryReader
-from oddsmith.messages import excerpt
+from oddsmith.messages import count_of_rows, excerpt
 from oddsmith.schemas.encodings import CategoryEncoding
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.scoring.predictor import Predictor
-from oddsmith.store.ledger import Span
+from oddsmith.store.ledger.records import Span
 from oddsmith.tables import Table, name_key
 
 if TYPE_CHECKING:
@@ -42,7 +42,8 @@ def ledger_table(ledger: "Ledger", alias: str, serving: Predictor, options: Trai
         if (name := getattr(options, role)) and name == getattr(model.options, role) and name_key(name) not in taken
     }
     labels = pa.array([_text(label) for label in serving.labels])
-    for batch in ledger.labelled(alias, Span(moment(options.since, "since") if options.since else None)):
+    span = Span(moment(options.since, "since") if options.since else None)
+    for batch in ledger.labelled(alias, span):
         for places, checked in read_back(serving, batch):
             rows, columns = [batch[place] for place in places], as_read(serving, checked)
             checked.raise_errors("It was recorded for an earlier model: leave such rows out with since.")
@@ -65,6 +66,12 @@ def ledger_table(ledger: "Ledger", alias: str, serving: Predictor, options: Trai
         Notice(code="reading_chosen", message=f"The ledger lacks {excerpt(name)}, so {what} stood for it.", column=name)
         for name, (what, _) in helpers.items()
     ]
+    if waiting := ledger.count_unlabelled(alias, span):
+        message = (
+            f"Left out {count_of_rows(waiting)} whose outcome is not yet known. If one class tends to report late, "
+            "the newest rows have too few of it."
+        )
+        notices.append(Notice(code="rows_dropped", message=message, column=model.target, count=waiting))
     return Table([Column(name, whole[name]) for name in whole.column_names], len(whole), notices=notices)
 
 

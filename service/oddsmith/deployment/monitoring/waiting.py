@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import cached_property
 from math import sqrt
 from statistics import median
 from typing import TYPE_CHECKING
@@ -41,19 +42,17 @@ class Waiting:
         due = cases * self.coverage - with_outcome
         return with_outcome > 0 and due <= TOLERATED * min(positives, cases - positives) + chance
 
-    def overdue(self, days: Sequence[date]) -> list["Day"]:
-        """Of these days, those that should long have had outcomes, and have none."""
-        if self.last_answered is None:
-            return []
+    @cached_property
+    def overdue(self) -> dict[date, int]:
+        """The days that should long have had outcomes and have none, with their cases."""
+        if (last := self.last_answered) is None:
+            return {}
         latest = self.newest - timedelta(1.5 * self.longest_wait + 3)
-        empty = [
-            day for day in self._days.values() if self._first_answered < day.day <= latest and not day.with_outcome
-        ]
-        since = [day for day in empty if day.day > self.last_answered]
-        stopped = self.coverage * sum(day.cases for day in since) >= MIN_DUE
-        return [
-            day
-            for day in empty
-            if day.day in days
-            and (self.coverage * day.cases >= MIN_DUE_IN_A_DAY or (stopped and day.day > self.last_answered))
-        ]
+        due = [day for day in self._days.values() if self._first_answered < day.day <= latest]
+        empty = {day.day: day.cases for day in due if not day.with_outcome}
+        stopped = self.coverage * sum(cases for day, cases in empty.items() if day > last) >= MIN_DUE
+        return {
+            day: cases
+            for day, cases in empty.items()
+            if self.coverage * cases >= MIN_DUE_IN_A_DAY or (stopped and day > last)
+        }

@@ -4,11 +4,9 @@ SQLAlchemy is slow to import, so nothing here loads it until a ledger is first u
 """
 
 import threading
-import time
-from datetime import UTC, datetime
-from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from oddsmith.errors import InvalidOption
 
@@ -16,36 +14,6 @@ if TYPE_CHECKING:
     from oddsmith.store.ledger.queries import Ledger
 
 FILE_NAME = "ledger.sqlite"
-
-Record = tuple[str, str, str, str, str, float, float, str, str | None]
-"""A prediction to be written: alias, row_id, at, recorded_at, model, probability, threshold, inputs and timezone."""
-
-
-class Span(NamedTuple):
-    """From `start`, and before `end`. Like every time in the ledger, they are in UTC and have no zone."""
-
-    start: datetime | None = None
-    end: datetime | None = None
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
-def stamp_now() -> str:
-    """`stamp(now())`, which is quick enough for every prediction."""
-    seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
-    return f"{_second(seconds)}.{microseconds:06}"
-
-
-@lru_cache(maxsize=1)
-def _second(seconds: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(seconds))
-
-
-def stamp(moment: datetime) -> str:
-    """As SQLite holds a time, and PostgreSQL reads one."""
-    return moment.isoformat(" ", "microseconds")
 
 
 class LazyLedger:
@@ -65,6 +33,10 @@ class LazyLedger:
                 "Have the operator set ODDSMITH_DATABASE to a PostgreSQL URL.",
                 option=option,
             )
+
+    def load(self) -> None:
+        """Imports the libraries, for a caller that is about to time the database."""
+        import_module("oddsmith.store.ledger.queries")
 
     def open(self) -> "Ledger":
         """Blocks. The first call creates or upgrades the tables."""

@@ -38,7 +38,7 @@ class Database:
             # SQLite waits for a lock in ever longer sleeps, and would miss the gaps between a large file's commits.
             self._readers, self._writers = _sqlite(location, PATIENCE), _sqlite(location, 0)
         else:
-            self._readers = self._writers = _postgres(location)
+            self._readers, self._writers = _postgres(location), _postgres(location)  # No read can hold up a write.
         self._driver_error: type[Exception] = self._writers.dialect.loaded_dbapi.Error
         self._upgrade()
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from oddsmith.store.ledger import Record, Span, stamp_now
 from oddsmith.store.ledger.database import Database
+from oddsmith.store.ledger.records import Record, Span, stamp_now
 from oddsmith.store.ledger.tables import cases, days, outcomes, predictions, summaries
 
 STATEMENT_ROWS = 500
@@ -103,6 +103,11 @@ class Ledger:
         query = sa.select(own.row_id, own.at, own.inputs, own.timezone, own.positive)
         query = query.where(*_chosen(cases, alias, span), own.positive.is_not(None))
         return self._stream(query.order_by(own.at, own.id))
+
+    def count_unlabelled(self, alias: str, span: Span) -> int:
+        query = sa.select(sa.func.count()).where(*_chosen(cases, alias, span), cases.c.positive.is_(None))
+        with self._database.reading() as connection:
+            return connection.execute(query).scalar_one()
 
     def scores(self, alias: str, day: date) -> Iterator[Rows]:
         """The day's cases, as id, model, probability, threshold, and 1, 0 or -1 for an outcome that is not known."""

@@ -198,7 +198,7 @@ def test_recording_outlasts_a_release_that_drops_the_row_id(fresh):
 
 
 def test_keys_and_forgetting(fresh):
-    env = fresh.env | {"ODDSMITH_API_KEYS": "full", "ODDSMITH_PREDICT_KEYS": "app", "ODDSMITH_LEDGER_DAYS": "30"}
+    env = fresh.env | {"ODDSMITH_API_KEYS": "full", "ODDSMITH_PREDICT_KEYS": "app"}
     with start_server(fresh.store, env=env) as server:
         full, app = (
             Recorded(server.client(headers={"Authorization": f"Bearer {key}"}), "late") for key in ("full", "app")
@@ -209,7 +209,9 @@ def test_keys_and_forgetting(fresh):
         sending = app.api.post("/aliases/late/outcomes", [{"id": 29, "y": 1}], {})
         for reply in (app.get("predictions"), app.get("performance"), app.erase(row_id="29"), sending):
             problem(reply, 403, "forbidden")
-        wait_for(lambda: full.performance() and [each["row_id"] for each in full.listed()] == ["29"])
+        assert len(full.listed()) == 2
+    with start_server(fresh.store, "--ledger-days", 30, env=fresh.env) as server, server.client() as http:
+        wait_for(lambda: [each["row_id"] for each in Recorded(http, "late").listed()] == ["29"])
 
 
 @pytest.mark.parametrize("rows", [30, 1100])

@@ -16,8 +16,8 @@ from benchmarks.harness.servers import oddsmith
 from benchmarks.harness.timing import Mode, best_time
 
 TEXT, TARGET = "reviewText", "Positive"
-NOTE = """Amazon app reviews, of which a random 80% are trained on and the rest scored. Both are timed from the CSV file to
-a model, Oddsmith through POST /train with its default validation. The peer has words and pairs seen five times or more,
+NOTE = """Amazon app reviews: a random 80% are trained on, and the rest scored. Both are timed from the file to a
+model, Oddsmith through POST /train with its default validation. The peer has words and pairs seen five times or more,
 and LogisticRegressionCV over five penalties and five folds. The aims are no more log loss, and 2× the speed."""
 
 

@@ -1,4 +1,5 @@
 import io
+from unittest.mock import ANY
 
 import numpy as np
 import pandas as pd
@@ -120,6 +121,7 @@ def test_reasons_add_up_and_point_towards_the_positive_class(api, model):
     assert reason == {
         "feature": "weight",
         "value": 400,
+        "message": ANY,
         "contribution": approx(by_term(model)["weight"] * (400 - TABLE.weight.mean())),
     }
     assert second["value"] == ROW[second["feature"]]

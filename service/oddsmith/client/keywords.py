@@ -54,6 +54,7 @@ class ThresholdKeywords(ReadingKeywords, total=False):
     min_recall: float | None
     min_precision: float | None
     maximize: Literal["f1", "youden"] | None
+    max_flagged: float | None
 
 
 class TrainKeywords(ThresholdKeywords, total=False):
@@ -68,6 +69,7 @@ class TrainKeywords(ThresholdKeywords, total=False):
     categorical: Names
     numeric: Names
     text: Names
+    monotone: Names
     reference_level: Names
     sample_weight: str | None
     method: Literal["auto", "mle", "firth", "penalized"]
@@ -95,8 +97,10 @@ class TrainKeywords(ThresholdKeywords, total=False):
 
 class PredictKeywords(ReadingKeywords, total=False):
     threshold: float | None
+    top: int | None
     keep: Names
     explain: int
+    reasons: Literal["both", "for", "against"]
     intervals: bool
     on_error: Literal["reject", "skip"]
     at: When
@@ -108,13 +112,14 @@ class EvaluateKeywords(ThresholdKeywords, total=False):
     negative: Side
     base_rate: float | None
     sample_weight: str | None
-    by: str | None
+    top: int | None
+    by: Names
     source: str | None
 
 
 LISTS = frozenset(
     name
-    for keywords in (TrainKeywords, PredictKeywords)
+    for keywords in (TrainKeywords, PredictKeywords, EvaluateKeywords)
     for name, hint in keywords.__annotations__.items()
     if hint == Names
 )

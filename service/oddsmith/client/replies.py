@@ -86,7 +86,7 @@ class Predictions(Prediction):
         """A row for each row sent, on the index of the DataFrame that was sent.
 
         It has the kept columns, `probability`, `label` and `flagged`; with `intervals`, `probability_low` and
-        `probability_high`; with `explain`, `reason_1`, `contribution_1` and so on.
+        `probability_high`; with `top`, `rank`; with `explain`, `reason_1`, `contribution_1`, `message_1` and so on.
         """
         import pandas as pd
 
@@ -95,6 +95,8 @@ class Predictions(Prediction):
             "label": self.labels,
             "flagged": pd.Series(self.flagged, dtype="boolean" if None in self.flagged else bool),
         }
+        if self.ranks is not None:
+            columns["rank"] = pd.Series(self.ranks, dtype="Int64")
         if self.probability_intervals is not None:
             for side, name in enumerate(("probability_low", "probability_high")):
                 columns[name] = pd.Series([pair and pair[side] for pair in self.probability_intervals], dtype=float)
@@ -103,6 +105,7 @@ class Predictions(Prediction):
             ranked = [row[rank] if rank < len(row) else None for row in reasons]
             columns[f"reason_{rank + 1}"] = [reason and reason.feature for reason in ranked]
             columns[f"contribution_{rank + 1}"] = [reason and reason.contribution for reason in ranked]
+            columns[f"message_{rank + 1}"] = [reason and reason.message for reason in ranked]
         kept = {f"kept_{name}" if name in columns else name: cells for name, cells in (self.kept or {}).items()}
         frame = pd.DataFrame(kept | columns)
         return frame if self._index is None else frame.set_axis(self._index)

@@ -7,6 +7,8 @@ from oddsmith.core.metrics import proportions, ratio
 from oddsmith.core.scores import Confusion, ScoreCounts
 
 TABLE_ROWS = 200
+MIN_SAVING, CLEAR = 0.01, 3
+"""The second is in standard errors, and allows for the cut being the best of many."""
 SLACK = 1e-12
 """Figures this close are equal: sums of fractional weights round."""
 
@@ -72,6 +74,20 @@ def as_cut_by(counts: ScoreCounts, model: ScoreCounts) -> ScoreCounts:
 def cheapest_cut(counts: ScoreCounts, fp_cost: float, fn_cost: float) -> int:
     matrix = _all_cuts(counts)
     return _best(-(fp_cost * matrix.false_positives + fn_cost * matrix.false_negatives))
+
+
+def clear_saving(counts: ScoreCounts, cuts: tuple[int, int], fp_cost: float, fn_cost: float, inflation: Floats) -> bool:
+    """Whether the second cut costs less than the first, by a share that matters and by more than luck explains."""
+    matrix = counts.confusion(np.array(cuts))
+    before, after = fp_cost * matrix.false_positives + fn_cost * matrix.false_negatives
+    moved = np.abs([np.diff(matrix.false_negatives)[0], np.diff(matrix.false_positives)[0]])
+    spread = np.sqrt(np.square([fn_cost, fp_cost]) * inflation @ moved)
+    return bool(before - after > max(MIN_SAVING * before, CLEAR * spread))
+
+
+def cut_flagging(counts: ScoreCounts, most: float) -> int:
+    """Flags as many rows as it can, up to `most`. Equal scores are flagged all together or not at all."""
+    return min(int(counts.rows_below.searchsorted(counts.total * (1 - SLACK) - most)), _last_cut(counts))
 
 
 def best_f1_cut(counts: ScoreCounts) -> int:

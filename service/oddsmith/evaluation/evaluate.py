@@ -1,37 +1,33 @@
 """Evaluate: how well a model does on a table whose outcomes are known."""
 
-from collections.abc import Collection
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 from scipy.special import logit
 
-from oddsmith.cells import read_levels
-from oddsmith.cells.levels import commonest, missing_keys
-from oddsmith.core.figures import as_count
-from oddsmith.core.metrics import roc_auc
-from oddsmith.core.parts import Parts, add
-from oddsmith.core.score_grid import COARSE, Tally, counted, tally
+from oddsmith.core.metrics import normal_quantile
+from oddsmith.core.parts import Parts
+from oddsmith.core.score_grid import Tally, counted, tally
 from oddsmith.core.scores import ScoredRows
 from oddsmith.core.weights import WeightSums
-from oddsmith.errors import InvalidOption, InvalidValue
-from oddsmith.evaluation.metrics import EvaluationBuilder, matrix_and_metrics
+from oddsmith.errors import InvalidValue
+from oddsmith.evaluation.bands import grouping_of
+from oddsmith.evaluation.metrics import EvaluationBuilder, top_rows
+from oddsmith.evaluation.segments import segments_of
 from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, few_flagged_notices, rule_of
 from oddsmith.features.checked_table import NoticeTallies, notices_of
 from oddsmith.features.kinds import LabelledPart
-from oddsmith.features.target import Target, as_labels, left_out_notices, settle_weight, target_of, unlabelled_rows
+from oddsmith.features.target import Target, left_out_notices, settle_weight, target_of, unlabelled_rows
 from oddsmith.features.target.labelling import LeftOut
 from oddsmith.messages import excerpt
-from oddsmith.schemas.base import Cell
-from oddsmith.schemas.evaluation import Evaluation, Segment
+from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.notices import Notice, in_order
-from oddsmith.schemas.options import EvaluateOptions, ReadingOptions
+from oddsmith.schemas.options import EvaluateOptions
+from oddsmith.scoring.capacity import tie_notices
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import Table
 
-MAX_SEGMENTS = 1000
 SAMPLED_ALIKE = 0.7
 """In log-odds."""
 APPROXIMATE_SCORES = (
@@ -59,6 +55,7 @@ def evaluate(
     weight = settle_weight(tables, head, options.sample_weight, reading)
     target = target_of(model, tables, head, reading, weight, options.target, (options.positive, options.negative))
     target = weighed(target, model, tables, options.base_rate)
+    by = [grouping_of(each, model, tables, head, reading) for each in dict.fromkeys(options.segment_columns)]
     parts = tables.map(partial(_score, predictor, target, options)).keep()
     weights = parts.total(_weight_sums)
     threshold = predictor.threshold(options.threshold, default_threshold)
@@ -90,11 +87,14 @@ def evaluate(
         message = APPROXIMATE_SCORES if options.by is None else f"{APPROXIMATE_SCORES} {APPROXIMATE_SEGMENTS}"
         notices.append(Notice(code="approximate", message=message))
     if rule_of(options):
-        notices.append(TUNED)
+        notices += [] if options.top or options.max_flagged else [TUNED]
     elif options.threshold is None:
         notices += few_flagged_notices(evaluation)
-    segments = None if options.by is None else _segments(parts, options.by, reading, threshold)
-    return evaluation.model_copy(update={"segments": segments, "notices": in_order(notices)})
+    notices += tie_notices(counts, options.top, threshold) if options.top else []
+    z = normal_quantile(card.confidence)
+    segments = segments_of(parts.map(_rows), by, threshold, card.inflation, z) if by else None
+    top = top_rows(counts, options.top) if options.top else None
+    return evaluation.model_copy(update={"segments": segments, "top": top, "notices": in_order(notices)})
 
 
 def weighed(target: Target, model: Model, tables: Parts[Table], base_rate: float | None) -> Target:
@@ -127,45 +127,5 @@ def _tally(threshold: float, bounded: bool, part: _ScoredPart) -> tuple[Tally, N
     return tally(part.scored, bounded, threshold), part.notice_tallies, unlabelled_rows(part.labelled)
 
 
-def _segments(parts: Parts[_ScoredPart], by: str, reading: ReadingOptions, threshold: float) -> list[Segment]:
-    """The largest first. Rows without a value form the segment null."""
-    spellings, tallies = parts.total(partial(_tally_segments, by, reading, threshold, parts.distributed))
-    missing = missing_keys(spellings)
-    keys = _segment_keys(by, spellings)
-    values: list[Cell] = [None, *as_labels([commonest(spellings[key]) for key in keys])]
-    segments = []
-    for value, members in zip(values, [sorted(missing), *([key] for key in keys)], strict=True):
-        if found := [tallies[key] for key in members if key in tallies]:
-            counts = counted(reduce(add, found))
-            matrix, metrics = matrix_and_metrics(counts, threshold, roc_auc(counts))
-            segments.append(
-                Segment(value=value, row_count=as_count(counts.total), confusion_matrix=matrix, metrics=metrics)
-            )
-    return sorted(segments, key=lambda segment: -segment.row_count)
-
-
-def _tally_segments(
-    by: str, reading: ReadingOptions, threshold: float, bounded: bool, part: _ScoredPart
-) -> tuple[dict[str, dict[str, int]], dict[str, Tally]]:
-    """By level key: its spellings, and its rows' scores. The key of a blank is ""."""
-    labelled, scored, _ = part
-    levels = read_levels(labelled.table.column(by), reading, whole=False)
-    _segment_keys(by, levels.keys)
-    codes = (levels.codes[labelled.used] + 1).astype(np.int16)
-    members = np.split(codes.argsort(kind="stable"), np.cumsum(np.bincount(codes, minlength=len(levels.keys) + 1))[:-1])
-    tallies = {}
-    for key, rows in zip(["", *levels.keys], members, strict=True):
-        if len(rows):
-            weights = None if scored.weights is None else scored.weights[rows]
-            own = ScoredRows(scored.probabilities[rows], scored.outcome[rows], weights)
-            tallies[key] = tally(own, bounded, threshold, COARSE)
-    return dict(zip(levels.keys, levels.tallies, strict=True)), tallies
-
-
-def _segment_keys(by: str, found: Collection[str]) -> list[str]:
-    """The level keys that have a value. Refuses too many."""
-    keys = sorted(set(found) - missing_keys(found))
-    if len(keys) > MAX_SEGMENTS:
-        problem = f"{excerpt(by)} has at least {len(keys):,} values, and by takes at most {MAX_SEGMENTS:,}."
-        raise InvalidOption.about(problem, option="by", column=by)
-    return keys
+def _rows(part: _ScoredPart) -> tuple[LabelledPart, ScoredRows]:
+    return part.labelled, part.scored

@@ -65,7 +65,7 @@ class EvaluationBuilder:
             row_count=as_count(counts.total),
             confusion_matrix=confusion_matrix,
             metrics=figures,
-            metric_intervals=_intervals(matrix, auc, self.inflation, metrics.normal_quantile(self.confidence))
+            metric_intervals=metric_intervals(matrix, auc, self.inflation, metrics.normal_quantile(self.confidence))
             if intervals
             else None,
             cost=self._costs(counts, matrix),
@@ -110,10 +110,23 @@ def matrix_and_metrics(
     )
 
 
-def _intervals(matrix: Confusion, auc: metrics.Auc, inflation: Floats, z: float) -> schema.MetricIntervals:
+def metric_intervals(matrix: Confusion, auc: metrics.Auc, inflation: Floats, z: float) -> schema.MetricIntervals:
     ends = metrics.proportion_intervals(matrix, inflation, z)
     low, high = np.clip([auc.value - z * auc.std_error, auc.value + z * auc.std_error], 0, 1)
     return schema.MetricIntervals(**{name: interval(*pair) for name, pair in ends.items()}, roc_auc=interval(low, high))
+
+
+def top_rows(counts: ScoreCounts, count: int) -> schema.TopRows:
+    rows, all_positives = min(count, counts.total), counts.total_positives
+    positives = all_positives - float(np.interp(counts.total - rows, counts.rows_below, counts.positives_below))
+    recall = positives / all_positives if all_positives else None
+    return schema.TopRows(
+        row_count=as_count(rows),
+        positives=as_count(positives),
+        precision=positives / rows,
+        recall=recall,
+        lift=None if recall is None else recall * counts.total / rows,
+    )
 
 
 def _threshold_table(counts: ScoreCounts, threshold: float) -> list[schema.ThresholdRow]:

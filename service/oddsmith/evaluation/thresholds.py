@@ -1,5 +1,6 @@
 """From probabilities to a decision: the threshold that a rule chooses, and what it means for one feature."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from math import log
 from typing import Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oddsmith.core import thresholds
+from oddsmith.core.arrays import Floats
 from oddsmith.core.figures import figure
 from oddsmith.core.metrics import rates
 from oddsmith.core.scores import ScoreCounts
@@ -16,7 +18,7 @@ from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ThresholdOptions
 
-Rule = Literal["cost", "min_recall", "min_precision", "f1", "youden"]
+Rule = Literal["cost", "min_recall", "min_precision", "f1", "youden", "max_flagged", "top"]
 DEFAULT_THRESHOLD = 0.5
 
 
@@ -28,15 +30,16 @@ class Cutoff(NamedTuple):
 def rule_of(options: ThresholdOptions) -> Rule | None:
     if options.fp_cost is not None:
         return "cost"
-    if options.min_recall is not None:
-        return "min_recall"
-    return "min_precision" if options.min_precision is not None else options.maximize
+    named: tuple[Rule, ...] = ("min_recall", "min_precision", "max_flagged", "top")
+    return next((rule for rule in named if getattr(options, rule, None) is not None), options.maximize)
 
 
 def choose_threshold(counts: ScoreCounts, options: ThresholdOptions) -> float:
     """By the rule that the options give."""
     if options.fp_cost is not None and options.fn_cost is not None:
         cut = thresholds.cheapest_cut(counts, options.fp_cost, options.fn_cost)
+    elif most := getattr(options, "top", None) or (options.max_flagged or 0) * counts.total:
+        cut = thresholds.cut_flagging(counts, most)
     elif not counts.total_positives or not counts.total_negatives:
         option = "maximize" if options.maximize else str(rule_of(options))
         problem = f"{option} needs rows of both classes to choose on, and these have only one."
@@ -48,6 +51,19 @@ def choose_threshold(counts: ScoreCounts, options: ThresholdOptions) -> float:
     else:
         cut = thresholds.best_f1_cut(counts) if options.maximize == "f1" else thresholds.best_youden_cut(counts)
     return float(thresholds.thresholds_at(counts, np.array([cut]))[0])
+
+
+def steady_threshold(evidence: Sequence[ScoreCounts], fp_cost: float, fn_cost: float, inflation: Floats) -> float:
+    """The cheapest threshold for true probabilities, unless all the evidence clearly favours the first's own."""
+    known = fp_cost / (fp_cost + fn_cost)
+    cut = thresholds.cheapest_cut(evidence[0], fp_cost, fn_cost)
+    found = float(thresholds.thresholds_at(evidence[0], np.array([cut]))[0])
+    cuts = [each.cuts_at([known, found]).tolist() for each in evidence]
+    clear = (
+        thresholds.clear_saving(each, tuple(own), fp_cost, fn_cost, inflation)
+        for each, own in zip(evidence, cuts, strict=True)
+    )
+    return found if all(clear) else known
 
 
 def meeting_floor(threshold: float, fitted: ScoreCounts, options: ThresholdOptions) -> float:
@@ -89,7 +105,7 @@ def few_flagged_notices(evaluation: Evaluation) -> list[Notice]:
         return []
     message = (
         f"At the threshold of {DEFAULT_THRESHOLD}, only {recall:.0%} of the positives are flagged. Choose one that "
-        "suits the decision, with fp_cost and fn_cost, min_recall, min_precision or maximize=f1."
+        "suits the decision, with fp_cost and fn_cost, min_recall, min_precision, max_flagged or maximize=f1."
     )
     return [Notice(code="few_flagged", message=message)]
 

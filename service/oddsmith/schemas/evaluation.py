@@ -84,11 +84,48 @@ class Costs(Schema):
     flag_none: float
 
 
+class TopRows(Schema):
+    """The rows with the highest probabilities. Rows that tie for the last place count in proportion."""
+
+    row_count: Count
+    positives: Count
+    precision: float
+    recall: float | None
+    lift: float | None
+    """Their rate over the rate of all rows."""
+
+
+class SegmentRate(Schema):
+    value: float | None
+    ci: Interval | None
+    ratio: float | None
+    """To the same rate in the largest segment."""
+    ratio_ci: Interval | None
+
+
+class SegmentCalibration(Schema):
+    predicted: float
+    """The mean probability."""
+    observed: float
+    ci: Interval | None
+    """Of `observed`. If `predicted` is outside it, the model misjudges this segment."""
+
+
 class Segment(Schema):
     value: Cell
+    """With several columns, their values joined by commas."""
+    values: dict[str, Cell]
+    """By column."""
     row_count: Count
+    too_few: bool
+    """Whether it has under 30 rows, or under 5 of a class, so that its figures may be luck."""
+    flagged_share: SegmentRate
+    false_positive_rate: SegmentRate
+    false_negative_rate: SegmentRate
+    calibration: SegmentCalibration
     confusion_matrix: ConfusionMatrix
     metrics: Metrics
+    metric_intervals: MetricIntervals
 
 
 class Period(Schema):
@@ -109,7 +146,7 @@ class Evaluation(Schema):
     """The same, in words."""
     positive: Label
     threshold: float
-    threshold_rule: Literal["cost", "min_recall", "min_precision", "f1", "youden"] | None = None
+    threshold_rule: Literal["cost", "min_recall", "min_precision", "f1", "youden", "max_flagged", "top"] | None = None
     cutoff: float | None = None
     """With one numeric feature: the value at which the label flips."""
     positive_when: Literal["above", "below"] | None = None
@@ -122,6 +159,7 @@ class Evaluation(Schema):
     """At most 200, rising. Inside a model, this, `lift` and `calibration` are null without `detail=full`."""
     lift: list[LiftRow] | None
     calibration: list[CalibrationRow] | None
+    top: TopRows | None = UNLESS_NULL
     segments: list[Segment] | None = None
     periods: list[Period] | None = UNLESS_NULL
     """Where a validation ran forward in time."""

@@ -24,7 +24,7 @@ NoticeCode = Literal[
     "lines_skipped", "no_intervals", "not_validated", "outlier", "penalized", "rows_dropped", "separation",
     "sheet_chosen", "similar_levels", "small_sample", "suspected_leak", "threshold_tuned", "undefined_metric",
     "unweighted", "worse_over_time", "new_levels", "flexible_better", "sampling_weights",
-    "target_derived", "known_in_time", "reweighted", "text_unused",
+    "target_derived", "known_in_time", "reweighted", "text_unused", "tied_at_top", "monotone",
     "not_recorded", "no_row_id", "unmatched_ids", "repeated_ids",
     "reading_chosen", "maybe_codes", "column_unusable", "conventions_kept", "compared_on_seen_rows",
 ]  # fmt: skip
@@ -33,7 +33,7 @@ WARNINGS: tuple[NoticeCode, ...] = (
     "suspected_leak", "known_in_time", "worse_over_time", "new_levels", "not_validated",
     "unit_assumed", "zone_ignored", "out_of_range",
     "column_unusable", "maybe_codes", "outlier", "missing_time", "similar_levels", "unweighted", "flexible_better",
-    "few_flagged",
+    "few_flagged", "tied_at_top",
 )  # fmt: skip
 """The notices on which someone should act, the gravest first."""
 _OPEN = GetPydanticSchema(lambda _, schema_of: schema_of(NoticeCode | str))

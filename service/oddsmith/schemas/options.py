@@ -16,9 +16,10 @@ Side = Annotated[
 ]
 """The value, or the values, that make one class."""
 Share = Annotated[float, Field(ge=1e-9, le=1 - 1e-9)]
+Top = Annotated[int, Field(ge=1, le=10**12)]
 SqlDialect = Literal["postgres", "duckdb", "sqlite", "bigquery", "snowflake"]
 
-RULE_OPTIONS = ("threshold", "fp_cost", "fn_cost", "min_recall", "min_precision", "maximize")
+RULE_OPTIONS = ("threshold", "fp_cost", "fn_cost", "min_recall", "min_precision", "maximize", "max_flagged")
 
 
 class ReadingOptions(BaseModel):
@@ -57,12 +58,14 @@ class ThresholdOptions(ReadingOptions):
     """Chooses the threshold that finds the most positives while this share of flagged rows is right."""
     maximize: Literal["f1", "youden"] | None = None
     """Chooses the threshold with the best value of this measure."""
+    max_flagged: Floor | None = None
+    """Chooses the lowest threshold that flags no more than this share of the rows."""
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         if (self.fp_cost is None) != (self.fn_cost is None):
             raise ValueError("fp_cost and fn_cost go together: give both")
-        given = [name for name in RULE_OPTIONS if name != "fn_cost" and getattr(self, name) is not None]
+        given = [name for name in (*RULE_OPTIONS, "top") if name != "fn_cost" and getattr(self, name, None) is not None]
         if len(given) > 1:
             raise ValueError(f"{' and '.join(given)} each set the threshold: give only one")
         return self
@@ -93,6 +96,8 @@ class TrainOptions(ThresholdOptions):
     """Columns to read as numbers."""
     text: Names | None = None
     """Columns to read as words."""
+    monotone: Names | None = None
+    """`column:up` or `column:down`: raising that number never lowers, or never raises, a probability."""
     reference_level: Names | None = None
     """`column:level`, the level that the others are compared with. The default is the commonest."""
     sample_weight: str | None = None
@@ -152,16 +157,28 @@ RecordedOptions = Annotated[
 class PredictOptions(ReadingOptions):
     threshold: Probability | None = None
     """A row is positive when its probability is at least this. The default is the alias's, else the model's."""
+    top: Top | None = None
+    """Flags the rows with the highest probabilities, up to this many, and ranks them all."""
     keep: Names | None = None
     """Columns to echo unchanged."""
     explain: int = Field(default=0, ge=0, le=2000)
     """How many reasons to give for each row."""
+    reasons: Literal["both", "for", "against"] = "both"
+    """With `explain`: `for` gives only what pushes towards the positive class, and `against` only the opposite."""
     intervals: bool = False
     """Whether to give each probability's confidence interval."""
     on_error: Literal["reject", "skip"] = "reject"
     """`skip` answers null for rows that cannot be read, and lists them in `errors`."""
     at: str | None = None
     """When a recorded prediction counts as made, for back-filling. The default is now."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.top is not None and self.threshold is not None:
+            raise ValueError("threshold and top each set the threshold: give only one")
+        if self.reasons != "both" and not self.explain:
+            raise ValueError("reasons goes with explain: say how many, as in explain=4")
+        return self
 
 
 class EvaluateOptions(ThresholdOptions):
@@ -175,10 +192,16 @@ class EvaluateOptions(ThresholdOptions):
     """The true share of positives, where this table was sampled by outcome."""
     sample_weight: str | None = None
     """A column of weights. It is never inherited from training."""
-    by: str | None = None
-    """A column whose values split the rows into segments."""
+    top: Top | None = None
+    """Flags the rows with the highest probabilities, up to this many."""
+    by: Annotated[list[str], Field(min_length=1, max_length=4)] | str | None = None
+    """Columns whose values split the rows into segments. `age:25,65` cuts a number there, and `age:each` nowhere."""
     source: str | None = None
     """Parquet files in a location that the operator has allowed, in place of a body."""
+
+    @property
+    def segment_columns(self) -> list[str]:
+        return [self.by] if isinstance(self.by, str) else self.by or []
 
 
 class DriftOptions(ReadingOptions):

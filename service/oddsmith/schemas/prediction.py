@@ -9,6 +9,8 @@ class Reason(Schema):
     value: Cell
     contribution: float
     """Log-odds towards the positive class, against the average training row."""
+    message: str
+    """A sentence to show as it is, such as "distance_km is 1,400, where 420 is typical"."""
     words: list[str] | None = UNLESS_NULL
     """For a text: the words that pushed it that way the most."""
 
@@ -23,6 +25,8 @@ class Prediction(Schema):
     labels: list[Label | None]
     flagged: list[bool | None]
     notices: list[Notice]
+    ranks: list[int | None] | None = None
+    """With `top`: 1 for the highest probability. The earlier row wins a tie."""
     kept: dict[str, list[Cell]] | None = None
     """With `keep`."""
     reasons: list[list[Reason] | None] | None = None

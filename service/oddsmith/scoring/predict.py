@@ -20,8 +20,9 @@ from oddsmith.features.encoder import SignalBlock
 from oddsmith.schemas.base import ErrorItem
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import PredictOptions
+from oddsmith.scoring.capacity import ranks_of, top_threshold
 from oddsmith.scoring.predictor import Predictor
-from oddsmith.scoring.reasons import TopReasons
+from oddsmith.scoring.reasons import NONE, TopReasons
 from oddsmith.tables import Table, name_key, write_csv
 
 DEFAULTS = PredictOptions()
@@ -60,6 +61,9 @@ class PredictionResult:
                 checked.raise_errors("Correct such rows, or send on_error=skip to score the others.")
             self.skipped = checked.refused_rows()
             self.probabilities[self.skipped] = np.nan
+        if options.top:
+            self.threshold, ties = top_threshold(self.probabilities, options.top, threshold)
+            self.notices[:0] = ties
 
     def reply(self, as_csv: bool) -> PredictReply:
         return PredictReply(self.to_csv() if as_csv else self.to_json(), self.probabilities, self.notices)
@@ -68,10 +72,12 @@ class PredictionResult:
         options = self.options
         reply = _reply(self.predictor, self.probabilities, self.threshold)
         reply["notices"] = [notice.model_dump() for notice in self.notices]
+        if options.top:
+            reply["ranks"] = ranks_of(self.probabilities).tolist()
         if options.keep:
             reply["kept"] = {name: self.checked.table.column(name).values() for name in options.keep}
         if self.strongest:
-            reply["reasons"] = self.predictor.reasons.listed(self.checked.table, self.strongest)
+            reply["reasons"] = self.predictor.wording.listed(self.checked.table, self.strongest)
             reply["base_log_odds"] = self.predictor.terms.base_log_odds
             reply["other_contributions"] = self.strongest.others.tolist()
         if options.intervals:
@@ -79,7 +85,7 @@ class PredictionResult:
         if options.on_error == "skip":
             faults = () if self.skipped is None else self.checked.faults()
             reply["errors"] = [dict.fromkeys(ErrorItem.model_fields) | fault for fault in faults]
-            for field in ("labels", "flagged", "reasons", "other_contributions", "probability_intervals"):
+            for field in ("labels", "flagged", "ranks", "reasons", "other_contributions", "probability_intervals"):
                 if self.skipped is not None and reply.get(field):
                     for row in self.skipped.tolist():
                         reply[field][row] = None
@@ -98,8 +104,19 @@ class PredictionResult:
             for rank, (features, parts) in enumerate(
                 zip(self.strongest.features.T, self.strongest.contributions.T, strict=True), 1
             ):
-                columns.append((f"reason_{rank}", _coded(features, self.predictor.reasons.names, skipped)))
+                columns.append(
+                    (f"reason_{rank}", _coded(features, self.predictor.reasons.names, skipped | (features == NONE)))
+                )
                 columns.append((f"contribution_{rank}", np.where(skipped, np.nan, parts)))
+        if self.strongest and "reasons" in self.options.model_fields_set:
+            listed = self.predictor.wording.listed(table, self.strongest)
+            for rank in range(self.strongest.features.shape[1]):
+                messages = [row[rank]["message"] if rank < len(row) else None for row in listed]
+                columns.append(
+                    (f"message_{rank + 1}", pa.chunked_array([pa.array(messages, pa.string(), mask=skipped)]))
+                )
+        if self.options.top:
+            columns.append(("rank", pa.chunked_array([pa.array(ranks_of(self.probabilities), mask=skipped)])))
         return write_csv([*columns, ("notices", self._row_notices())])
 
     def _score_in_detail(self) -> None:
@@ -191,7 +208,7 @@ def _detail(
     intervals = predictor.intervals if options.intervals else None
     return (
         expit(log_odds),
-        predictor.reasons.strongest(block, parts, options.explain) if options.explain else None,
+        predictor.reasons.strongest(block, parts, options.explain, options.reasons) if options.explain else None,
         None if intervals is None else intervals(block, log_odds),
     )
 

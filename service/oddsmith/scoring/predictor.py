@@ -17,6 +17,7 @@ from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptio
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.scoring.intervals import Intervals
 from oddsmith.scoring.reasons import Reasons
+from oddsmith.scoring.wording import ReasonWording
 from oddsmith.tables import RequiredColumns, Table
 from oddsmith.tables.formats.typed_json import TypedRows
 
@@ -46,6 +47,10 @@ class Predictor:
         return Reasons(self.terms)
 
     @cached_property
+    def wording(self) -> ReasonWording:
+        return ReasonWording(self.file, self.terms)
+
+    @cached_property
     def intervals(self) -> Intervals | None:
         covariance = self.file.scoring.covariance
         return None if covariance is None else Intervals(self.terms, covariance, self.file.model.options.confidence)
@@ -57,7 +62,8 @@ class Predictor:
         names = self.encoder.columns
         if isinstance(options, EvaluateOptions):
             names = [*names, *outcome_columns(self.file.model.options, options.target)]
-            extras = list(filter(None, [options.sample_weight, options.by]))
+            by = [name for each in options.segment_columns for name in (each, each.rpartition(":")[0])]
+            extras = list(filter(None, [options.sample_weight, *by]))
         elif isinstance(options, DriftOptions):
             extras = list(filter(None, [options.sample_weight]))
         else:

@@ -11,7 +11,7 @@ from oddsmith.core.scores import ScoreCounts
 from oddsmith.core.splits import Split
 from oddsmith.core.thresholds import as_cut_by
 from oddsmith.evaluation.metrics import EvaluationBuilder, matrix_and_metrics
-from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, meeting_floor, rule_of
+from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, meeting_floor, rule_of, steady_threshold
 from oddsmith.messages import excerpt
 from oddsmith.schemas.base import Label
 from oddsmith.schemas.evaluation import Evaluation, Period
@@ -77,7 +77,13 @@ def assess(
     fitted = score(blocks, whole, options.threshold)
     threshold = options.threshold
     if threshold is None:
-        if held_out and held_out.counts.total_positives and held_out.counts.total_negatives:
+        if options.max_flagged:  # A share needs no outcomes, and this is the model that must keep to it.
+            threshold = choose_threshold(fitted, options)
+        elif options.fp_cost and options.fn_cost:
+            # One stretch of time has its own weather, so what it shows must hold in the training rows too.
+            evidence = [_decided(held_out.counts, fitted), *[fitted] * bool(plan.clock)] if held_out else [fitted]
+            threshold = steady_threshold(evidence, options.fp_cost, options.fn_cost, fit_input.weights.inflation)
+        elif held_out and held_out.counts.total_positives and held_out.counts.total_negatives:
             threshold = meeting_floor(choose_threshold(_decided(held_out.counts, fitted), options), fitted, options)
         else:
             threshold = choose_threshold(fitted, options)

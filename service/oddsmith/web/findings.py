@@ -126,9 +126,15 @@ def cautions(model: Model, shown: Evaluation) -> list[str]:
             f"The model ranks the rows that it learned from (AUC {trained:.2f}) much better than unseen rows "
             f"({tested:.2f}). Expect the lower figure in use."
         )
-    if shown.threshold_rule:
+    if shown.threshold_rule and not _needs_no_outcomes(model):
         found.append("The threshold was chosen on the rows that it is judged on here, which flatters it a little.")
     return list(dict.fromkeys(found))
+
+
+def _needs_no_outcomes(model: Model) -> bool:
+    """Whether its rule gave the threshold without regard to how any row turned out."""
+    fp_cost, fn_cost = model.options.fp_cost or 0, model.options.fn_cost or 1
+    return bool(model.options.max_flagged) or model.threshold == fp_cost / (fp_cost + fn_cost)
 
 
 def preparation(model: Model) -> list[str]:

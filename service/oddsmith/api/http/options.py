@@ -134,7 +134,7 @@ def _validated_query(kind: type[BaseModel], query: bytes) -> BaseModel:
 
 
 def _same(name: str, text_value: Any, json_value: Any) -> bool:
-    if name in LABEL_OPTIONS:
+    if name in (*LABEL_OPTIONS, "by"):
         sides = (each if isinstance(each, list) else [each] for each in (text_value, json_value))
         one, other = (
             [level_key(each) if isinstance(each, str | int | float) else each for each in side] for side in sides

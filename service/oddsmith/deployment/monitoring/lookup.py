@@ -98,7 +98,7 @@ def _add_reasons(shelf: Shelf, rows: Sequence[Any], entries: list[Entry], count:
                 result = PredictionResult(predictor, checked, PredictOptions(explain=count, on_error="skip"), 0.5)
                 assert result.strongest is not None
                 for place, reasons in zip(
-                    places, predictor.reasons.listed(checked.table, result.strongest), strict=True
+                    places, predictor.wording.listed(checked.table, result.strongest), strict=True
                 ):
                     entries[own[place]]["reasons"] = reasons
 

@@ -197,9 +197,12 @@ def _by_class(held_out: HeldOutScores, part: LabelledPart) -> ByClass:
 def _strongest(rows: SparseRows, vocabulary: Vocabulary, counts: Ints, weights: Floats) -> list[WordEffect]:
     """Among those whose own rows bear their weight out, by more than the luckiest of so many phrases would."""
     present = csr_array((np.ones(rows.matrix.nnz), rows.matrix.indices, rows.matrix.indptr), rows.matrix.shape).T
-    rates = present @ (rows.weights * rows.outcome) / (present @ rows.weights)
+    totals, hits, squares = (
+        np.asarray(present @ each) for each in (rows.weights, rows.weights * rows.outcome, rows.weights**2)
+    )
+    rates = hits / totals
     usual = np.average(rows.outcome, weights=rows.weights)
-    errors = np.sqrt(usual * (1 - usual) * (present @ rows.weights**2)) / (present @ rows.weights)
+    errors = np.sqrt(usual * (1 - usual) * squares) / totals
     clear = np.sign(weights) * (rates - usual) > errors * np.sqrt(2 * np.log(10 * len(weights)))
     order = [each for each in np.argsort(-weights, kind="stable").tolist() if clear[each]]
     shown = [each for each in order[:SHOWN] if weights[each] > 0] + [

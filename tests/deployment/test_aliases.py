@@ -13,7 +13,13 @@ def newest(http):
 
 def test_move_and_roll_back(http, model, name):
     second = train(http, seed=1)
-    assert answer(put(http, name, model)) == {"name": name, "model": model, "previous": None, "threshold": None}
+    assert answer(put(http, name, model)) == {
+        "name": name,
+        "model": model,
+        "previous": None,
+        "threshold": None,
+        "row_id": None,
+    }
     assert answer(predict(http, name))["model"] == model
     moved = answer(put(http, name, second))
     assert (moved["previous"], answer(predict(http, name))["model"]) == (model, second)
@@ -37,6 +43,7 @@ def test_an_alias_keeps_its_threshold_until_told_otherwise(http, model, name):
     assert answer(predict(http, name))["threshold"] == 0.2
     assert answer(put(http, name, name, threshold=None)) == {
         "name": name,
+        "row_id": None,
         "model": second,
         "previous": model,
         "threshold": None,

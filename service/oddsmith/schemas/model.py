@@ -100,6 +100,8 @@ class Feature(Schema):
     """Its share of the features' summed effects, each the standard deviation of its log-odds. They add up to 1."""
     twins: list[str] | None = UNLESS_NULL
     """Features that move with this one and offset it. Reasons and importance share out their net effect."""
+    monotone: Literal["up", "down"] | None = UNLESS_NULL
+    """Raising it never lowers a probability, or never raises one."""
     words: list[WordEffect] | None = UNLESS_NULL
     """A text's strongest each way. Its other figures describe its word score, which is in log-odds."""
     summary: FeatureSummary

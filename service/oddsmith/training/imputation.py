@@ -30,8 +30,13 @@ MIN_COST, MIN_SAVING = 0.03, 0.002
 """As shares of the log loss: what a blank must cost for its estimate to be refined, and what a proxy must save."""
 
 
-def with_imputation(terms: Terms, features: Sequence[FeatureProfile], sample: RowSample) -> Terms:
-    """The same terms, with estimates for what they could not learn."""
+def with_imputation(
+    terms: Terms, features: Sequence[FeatureProfile], sample: RowSample, monotone: Collection[str] = ()
+) -> Terms:
+    """The same terms, with estimates for what they could not learn.
+
+    No estimate reads a `monotone` feature, which could push it the wrong way.
+    """
     present = {name for names in terms.features for name in names}
     rows = [row for row, name in enumerate(terms.encoder.readers) if name in present]
     names = [name for name in terms.encoder.readers if name in present]
@@ -42,7 +47,8 @@ def with_imputation(terms: Terms, features: Sequence[FeatureProfile], sample: Ro
     own -= (own @ shares)[:, None]
     own *= np.sqrt(shares)
     covariance = own @ own.T
-    members = twin_groups(covariance, MAX_TWINS)
+    free = np.array([name not in monotone for name in names])
+    members = twin_groups(covariance * (np.outer(free, free) | np.eye(len(names), dtype=bool)), MAX_TWINS)
     summing = np.zeros((len(members), len(names)))
     for row, group in zip(summing, members, strict=True):
         row[group] = 1
@@ -54,11 +60,12 @@ def with_imputation(terms: Terms, features: Sequence[FeatureProfile], sample: Ro
             neighbours=neighbours,
             estimates=_estimates(joint, group, len(names) + index, [len(names) + each for each in neighbours]),
         )
-        for index, (group, neighbours) in enumerate(
+        for index, (group, nearest) in enumerate(
             zip(members, nearest_neighbours(joint[len(names) :, len(names) :], MAX_NEIGHBOURS), strict=True)
         )
+        for neighbours in [[each for each in nearest if free[members[each][0]]]]
     ]
-    groups = _Refinement(terms, features, sample.thinned(REFINED_ROWS), groups).groups()
+    groups = _Refinement(terms, features, sample.thinned(REFINED_ROWS), groups, monotone).groups()
     return with_groups(terms, features, groups)
 
 
@@ -99,8 +106,14 @@ class _Refinement:
     """
 
     def __init__(
-        self, terms: Terms, features: Sequence[FeatureProfile], sample: RowSample, groups: list[Group]
+        self,
+        terms: Terms,
+        features: Sequence[FeatureProfile],
+        sample: RowSample,
+        groups: list[Group],
+        monotone: Collection[str],
     ) -> None:
+        self._monotone = monotone
         parts = terms.parts(sample.block)
         log_odds, (own, pairs) = terms.log_odds(parts), terms.contributions(parts.values)
         self._whole = Residuals(log_odds, expit(log_odds), sample.weights)
@@ -149,7 +162,9 @@ class _Refinement:
         if fit.losses.sum() < (1 + MIN_COST) * loss:
             return estimate
         fit = _stepped(_stepped(fit, matrix, weights), matrix, weights)
-        candidates = [each for each in self._candidates if all(axis.feature != blank for axis in each[0])]
+        candidates = [
+            each for each in self._candidates if {blank, *self._monotone}.isdisjoint(axis.feature for axis in each[0])
+        ]
         savings = [fit.table(*each[1:])[0] for each in candidates]
         candidates = [candidates[each] for each in np.argsort(np.negative(savings), kind="stable")[:MAX_PROXIES]]
         tables: dict[int, Floats] = {}

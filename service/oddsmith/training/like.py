@@ -13,6 +13,8 @@ from oddsmith.training.roles import COLUMN_LISTS, KINDS, SINGLE_COLUMNS
 NEVER_INHERITED = {"like", "alias", "source", "exclude", "note", "promote", "row_id", "ledger", "since"}
 PASSING_REASONS: tuple[ExclusionReason, ...] = ("empty", "constant", "collinear")
 """These describe one table, and need not hold for the next."""
+PREFIXED = ("reference_level", "monotone")
+"""The options whose values start with a column and a colon."""
 REPLACES = {
     **dict.fromkeys(RULE_OPTIONS, RULE_OPTIONS),
     "target": ("positive", "negative", "target_when", "base_rate"),
@@ -70,9 +72,10 @@ def without_columns(options: TrainOptions, names: Collection[str]) -> TrainOptio
         for option in COLUMN_LISTS
         if (given := getattr(options, option))
     }
-    if options.reference_level:
-        starts = tuple(f"{key}:" for key in keys)
-        update["reference_level"] = [each for each in options.reference_level if not name_key(each).startswith(starts)]
+    starts = tuple(f"{key}:" for key in keys)
+    for option in PREFIXED:
+        if given := getattr(options, option):
+            update[option] = [each for each in given if not name_key(each).startswith(starts)]
     return options.model_copy(update=update)
 
 
@@ -103,10 +106,8 @@ def _column_options(like: Model, inherited: dict[str, Any], given: dict[str, Any
         *(each for each in inherited.get("allow", ()) if name_key(each) in used | lead_times),
     ]
     columns["exclude"] = [name for name in given.get("exclude", ()) if name_key(name) not in kinds]  # it may be gone
-    references = [
-        each
-        for each in inherited.get("reference_level", ())
-        if name_key(each).startswith(tuple(f"{key}:" for key in used))
-    ]
-    columns["reference_level"] = given.get("reference_level", references)
+    starts = tuple(f"{key}:" for key in used | lead_times)
+    for option in PREFIXED:
+        kept = [each for each in inherited.get(option, ()) if name_key(each).startswith(starts)]
+        columns[option] = [each for each in given.get(option, kept) if each]
     return {"features": features} | {name: values or None for name, values in columns.items()}

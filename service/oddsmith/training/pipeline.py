@@ -28,14 +28,14 @@ from oddsmith.features.target.comparison import Comparison
 from oddsmith.features.target.labelling import LeftOut
 from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
-from oddsmith.schemas.model import Coefficient, Exclusion, Model
+from oddsmith.schemas.model import Coefficient, Exclusion, Feature, Model
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.scoring import ModelFile, Scoring
 from oddsmith.tables import RequiredColumns, Table
 from oddsmith.training import approximations
 from oddsmith.training.blocks import WordScores, encode_blocks, score
-from oddsmith.training.columns import select_columns
+from oddsmith.training.columns import ColumnSelection, select_columns
 from oddsmith.training.describe import baseline_of, describe_features
 from oddsmith.training.fitting import FitInput, FitResult
 from oddsmith.training.flexible.fit import learn_flexible
@@ -45,12 +45,12 @@ from oddsmith.training.leaks.derived import around_the_rule
 from oddsmith.training.leaks.pairs import check_date_pairs, check_fitted_pairs, check_number_pairs
 from oddsmith.training.linear.correlations import strongest_correlations
 from oddsmith.training.linear.design import LinearDesign, in_fitting_order
-from oddsmith.training.linear.fit import learn_linear
 from oddsmith.training.linear.misfit import misfit_notices
+from oddsmith.training.linear.monotone import learn_within_signs
 from oddsmith.training.linear.outliers import with_outliers_held
 from oddsmith.training.new_levels import new_level_notices
 from oddsmith.training.notices import arranged, with_twin_notices
-from oddsmith.training.roles import assign_roles, helper_columns
+from oddsmith.training.roles import Roles, assign_roles, check_monotone, helper_columns
 from oddsmith.training.sampling import draw_rows
 from oddsmith.training.splits import plan_validation
 from oddsmith.training.timeline import sample_dates
@@ -90,6 +90,7 @@ def train(
     rule = target.derivation.rule if isinstance(target.derivation, Comparison) else None
     if rule:
         selection, options = around_the_rule(selection, rule, parts, options, weights)
+    check_monotone(roles, selection.features)
     profiles = [with_outliers_held(feature, options) for feature in selection.features]
     dates, allowed = sample_dates(parts, selection.dates or selection.months, weights.rows), options.allow or ()
     if watch_leaks := leaks.can_tell(profiles, weights):
@@ -108,7 +109,7 @@ def train(
     sample = draw_rows(fit_input, None, summary=True)
     assert sample is not None
     try:
-        result = learn_flexible(fit_input) if options.terms == "flexible" else learn_linear(fit_input, design)
+        result = learn_flexible(fit_input) if options.terms == "flexible" else learn_within_signs(fit_input, design)
     except NotConverged:
         if watch_leaks:
             check_number_pairs(encoder, sample, allowed)
@@ -116,16 +117,13 @@ def train(
     kept = [feature for feature in profiles if feature.name not in result.dropped]
     if watch_leaks:
         check_fitted_pairs(result.terms, kept, sample, allowed)
-    result = replace(result, terms=with_imputation(result.terms, ordered, sample))
+    result = replace(result, terms=with_imputation(result.terms, ordered, sample, roles.monotone))
     progress(0.5)
     assessment = assess(fit_input, result, plan, model_id, target.positive, lambda done: progress(0.5 + 0.45 * done))
 
     correlations = strongest_correlations(design, [feature.name for feature in kept])
     features = describe_features(kept, result, sample, weights.inflation, correlations)
-    features = [
-        each.model_copy(update={"words": words.strongest}) if (words := selection.texts.get(each.name)) else each
-        for each in features
-    ]
+    features = [_with_extras(each, selection, roles) for each in features]
     reasons = selection.excluded | dict.fromkeys(result.dropped, "collinear")
     position = {name: index for index, name in enumerate(head.names)}
     notices += [notice for feature in kept for notice in feature.notices]
@@ -176,6 +174,13 @@ def _class_sizes(part: LabelledPart) -> tuple[WeightSums, LeftOut]:
 def _rescaled(scale: float, part: LabelledPart) -> LabelledPart:
     assert part.weights is not None
     return replace(part, weights=scale * part.weights)
+
+
+def _with_extras(feature: Feature, selection: ColumnSelection, roles: Roles) -> Feature:
+    words, way = selection.texts.get(feature.name), roles.monotone.get(feature.name)
+    return feature.model_copy(
+        update={"words": words and words.strongest, "monotone": way and ("up" if way > 0 else "down")}
+    )
 
 
 def _in_order_of(features: list[FeatureProfile], coefficients: list[Coefficient]) -> list[Coefficient]:

@@ -1,16 +1,18 @@
 """Checks the train options against the table's columns, and says what each column is for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from oddsmith.cells import level_key
 from oddsmith.errors import InvalidOption
 from oddsmith.evaluation.thresholds import DEFAULT_THRESHOLD
+from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.lead_time import lead_time_name
 from oddsmith.features.target import compared_names
 from oddsmith.features.target.labels import listed
 from oddsmith.messages import excerpt
+from oddsmith.schemas.encodings import LeadTimeEncoding, NumericEncoding
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
 from oddsmith.tables import Table, name_key
 
@@ -18,6 +20,7 @@ SINGLE_COLUMNS = ("target", "sample_weight", "group", "order_by")
 KINDS = ("numeric", "categorical", "text")
 """The options that name a column's kind."""
 COLUMN_LISTS = ("features", "exclude", "allow", *KINDS)
+WAYS = {"up": 1, "down": -1}
 DEFAULT_HOLDOUT = 0.2
 FORWARD_SHARE = 0.5
 """The share of the rows that several periods cover together."""
@@ -35,6 +38,8 @@ class Roles:
     """The measured column of `target_when`, and one that has the name of its outcome."""
     lead_times: list[tuple[str, str]]
     references: dict[str, list[str]]
+    monotone: dict[str, int]
+    """By feature: 1 for up and -1 for down."""
 
 
 def check_options(options: TrainOptions) -> None:
@@ -112,16 +117,45 @@ def assign_roles(table: Table, options: TrainOptions) -> Roles:
         outcomes=[name for name in table.names if name in (target, measured)] if measured else [],
         lead_times=lead_times,
         references=references,
+        monotone=_ways(table, options, [lead_time_name(*ends) for ends in lead_times]),
     )
+
+
+def _ways(table: Table, options: TrainOptions, lead_times: list[str]) -> dict[str, int]:
+    derived, ways = _derived_names(table, options, lead_times), dict[str, int]()
+    for text in options.monotone or ():
+        column, _, word = text.rpartition(":")
+        if not column or (way := WAYS.get(word.strip().lower())) is None:
+            problem = f"monotone takes the form column:up or column:down, not {excerpt(text)}."
+            raise InvalidOption.about(problem, option="monotone")
+        name = derived.get(name_key(column)) or table.column(column).name
+        if ways.setdefault(name, way) != way:
+            raise InvalidOption.about(f"{excerpt(name)} cannot be monotone both up and down.", option="monotone")
+    return ways
+
+
+def check_monotone(roles: Roles, features: Sequence[FeatureProfile]) -> None:
+    """A column that is no feature moves no probability, and so keeps its promise."""
+    for feature in features:
+        if feature.name in roles.monotone and not isinstance(feature.encoding, NumericEncoding | LeadTimeEncoding):
+            problem = f"{excerpt(feature.name)} is named in monotone, but was not read as numbers, which have an order."
+            remedy = "If it holds numbers, name it in numeric too."
+            raise InvalidOption.about(problem, remedy, option="monotone", column=feature.name)
+
+
+def _derived_names(table: Table, options: TrainOptions, lead_times: list[str]) -> dict[str, str]:
+    """By key, what an option may name that is no column: lead times and, with `target_when`, the outcome."""
+    if options.target_when:
+        deadline = compared_names(options.target_when)[-1]
+        spans = [lead_time_name(start, table.find(deadline) or deadline) for start in table.names]
+        lead_times = [*spans, options.target or options.target_when, *lead_times]
+    return {name_key(name): name for name in lead_times}
 
 
 def _resolved(table: Table, options: TrainOptions, lead_times: list[str]) -> TrainOptions:
     """A list of columns may also name a lead time."""
-    derived = {name_key(name): name for name in lead_times}
-    if comparison := options.target_when:  # The outcome, and the days up to the deadline, are not in the table.
-        options = options.model_copy(update={"target": options.target or comparison})
-        spans = [lead_time_name(start, compared_names(comparison)[-1]) for start in table.names]
-        derived = {name_key(name): name for name in [*spans, options.target or ""]} | derived
+    derived = _derived_names(table, options, lead_times)
+    options = options.model_copy(update={"target": options.target or options.target_when})
     named = [name for option in SINGLE_COLUMNS if (name := getattr(options, option)) is not None]
     named += [name for option in COLUMN_LISTS for name in getattr(options, option) or ()]
     if lacking := [name for name in dict.fromkeys(named) if table.find(name) is None and name_key(name) not in derived]:

@@ -23,6 +23,7 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.scoring import Axis
 from oddsmith.training.blocks import EncodedBlock
 from oddsmith.training.fitting import FitInput, FitResult, fit_statistics
+from oddsmith.training.flexible.monotone import made_monotone
 from oddsmith.training.flexible.summary import coefficient_rows, interactions_of
 from oddsmith.training.flexible.terms import lookups_of, stored_form
 from oddsmith.training.sampling import RowSample, draw_rows
@@ -103,7 +104,8 @@ def _learn(fit_input: FitInput, split: Split | None) -> _FlexibleFit | None:
     counts = [totals[layout.design.lookup(index)] for index in range(len(layout.lookups))]
     log_likelihood = -Likelihood(rows, np.arange(len(coefficients))).at(coefficients).value
     fit = fit_statistics("penalized", log_likelihood, sums[:, 0], fitted.iterations)
-    return _FlexibleFit(layout.terms(coefficients, totals), counts, fit, drawn, discount)
+    terms = made_monotone(layout.terms(coefficients, totals), counts, drawn, fit_input.roles.monotone)
+    return _FlexibleFit(terms, counts, fit, drawn, discount)
 
 
 def _signals(fit_input: FitInput, sample: EncodedBlock, total: float) -> tuple[list[Axis], list[CodedSignal]]:

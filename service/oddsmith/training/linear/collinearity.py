@@ -32,7 +32,7 @@ class Collinearity:
         a plain copy or sum of a few other features goes.
         """
         design, kept = self.design, set(self.independent.tolist())
-        whole = {name for name, indices in design.by_feature.items() if kept.isdisjoint(indices)}
+        whole = {name for name, indices in design.by_feature.items() if indices and kept.isdisjoint(indices)}
         if not penalised:
             return whole
         most = MAX_TWINS if len(kept) < design.rows.count else 1

@@ -59,8 +59,11 @@ def in_fitting_order(features: Sequence[FeatureProfile], limits: Limits) -> list
 
 
 class LinearDesign:
-    def __init__(self, fit_input: FitInput) -> None:
-        numbers = [each.number for each in fit_input.features if each.number and each.number.scale]
+    def __init__(self, fit_input: FitInput, flat: Collection[str] = ()) -> None:
+        """The `flat` numbers get no slope."""
+        numbers = [
+            each.number for each in fit_input.features if each.number and each.number.scale and each.name not in flat
+        ]
         self.code_profiles: list[CodeProfile] = [profile for each in fit_input.features for profile in each.codes]
         self.layout = TermLayout(
             fit_input.encoder,

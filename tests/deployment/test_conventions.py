@@ -60,6 +60,15 @@ def test_a_percent_sign_that_changes_the_values_is_incompatible(api, name, promo
     assert "discount" in problem(retrain(api, name, percent, promote=promote), 409, "incompatible_model").detail
 
 
+@pytest.mark.parametrize("widths", [(2, 1), (1, 2)])
+def test_codes_keep_their_leading_zeros(api, name, widths):
+    codes = TABLE.carrier.map({"DHL": "1", "UPS": "7", "Post": "12"})
+    before, after = (TABLE.assign(carrier=codes.str.zfill(width)) for width in widths)
+    api.train(before, alias=name, categorical="carrier")
+    assert "leading zeros" in problem(retrain(api, name, after), 409, "incompatible_model").detail
+    answer(retrain(api, name, before), 201)
+
+
 def test_summer_time_is_the_same_clock_and_another_zone_is_not(api, name):
     api.train(dated("%Y-%m-%dT12:00+01:00"), alias=name)
     answer(retrain(api, name, dated("%Y-%m-%dT12:00+02:00")), 201)

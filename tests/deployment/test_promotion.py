@@ -38,7 +38,7 @@ def serving():
     return train_table(as_table(week(0).assign(month=np.arange(ROWS) // 2500 + 1)), target="y")
 
 
-def faults(serving, frame, pieces=1, **given):
+def faults(serving, frame, pieces=1, lapsed=None, **given):
     options = inherit(TrainOptions(**given), serving.model)
     tables = [as_table(frame.iloc[rows]) for rows in np.array_split(np.arange(len(frame)), pieces)]
     parts = LocalParts(tables)
@@ -46,7 +46,7 @@ def faults(serving, frame, pieces=1, **given):
     def train(options):
         return pipeline.train(parts, tables[0], options, new_id(), Limits(), lambda _: None)
 
-    candidate = train_candidate(train, parts, tables[0], options, [], Deployment(serving, {}))
+    candidate = train_candidate(train, parts, tables[0], options, [], Deployment(serving, lapsed or {}))
     assert not candidate.conflicts
     return candidate.faults
 
@@ -77,6 +77,18 @@ DAMAGES = {
     "cut short": (lambda t: t.head(2000), None, "cut short"),
     "positives lost": (lambda t: t[(t.y == 0) | some(t, 0.2)], "y", "lost most"),
     "sorted apart": (lambda t: t.assign(weight=np.sort(t.weight)), "weight", "out of step"),
+    "shifted": (lambda t: t.assign(weight=t.weight + 120), "weight", "mean something else"),
+    "standardised": (lambda t: t.assign(weight=(t.weight - 80) / 57), "weight", "mean something else"),
+    "some placeholders": (lambda t: t.assign(weight=t.weight.mask(some(t, 0.1), -999)), "weight", "outside the old"),
+    "reversed": (lambda t: t.assign(items=9 - t["items"]), "items", "reversed"),
+    "headers swapped": (lambda t: t.assign(items=t.weight, weight=t["items"]), "items", "seems to"),
+    "levels swapped": (lambda t: t.replace({"UPS": "Post", "Post": "UPS"}), "carrier", '"UPS" and "Post" swapped'),
+    "one level renamed": (lambda t: t.replace({"UPS": "United"}), "carrier", '"UPS" is gone'),
+    "level unlabelled": (lambda t: t.assign(y=t.y.mask(t.zone == "d", 0)), "y", 'where "zone" is "d"'),
+    "newest unlabelled": (lambda t: t.assign(y=t.y.mask(newest(t), 0)), "y", "85% to 100%"),
+    "joined": (lambda t: t.loc[t.index.repeat(1 + 2 * t.y)], "y", "repeated"),
+    "leak": (lambda t: t.assign(items=t["items"] + 4 * t.y), "items", "give the outcome away"),
+    "leak by gaps": (lambda t: t.assign(weight=t.weight.mask(some(t, 0.35) & (t.y == 1))), "weight", "gaps explain"),
 }
 
 
@@ -100,6 +112,9 @@ def test_damage_is_named(serving, kind, pieces):
         (week(8).assign(weight=lambda t: t.weight * 1.15), {}),
         (week(9).sort_values("weight"), {}),
         (week(10).sort_values("y"), {}),
+        (week(16, shift=-1).sort_values(["zone", "y"]), {}),
+        (pd.concat([week(17, shift=1)] * 2), {}),
+        (week(18).query("carrier != 'Post'"), {}),
         (week(11), {"min_recall": 0.9}),
         (week(12), {"terms": "flexible"}),
         (week(13), {"folds": 0}),
@@ -109,6 +124,49 @@ def test_damage_is_named(serving, kind, pieces):
 )
 def test_sound_tables_pass(serving, frame, options):
     assert faults(serving, frame, **options) == []
+
+
+PASSING = {
+    "snow": lambda random, late: random.gamma(2, 2, ROWS).round(1) * (random.random(ROWS) < (0.5, 0.03)[late]),
+    "promotion": lambda random, late: (random.random(ROWS) < (0.3, 0)[late]).astype(int),
+    "campaign": lambda random, late: random.choice([f"{kind} {late}" for kind in "abc"], ROWS),
+    "version": lambda random, late: random.choice([f"v{late}", f"v{late + 1}"], ROWS, p=[0.2, 0.8]),
+    "age": lambda random, late: random.integers(0, 40, ROWS) + 28 * late,
+}
+
+
+@pytest.mark.parametrize("kind", PASSING)
+def test_a_column_that_does_not_matter_may_come_and_go(kind):
+    before, after = (week(20 + late).assign(extra=PASSING[kind](RANDOM(late + 50), late)) for late in (0, 1))
+    assert faults(train_table(as_table(before), target="y"), after) == []
+
+
+def test_a_shift_passes_only_if_the_outcomes_follow_it():
+    def spell(seed, mean):
+        table = orders(seed, ROWS).assign(warmth=RANDOM(seed + 50).normal(mean, 5, ROWS).round(1))
+        return table.assign(y=outcomes(RANDOM(seed + 70), true_log_odds(table) + 0.9 - 0.1 * table.warmth))
+
+    winter = train_table(as_table(spell(0, 0)), target="y")
+    assert faults(winter, spell(1, 10)) == []
+    assert [each["column"] for each in faults(winter, spell(1, 0).eval("warmth = warmth + 10"))] == ["warmth"]
+
+
+def test_lost_labels_are_found_in_the_order_of_a_date():
+    def dated(seed):
+        hours = RANDOM(seed + 50).integers(0, 28 * 24, ROWS)
+        return week(seed).assign(sent=pd.Timestamp("2024-03-01") + pd.to_timedelta(hours, "h"))
+
+    serving, table = train_table(as_table(dated(0)), target="y"), dated(1)
+    assert faults(serving, table) == []
+    assert 'by "sent"' in faults(serving, table.assign(y=table.y.mask(table.sent > "2024-03-24", 0)))[0]["detail"]
+
+
+def test_a_column_that_returns_is_checked_against_the_last_model_that_had_it(serving):
+    without, lapsed = train_table(as_table(week(1).assign(weight=None)), target="y"), {"weight": serving}
+    assert faults(without, week(2), lapsed=lapsed) == []
+    assert faults(without, week(2).assign(weight=lambda t: t.weight.mask(some(t, 0.3))), lapsed=lapsed) == []
+    (fault,) = faults(without, week(2).eval("weight = weight * 100"), lapsed=lapsed)
+    assert (fault["column"], "100 times" in fault["detail"]) == ("weight", True)
 
 
 @pytest.mark.parametrize("options", [{"exclude": ["weight"]}, {"l2": 1e6}])

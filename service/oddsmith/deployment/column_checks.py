@@ -1,173 +1,126 @@
-"""Whether a column has gone blank or constant, or changed its unit, since the serving model was trained.
+"""Whether a column has gone blank or constant, or its values have come to mean something else.
 
-The serving model remembers how its rows were spread. A finding must be both beyond chance and large: on many rows
-every season differs significantly from the last.
+Some changes have no ordinary cause, and always count. The others come with the seasons too, so they count only where
+they would change callers' answers.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from math import asin, log, sqrt
+from itertools import chain
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.cells import level_key, read_levels
-from oddsmith.core.arrays import Floats
+from oddsmith.deployment.evidence import (
+    SURE,
+    Cells,
+    Spread,
+    Tally,
+    angle,
+    counterpart,
+    encoding_of,
+    ends,
+    follows_the_calendar,
+    has_steady_values,
+    level_bars,
+    rose,
+    rows_in,
+    spread_of,
+)
+from oddsmith.deployment.stakes import changes_answers
+from oddsmith.deployment.tie_checks import leak, reversal, swapped_levels
+from oddsmith.deployment.unit_checks import rescaled
 from oddsmith.errors import Fault
-from oddsmith.features.checked_table import CheckedTable
-from oddsmith.features.encoder import Signals
 from oddsmith.messages import excerpt
-from oddsmith.schemas.encodings import CategoryEncoding, NumericEncoding
-from oddsmith.schemas.model import Bin, Feature, Model
+from oddsmith.schemas.encodings import NumericEncoding
+from oddsmith.schemas.model import Feature, Model
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.tables import name_key
 
-SURE = 4.0
-"""Standard errors. Many columns are tested every week, so chance must very seldom reach it."""
 BLANKED = 0.15
 """The share of the values that a column must lose."""
 FLATTENED_NUMBERS, FLATTENED_LEVELS = 0.2, 0.4
 """The share of the other values that one value must take over. A mix of levels shifts more in the ordinary way."""
 NEARLY_ALL = 0.9
-JUMP, GREAT_JUMP = 1.4, 5.0
-"""The least factor that counts as another unit; and one so large that the distribution's shape need not be kept."""
-STEP = 1.03
-FACTORS: Floats = STEP ** np.arange(-500, 501, dtype=np.float64)
-MIN_END_ROWS = 30
+RARE_NUMBER, RARE_LEVEL = 0.1, 0.5
+"""No season fills a column with a value that had less than this share of it."""
+MOSTLY = 0.5
+"""Where one value has this share, as zero does of the snowfall, a factor may fit a change of season."""
+MOVED = 0.5
+"""How far the share of a number's values under some point must move, as an angle: a quarter of them, at the median."""
+STRAYED = 0.05
+"""Or the share of them that must have left its old range."""
+REPLACED = 0.1
+"""The share of the rows whose levels must have given way to new ones."""
 FEW_PERIODS = 3
 """A table that touched no more months than this may be followed by one that lies within a single month."""
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-CALENDAR = {"quarter": 4, "season": 4, "month": 12, "week": 53, "day": 366, "period": 366, "year": 2200, "date": 366}
-CALENDAR |= {"holiday": 1}
-"""Words for a place in the calendar, and the highest number that each may have."""
 
-
-class Cells(NamedTuple):
-    """A column's values in the sample. NaN is missing, and a level is its position in `levels`."""
-
-    values: Floats
-    weights: Floats
-
-    def rows(self, chosen: slice | np.ndarray) -> "Cells":
-        return Cells(self.values[chosen], self.weights[chosen])
-
-    @property
-    def present(self) -> "Cells":
-        return self.rows(~np.isnan(self.values))
-
-    @property
-    def size(self) -> float:
-        """As so many rows of equal weight."""
-        return float(self.weights.sum() ** 2 / (self.weights @ self.weights)) if len(self.weights) else 0
-
-    def share(self, chosen: np.ndarray) -> float:
-        return float(self.weights @ chosen / self.weights.sum())
-
-
-class Spread(NamedTuple):
-    """How a number's training values were spread: the share below each of some edges."""
-
-    edges: Floats
-    below: Floats
-    size: float
-
-
-def ends(count: int) -> Iterator[tuple[str, slice]]:
-    """Ever shorter runs of the last rows and of the first, where a table that grows has its newest."""
-    for halvings in range(1, 7):
-        if (size := count >> halvings) >= MIN_END_ROWS:
-            yield "in its last rows", slice(count - size, count)
-            yield "in its first rows", slice(size)
+class Finding(NamedTuple):
+    words: str
+    """They follow the column's name."""
+    certain: bool = False
+    """Whether it counts even in a column that hardly matters."""
 
 
 def column_faults(
-    serving: Predictor, new: Model, checked: list[CheckedTable], used: np.ndarray, weights: Floats
+    old: Predictor, new: Predictor, columns: dict[str, Cells], *, returning: bool = False
 ) -> Iterator[Fault]:
-    """`used` marks the rows of the tables that have an outcome, and `weights` are theirs."""
-    signals = [serving.encoder.read(each) for each in checked]
-    dropped: dict[str, str] = {each.name: each.reason for each in new.excluded}
-    encodings = {each.name: each for each in serving.file.scoring.encodings}
-    for feature in serving.file.model.features:
-        levels: dict[str, int] = {}
-        encoding = encodings[feature.name]
-        if isinstance(encoding, CategoryEncoding):
-            pieces = [_level_positions(each, encoding, levels) for each in checked]
-        else:
-            pieces = [_values(serving, each, feature.name) for each in signals]
-        cells = Cells(np.concatenate(pieces)[used], weights)
-        if asked_for(feature, new) and (found := _finding(serving, feature, cells, list(levels), dropped)):
-            yield Fault(detail=f"{excerpt(feature.name)} {found}.", column=feature.name)
+    """For those of the old model's features that are in `columns`.
+
+    A column that is `returning` after a model did without it can be no emptier than it was then.
+    """
+    for feature in old.file.model.features:
+        if feature.name not in columns or not asked_for(feature, new.file.model):
+            continue
+        cells = columns[feature.name]
+        blank = None if returning else _blank(feature, old.file.model.row_count, cells)
+        findings = chain([blank], _changes(old, new.file.model, feature, cells, returning))
+        for words, certain in filter(None, findings):
+            if certain or changes_answers(old, new, feature):
+                yield Fault(detail=f"{excerpt(feature.name)} {words}.", column=feature.name)
+                break
 
 
 def asked_for(feature: Feature, new: Model) -> bool:
-    names = {each.name for each in new.features} | {each.name for each in new.excluded if each.reason != "requested"}
-    return name_key(feature.name) in map(name_key, names)
+    return counterpart(feature, new) is not None or _left_out_as(feature, new) not in (None, "requested")
 
 
-def _finding(
-    serving: Predictor, feature: Feature, cells: Cells, levels: list[str], dropped: dict[str, str]
-) -> str | None:
-    model = serving.file.model
-    encoding = next(each for each in serving.file.scoring.encodings if each.name == feature.name)
-    if blank := _blank(feature.missing / model.row_count, model.row_count, cells):
-        return blank
-    present = cells.present
+def _left_out_as(feature: Feature, new: Model) -> str | None:
+    return next((each.reason for each in new.excluded if name_key(each.name) == name_key(feature.name)), None)
+
+
+def _changes(old: Predictor, new: Model, feature: Feature, cells: Cells, returning: bool) -> Iterator[Finding | None]:
+    """The most telling first."""
+    present, now = cells.present, counterpart(feature, new)
     if not len(present.values):
-        return None
-    constant = "has gone constant" if dropped.get(feature.name) == "constant" else None
-    if follows_the_calendar(feature, present.values.min(), present.values.max()):
-        return constant if sum(bool(_rows(each)) for each in feature.bins or ()) > FEW_PERIODS else None
-    size = model.row_count - feature.missing
-    if isinstance(encoding, CategoryEncoding):
-        shares = {level_key(each.label, encoding.decimal): _rows(each) / size for each in feature.bins or ()}
-        return _renamed(encoding, levels, present) or _flattened(
-            present, size, FLATTENED_LEVELS, lambda code: (levels[int(code)], shares.get(levels[int(code)], 0))
-        )
-    if feature.kind == "numeric":
-        spread = _spread(serving, feature)
-        rescaled = _rescaled(spread, present) if isinstance(encoding, NumericEncoding) else None
+        return
+    if now and (words := leak(feature, now, gaps_only=True)):
+        yield Finding(words, certain=True)
+    if not has_steady_values(feature) or follows_the_calendar(feature, present.values.min(), present.values.max()):
+        stuck = _left_out_as(feature, new) == "constant"
+        if stuck and sum(bool(rows_in(each)) for each in feature.bins or ()) > FEW_PERIODS:
+            yield Finding("has gone constant", certain=True)
+        return
+    size, tally = old.file.model.row_count - feature.missing, Tally.of(present, codes=feature.kind == "categorical")
+    if feature.kind == "categorical":
+        yield _replaced(feature, size, tally)
+        flattened = _flattened(present, tally, size, FLATTENED_LEVELS, partial(_share_of_level, feature, size))
+        moved = swapped_levels(feature, tally)
+    else:
+        spread = spread_of(old, feature)
+        if isinstance(encoding_of(old, feature.name), NumericEncoding) and (words := rescaled(spread, present, tally)):
+            yield Finding(words, certain=np.diff(spread.below).max() < MOSTLY)
         least = FLATTENED_NUMBERS if len(spread.edges) > 10 else FLATTENED_LEVELS
-        return rescaled or _flattened(present, size, least, partial(_share_around, spread))
-    return constant
-
-
-def _level_positions(checked: CheckedTable, encoding: CategoryEncoding, levels: dict[str, int]) -> Floats:
-    """Adds the table's levels to `levels`."""
-    found = read_levels(checked.table.column(encoding.name), checked.options, encoding.decimal)
-    positions: Floats = np.array([*(levels.setdefault(key, len(levels)) for key in found.keys), np.nan])[found.codes]
-    return positions
-
-
-def _values(serving: Predictor, signals: Signals, name: str) -> Floats:
-    """A number; or for a date, its first code."""
-    encoder = serving.encoder
-    if name in encoder.number_rows:
-        return np.asarray(signals.numbers[encoder.number_rows[name]], float)
-    row = next(row for (feature, _), row in encoder.code_rows.items() if feature == name)
-    codes = np.asarray(signals.codes[row])
-    return np.where(codes == encoder.code_sizes[row] - 1, np.nan, codes)
-
-
-def _rows(bar: Bin) -> float:
-    return bar.positives + bar.negatives
-
-
-def follows_the_calendar(feature: Feature, *values: float) -> bool:
-    """A month or a week's number moves on, and a short table has only one. `values` must bear the name out too."""
-    words = CALENDAR.keys() & {word.lower() for word in _WORD.findall(feature.name)}
-    if not words or feature.minimum is None or feature.maximum is None:
-        return bool(words) and feature.kind == "categorical"
-    highest = max(map(CALENDAR.__getitem__, words))
-    known = (feature.minimum, feature.maximum, *(each.low or 0 for each in feature.bins or ()))
-    return all(0 <= value <= highest and not value % 1 for value in (*known, *values))
-
-
-def rose(before: float, before_size: float, after: float, after_size: float, errors: float = SURE) -> bool:
-    """Whether a share has risen beyond chance. On the arcsine scale, the variance is one over the number of rows."""
-    angles = [2 * asin(sqrt(min(max(share, 0), 1))) for share in (before, after)]
-    return angles[1] - angles[0] > errors * sqrt(1 / before_size + 1 / after_size)
+        flattened, moved = (
+            _flattened(present, tally, size, least, partial(_share_around, spread)),
+            _moved(spread, tally),
+        )
+    yield None if returning else flattened
+    if now and (words := leak(feature, now)):
+        yield Finding(words, certain=True)
+    yield from map(Finding, filter(None, [moved, reversal(feature, tally)]))
 
 
 def _taken(before: float, after: float) -> float:
@@ -175,101 +128,74 @@ def _taken(before: float, after: float) -> float:
     return (after - before) / (1 - before) if before < 1 else 0
 
 
-def _blank(before: float, size: float, cells: Cells) -> str | None:
+def _blank(feature: Feature, size: float, cells: Cells) -> Finding | None:
     blank = np.isnan(cells.values)
-    after = cells.share(blank)
-    if not rose(before, size, after, cells.size):
+    before, after = feature.missing / size, cells.share(blank)
+    if not (after and rose(before, size, after, cells.size)):
         return None
     change = f"{after:.0%} of the rows have no value, against {before:.0%} before"
     if _taken(before, after) >= BLANKED:
-        return f"has gone blank: {change}"
+        return Finding(f"has gone blank: {change}", certain=True)
     for place, rows in ends(len(blank)):
         if _taken(before, cells.rows(rows).share(blank[rows])) >= NEARLY_ALL:
-            return f"has gone blank {place}: {change}"
+            return Finding(f"has gone blank {place}: {change}", certain=True)
     return None
 
 
-def _flattened(cells: Cells, size: float, least: float, known: Callable[[float], tuple[str, float]]) -> str | None:
+def _flattened(
+    cells: Cells, tally: Tally, size: float, least: float, known: Callable[[float], tuple[str, float] | None]
+) -> Finding | None:
     """`known` gives a value's name, and at most what share of the training values it had."""
-    values, positions = np.unique(cells.values, return_inverse=True)
-    totals = np.bincount(positions, cells.weights)
-    value, after = float(values[totals.argmax()]), float(totals.max() / totals.sum())
-    name, before = known(value)
-    if not rose(before, size, after, cells.size):
+    shares = tally.shares
+    value, after, alone = float(tally.values[shares.argmax()]), float(shares.max()), np.count_nonzero(shares) == 1
+    name, before = known(value) or ("", 1)
+    if not rose(before, size, after, tally.size):
         return None
     change = f"{after:.0%} of its values are {excerpt(name)}, against at most {before:.0%} before"
-    if len(values) == 1 or (_taken(before, after) >= least <= after - before):
-        return f"has gone constant: {change}"
-    for place, rows in ends(len(cells.values)) if before < 0.5 and least == FLATTENED_NUMBERS else ():
+    measured = least == FLATTENED_NUMBERS
+    certain = before < RARE_NUMBER if measured else before < RARE_LEVEL and alone
+    if alone or (_taken(before, after) >= least <= after - before):
+        return Finding(f"has gone constant: {change}", certain)
+    for place, rows in ends(len(cells.values)) if before < 0.5 and measured else ():
         if (cells.values[rows] == value).all():
-            return f"has gone constant {place}: {change}"
+            return Finding(f"has gone constant {place}: {change}", certain)
     return None
 
 
-def _renamed(encoding: CategoryEncoding, levels: list[str], cells: Cells) -> str | None:
-    """Callers would go on sending the old names. Where levels are many and rare, new ones are the rule."""
-    known = {level_key(level, encoding.decimal) for level in encoding.levels}
-    unseen = cells.share(np.array([level not in known for level in levels])[cells.values.astype(int)])
-    if encoding.pooled or unseen < NEARLY_ALL or len(levels) == 1:
-        return None
-    return f"has other values: {unseen:.0%} of them are new, such as {excerpt(min(set(levels) - known))}"
-
-
-def _spread(serving: Predictor, feature: Feature) -> Spread:
-    """From the histogram, which shows the tails, and the deciles, which show the bulk."""
-    bars = [each for each in feature.bins or () if each.low is not None]
-    total = sum(map(_rows, bars))
-    below = dict(zip((each.low or 0 for each in bars), np.cumsum([0, *map(_rows, bars)]) / total, strict=False))
-    for baseline in serving.file.scoring.baselines:
-        if baseline.axis.feature == feature.name and baseline.axis.edges:
-            below |= dict(zip(baseline.axis.edges, np.cumsum(baseline.counts) / total, strict=False))
-    below[float(np.nextafter(feature.maximum or 0, np.inf))] = 1
-    edges = sorted(below)
-    return Spread(np.array(edges), np.clip([below[edge] for edge in edges], 0, 1), total)
+def _share_of_level(feature: Feature, size: float, code: float) -> tuple[str, float] | None:
+    """The pooled and the unseen levels have one code each, but are not one value."""
+    bars = level_bars(feature)
+    return (bars[int(code)].label, rows_in(bars[int(code)]) / size) if code < len(bars) else None
 
 
 def _share_around(spread: Spread, value: float) -> tuple[str, float]:
-    shares = np.diff(np.r_[0, spread.below, 1])
+    shares = np.diff(spread.below, prepend=0, append=1)
     return f"{value:.15g}", float(shares[spread.edges.searchsorted(value, "right")])
 
 
-def _misfits(spread: Spread, cells: Cells, factors: Floats, slack: float) -> Floats:
-    """For each factor: Kolmogorov's distance, on the arcsine scale, between the cells and the training values times it.
-
-    Each edge may move by the factor `slack`, so that rounding and the grid of factors cost nothing.
-    """
-    order = cells.values.argsort()
-    running = np.r_[0, np.cumsum(cells.weights[order])] / cells.weights.sum()
-    angles = 2 * np.arcsin(np.sqrt(np.minimum(running, 1)))
-    edges, values = factors[:, None] * spread.edges, cells.values[order]
-    one, other = angles[values.searchsorted(edges / slack)], angles[values.searchsorted(edges * slack)]
-    known = 2 * np.arcsin(np.sqrt(spread.below))
-    misfits: Floats = np.maximum(np.minimum(one, other) - known, known - np.maximum(one, other)).max(axis=1)
-    return np.maximum(misfits, 0)
-
-
-def _rescaled(spread: Spread, cells: Cells) -> str | None:
-    """Dividing by one factor restores the old distribution after a change of unit, but not after one of season."""
-    if _misfits(spread, cells, np.ones(1), STEP)[0] < SURE * sqrt(1 / spread.size + 1 / cells.size):
+def _replaced(feature: Feature, size: float, tally: Tally) -> Finding | None:
+    """Callers would go on sending the old names."""
+    bars = level_bars(feature)
+    before = np.array([rows_in(each) for each in bars]) / size
+    after = np.bincount(tally.values.astype(int), tally.shares, len(bars))
+    lost = before * ((after[: len(bars)] == 0) & (before * tally.size > SURE))
+    added = after[len(bars) :].sum() - (1 - before.sum())  # beyond the rare levels that it always had
+    if lost.sum() < REPLACED or added < lost.sum() / 2:
         return None
-    for place, rows in [("", slice(None)), *ends(len(cells.values))]:
-        if factor := _factor(spread, cells.rows(rows), whole=not place):
-            change = f"{factor:.2g}" if factor < 10 else f"{float(f'{factor:.1g}'):,.0f}"
-            change = f"{change} times" if factor > 1 else f"1/{float(f'{1 / factor:.2g}'):,g} of"
-            return f"seems to be in another unit{place and ' '}{place}: its values are about {change} what they were"
+    gone = excerpt(bars[lost.argmax()].label)
+    return Finding(f"has other values: {added:.0%} of them are new, and {gone} is gone")
+
+
+def _moved(spread: Spread, tally: Tally) -> str | None:
+    """By any transform, of all the values or of some."""
+    below = tally.below(spread.edges)
+    gaps, chance = np.abs(angle(below) - angle(spread.below)), SURE * sqrt(1 / spread.size + 1 / tally.size)
+    if (strayed := below[0] + 1 - below[-1]) >= max(STRAYED, chance**2):
+        low, high = spread.edges[[0, -1]]
+        return f"seems to mean something else: {strayed:.0%} of its values are outside the old {low:.6g} to {high:.6g}"
+    if gaps[at := gaps.argmax()] >= max(MOVED, 1.5 * chance):
+        change = (
+            f"{below[at]:.0%} of its values are under {spread.edges[at]:.6g}, against {spread.below[at]:.0%} before"
+        )
+        return f"seems to mean something else: {change}"
     return None
-
-
-def _factor(spread: Spread, cells: Cells, whole: bool) -> float | None:
-    error = sqrt(1 / spread.size + 1 / cells.size)
-    misfits = _misfits(spread, cells, FACTORS, STEP)
-    unscaled, least = misfits[len(FACTORS) // 2], misfits.min()
-    fitting = FACTORS[misfits <= least + error / 2]
-    factor = float(fitting[len(fitting) // 2])
-    if fitting[0] == FACTORS[0] or fitting[-1] == FACTORS[-1]:  # Any factor fits a column that is nearly all zeros.
-        return None
-    great = abs(log(factor)) >= log(GREAT_JUMP)
-    allowed = np.inf if great and whole else 2.5 * error + (0.1 if great or whole else 0)
-    strictness = 1 if great or whole else 2  # A short run has its own season, which a small factor may mimic.
-    explains = unscaled > strictness * SURE * error and least <= min(unscaled / (2.5 * strictness), allowed)
-    return factor if explains and abs(log(factor)) >= log(JUMP) and np.ptp(cells.values) else None

@@ -9,9 +9,9 @@ from typing import Any
 from oddsmith.cells import level_key
 from oddsmith.cells.clocks import offset_at
 from oddsmith.messages import excerpt, in_words
-from oddsmith.schemas.encodings import DateColumn, Encoding, LeadTimeEncoding
+from oddsmith.schemas.encodings import CategoryEncoding, DateColumn, Encoding, LeadTimeEncoding
 from oddsmith.schemas.model import Feature
-from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.notices import Notice, in_order
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.store.aliases import Deployment
 from oddsmith.tables import name_key
@@ -86,7 +86,7 @@ def carried_over(old: Deployment, new: ModelFile) -> ModelFile:
         message = f"For the alias's callers, {in_words(list(map(excerpt, lost)))} can still stand for no value."
         notices.append(Notice(code="conventions_kept", message=message))
     unique = list({notice.message: notice for notice in notices}.values())
-    model = file.model.model_copy(update={"options": options, "notices": [*file.model.notices, *unique]})
+    model = file.model.model_copy(update={"options": options, "notices": in_order([*file.model.notices, *unique])})
     return file.model_copy(update={"model": model})
 
 
@@ -99,8 +99,26 @@ def broken_conventions(old: Deployment, new: ModelFile) -> Iterator[str]:
                 yield f"for {excerpt(name)}, it refuses {ALLOWANCES[field]}"
             elif (field, before, after) not in HARMLESS and not _names_the_clock(new, field, before):
                 yield f"it reads {excerpt(name)} with {_way(field, after)}, not with {_way(field, before)}"
+        if key in promised and (pair := _repadded(_levels(old.lapsed.get(key, old.serving), key), _levels(new, key))):
+            yield (
+                f"it knows {excerpt(name)} as {excerpt(pair[1])} where callers send {excerpt(pair[0])} "
+                "(a spreadsheet drops leading zeros unless the column is text)"
+            )
     for marker in _lost_markers(old.serving, new):
         yield f"it does not read {excerpt(marker)} as no value"
+
+
+def _levels(file: ModelFile, key: str) -> list[str]:
+    encoding = next((each for each in file.scoring.encodings if name_key(each.name) == key), None)
+    return encoding.named_levels if isinstance(encoding, CategoryEncoding) else []
+
+
+def _repadded(before: list[str], after: list[str]) -> tuple[str, str] | None:
+    """A code that is gone, and the new one that differs from it only in its leading zeros."""
+    old, new = set(before), set(after)
+    added = {level.lstrip("0"): level for level in after if level.isdigit() and level not in old}
+    gone = (level for level in before if level.isdigit() and level not in new)
+    return next(((level, added[level.lstrip("0")]) for level in gone if level.lstrip("0") in added), None)
 
 
 def _names_the_clock(new: ModelFile, field: str, before: object) -> bool:
@@ -161,9 +179,7 @@ def _can_adopt(field: str, theirs: Any, own: Any, key: str, earlier: ModelFile, 
         sizes = zip(_magnitudes(earlier, key), _magnitudes(new, key), strict=True)
         return None in (theirs, own) and any(max(pair) <= SAME_SCALE * min(pair) for pair in sizes)
     if field == "decimal":  # Levels that are numbers are stored as text, which the other mark must read alike.
-        encoding = next((each for each in new.scoring.encodings if name_key(each.name) == key), None)
-        levels = getattr(encoding, "named_levels", ())
-        return all(level_key(level, theirs) == level_key(level, own) for level in levels)
+        return all(level_key(level, theirs) == level_key(level, own) for level in _levels(new, key))
     return field in ALLOWANCES or field in SPELLINGS
 
 

@@ -10,7 +10,7 @@ from oddsmith.core.arrays import Floats
 from oddsmith.core.metrics import normal_quantile, roc_auc
 from oddsmith.core.scores import ScoreCounts, ScoredRows
 from oddsmith.deployment import paired
-from oddsmith.deployment.column_checks import SURE, ends, rose
+from oddsmith.deployment.evidence import SURE, classes_of, ends, rose, scarcity
 from oddsmith.errors import Fault
 from oddsmith.messages import excerpt
 from oddsmith.schemas.model import Model
@@ -38,7 +38,7 @@ def row_faults(serving: Model, new: Model) -> Iterator[Fault]:
     if serving.options.sample_weight != new.options.sample_weight:
         return
     before, after = serving.row_count, new.row_count
-    for label, old, now in zip((new.positive, new.negative), _classes(serving), _classes(new), strict=True):
+    for label, old, now in zip((new.positive, new.negative), classes_of(serving), classes_of(new), strict=True):
         fall = old / (before - old) / (now / (after - now))
         lost = old - now
         replaced = abs(after - before) < lost / 2  # as in a calm week, when fewer flights are late and as many fly
@@ -86,24 +86,15 @@ def outcome_fault(serving: Model, new: Model, by_serving: ScoredRows, by_new: Sc
     return worse
 
 
-def _classes(model: Model) -> tuple[float, float]:
-    matrix = model.training.confusion_matrix
-    return matrix.true_positives + matrix.false_negatives, matrix.true_negatives + matrix.false_positives
-
-
 def _validated_auc(model: Model) -> tuple[float, float]:
     """With its standard error."""
-    validation, rough_error = model.validation, sqrt(_scarcity(model) / 12)
+    validation, rough_error = model.validation, sqrt(scarcity(model) / 12)
     if validation is None or validation.metrics.roc_auc is None:
         return _fair_figures(model)[0], rough_error
     low, high = (validation.metric_intervals and validation.metric_intervals.roc_auc) or (None, None)
     if low is None or high is None:
         return validation.metrics.roc_auc, rough_error
     return validation.metrics.roc_auc, (high - low) / (2 * normal_quantile(model.options.confidence))
-
-
-def _scarcity(model: Model) -> float:
-    return sum(1 / count for count in _classes(model))
 
 
 def _fair_figures(model: Model) -> tuple[float, float]:
@@ -118,7 +109,7 @@ def _fair_figures(model: Model) -> tuple[float, float]:
         return auc, loss
     # Between two normal classes AUC = Φ(d/√2), and each coefficient inflates d². The log loss is Akaike's.
     size = len(model.coefficients)
-    squared = 2 * float(ndtri(min(fitted.roc_auc or 0.5, 0.9999))) ** 2 - 2 * size * _scarcity(model)
+    squared = 2 * float(ndtri(min(fitted.roc_auc or 0.5, 0.9999))) ** 2 - 2 * size * scarcity(model)
     return max(auc, float(ndtr(sqrt(max(squared, 0) / 2)))), min(loss, (fitted.log_loss or 0) + size / model.row_count)
 
 

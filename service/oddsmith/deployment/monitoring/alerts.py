@@ -12,7 +12,8 @@ import numpy as np
 from oddsmith.core.arrays import Floats
 from oddsmith.core.metrics import Auc, normal_quantile
 from oddsmith.core.statistics import stability
-from oddsmith.deployment.column_checks import BLANKED, rose
+from oddsmith.deployment.column_checks import BLANKED
+from oddsmith.deployment.evidence import rose
 from oddsmith.deployment.monitoring.calendar import calendar_features, clock_features
 from oddsmith.deployment.monitoring.summaries import Summary
 from oddsmith.deployment.monitoring.waiting import Waiting

@@ -2,7 +2,7 @@
 
 import re
 
-from oddsmith.deployment.column_checks import follows_the_calendar
+from oddsmith.deployment.evidence import follows_the_calendar
 from oddsmith.features.dates import LABELS
 from oddsmith.schemas.model import Feature, Model
 

@@ -4,16 +4,18 @@ import gc
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from benchmarks.business_tables import NINE, OTHERS, TARGET
-from benchmarks.harness.damage import DAMAGES, CannotDamage
+from benchmarks.business_tables import DATA, NINE, OTHERS, TARGET
+from benchmarks.harness.damage import DAMAGES, DAMAGES_ASIDE, CannotDamage, Damage
 from benchmarks.harness.report import ABSENT, Results
 from benchmarks.harness.tables import all_flights
 from benchmarks.harness.timing import Mode
@@ -21,13 +23,15 @@ from oddsmith.api.http.uploads import Upload
 from oddsmith.api.planning import plan_training
 from oddsmith.api.pool import tasks
 from oddsmith.api.settings import Settings
+from oddsmith.cells import Column
 from oddsmith.deployment.compatibility import incompatibilities
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.service import AliasUpdate
+from oddsmith.scoring.predictor import Predictor
 from oddsmith.store.ids import new_id
-from oddsmith.tables import Body
+from oddsmith.tables import Body, Table
 
 ALIAS = "drill"
 WEEKS = 24
@@ -44,6 +48,10 @@ CHANGES: list[dict[str, Any]] = [
 ]
 """Every fifth week, the retrain takes the next of these."""
 
+HARMLESS = 0.02
+"""A damaged export's model does no harm if its probabilities are on average this near those of the sound export's."""
+FATES = ("stopped", "harmless", "harmful")
+
 Exports = Iterator[pd.DataFrame]
 
 
@@ -51,8 +59,8 @@ Exports = Iterator[pd.DataFrame]
 class Tally:
     sound: Counter[bool] = field(default_factory=Counter)
     """By whether it went live."""
-    damaged: Counter[tuple[str, bool]] = field(default_factory=Counter)
-    """By kind, and whether it was stopped."""
+    damaged: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By kind, and fate."""
     mistakes: list[str] = field(default_factory=list)
     seconds: Counter[str] = field(default_factory=Counter)
 
@@ -80,7 +88,29 @@ def table_exports(make: Callable[[], pd.DataFrame], growing: bool, seed: int) ->
         yield frame.iloc[0 if growing else added : half + added]
 
 
-def replay(exports: Exports, seed: int) -> Tally:
+def seasonal_exports(make: Callable[[], pd.DataFrame], seed: int) -> Exports:
+    """With columns that come and go over a year, and have no effect on the outcome."""
+    random = np.random.default_rng(seed)
+    for week, export in enumerate(table_exports(make, False, seed)):
+        count, release = len(export), week // 3
+        temperature = random.normal(12 - 10 * np.cos(2 * np.pi * week / WEEKS), 6, count)
+        yield export.assign(
+            temperature=temperature.round(1),
+            snow=np.where(temperature < 3, random.gamma(2, 2, count), 0).round(1),
+            campaign=random.choice([f"{name} {week // 2}" for name in ("mail", "search", "video")], count),
+            promotion=(random.random(count) < 0.15 * (week % 6 < 3)).astype(int),
+            version=random.choice([f"v{release}", f"v{release + 1}"], count, p=[0.2, 0.8]),
+        )
+
+
+def shopper_exports() -> Exports:
+    """A shop's sessions in the order of the year, 4,000 at a time."""
+    frame = pd.read_csv(DATA / "online_shoppers.csv").rename(columns={"Revenue": TARGET, "Month": "month"})
+    for start in range(0, len(frame) - 4000, 340):
+        yield frame.iloc[start : start + 4000].astype({TARGET: int})
+
+
+def replay(exports: Exports, seed: int, damages: dict[str, Damage]) -> Tally:
     """A damaged export that passes is counted and not deployed. A sound one that is held back stays so."""
     random, tally = np.random.default_rng(seed), Tally()
     with tempfile.TemporaryDirectory() as folder:
@@ -98,15 +128,23 @@ def replay(exports: Exports, seed: int) -> Tally:
             context.store.aliases.move(ALIAS, AliasUpdate(model=model_id), incompatibilities)
             return context.store.models.load(model_id).file.model
 
+        def answers(model_id: str, frame: pd.DataFrame) -> np.ndarray:
+            predictor = Predictor(context.store.models.load(model_id).file)
+            cells = pa.Table.from_pandas(frame)
+            table = Table([Column(name, cells[name]) for name in frame], len(frame))
+            return predictor.probabilities(predictor.checked_table(table, predictor.file.model.options))
+
         serving = deploy(train(next(exports), target=TARGET).id)
         for week, export in enumerate(exports, 1):
-            kind, damaged = _damaged(export, serving, random)
-            try:
-                stopped = bool(_objections(train(damaged, like=ALIAS, alias=ALIAS)))
-            except InvalidInput:
-                stopped = True
-            tally.damaged[kind, stopped] += 1
-            tally.mistakes += [] if stopped else [f"week {week}: passed with {kind} {damaged.attrs}"]
+            kind, damaged = _damaged(export, serving, random, damages)
+            fate = "stopped"
+            with suppress(InvalidInput):
+                if not _objections(passed := train(damaged, like=ALIAS, alias=ALIAS)):
+                    harm = np.abs(answers(passed.id, export) - answers(train(export, like=ALIAS).id, export)).mean()
+                    fate = "harmless" if harm < HARMLESS else "harmful"
+                    mistake = f"week {week}: passed with {kind} {damaged.attrs}, and moved answers by {harm:.3f}"
+                    tally.mistakes += [mistake] * (fate == "harmful")
+            tally.damaged[kind, fate] += 1
 
             change = {} if week % 5 else CHANGES[week // 5 % len(CHANGES)]
             if timed := week % 4 == 0:
@@ -118,11 +156,13 @@ def replay(exports: Exports, seed: int) -> Tally:
     return tally
 
 
-def _damaged(export: pd.DataFrame, serving: Model, random: np.random.Generator) -> tuple[str, pd.DataFrame]:
+def _damaged(
+    export: pd.DataFrame, serving: Model, random: np.random.Generator, damages: dict[str, Damage]
+) -> tuple[str, pd.DataFrame]:
     while True:
-        kind = str(random.choice(list(DAMAGES)))
+        kind = str(random.choice(list(damages)))
         try:
-            return kind, DAMAGES[kind](export.copy(), serving, random)
+            return kind, damages[kind](export.copy(), serving, random)
         except CannotDamage:
             continue
 
@@ -146,9 +186,18 @@ FLIGHTS = {
 }
 
 
+SEASONS = {
+    "online_shoppers, in order": shopper_exports,
+    "telco_churn, with seasons": partial(seasonal_exports, NINE[1].make, 0),
+}
+
+
 def run(mode: Mode) -> Iterator[Results]:
-    chosen = scenarios(DEVELOPMENT[:2], 0) if mode.quick else FLIGHTS | scenarios(DEVELOPMENT + ASIDE, 0)
-    yield from results({title: replay(exports(), seed) for seed, (title, exports) in enumerate(chosen.items())})
+    chosen = scenarios(DEVELOPMENT[:2], 0) if mode.quick else FLIGHTS | SEASONS | scenarios(DEVELOPMENT + ASIDE, 0)
+    damages = DAMAGES | DAMAGES_ASIDE
+    yield from results(
+        {title: replay(exports(), seed, damages) for seed, (title, exports) in enumerate(chosen.items())}
+    )
 
 
 def results(tallies: dict[str, Tally]) -> Iterator[Results]:
@@ -156,21 +205,24 @@ def results(tallies: dict[str, Tally]) -> Iterator[Results]:
     for tally in tallies.values():
         total = Tally(total.sound + tally.sound, total.damaged + tally.damaged, [], total.seconds + tally.seconds)
 
-    def stopped(tally: Tally, kinds: list[str]) -> str:
-        return _share(*(sum(tally.damaged[kind, outcome] for kind in kinds) for outcome in (True, False)))
+    def fates(tally: Tally, kinds: Collection[str]) -> list[str]:
+        return [str(sum(tally.damaged[kind, fate] for kind in kinds)) for fate in FATES]
 
     rows = [
         (
             title,
-            stopped(tally, list(DAMAGES)),
+            *fates(tally, DAMAGES | DAMAGES_ASIDE),
             _share(tally.sound[True], tally.sound[False]),
             f"{tally.seconds['checked'] / tally.seconds['without an alias'] - 1:+.0%}",
         )
         for title, tally in (tallies | {"All": total}).items()
     ]
     note = "CPU time is that of a checked retrain over the same training without an alias, every fourth week."
-    yield Results("The retrain drill", ("Table", "Damaged, stopped", "Sound, went live", "CPU time"), rows, note)
-    yield Results("By kind of damage", ("Damage", "Stopped"), [(kind, stopped(total, [kind])) for kind in DAMAGES])
+    headings = ("Damaged, stopped", "Passed, harmless", "Passed, harmful")
+    yield Results("The retrain drill", ("Table", *headings, "Sound, went live", "CPU time"), rows, note)
+    for title, kinds in (("By kind of damage", DAMAGES), ("By kind of damage that was set aside", DAMAGES_ASIDE)):
+        by_kind = [*((kind, *fates(total, [kind])) for kind in kinds), ("All", *fates(total, kinds))]
+        yield Results(title, ("Damage", *headings), by_kind)
     if mistakes := [(title, mistake) for title, tally in tallies.items() for mistake in tally.mistakes]:
         yield Results("Each mistake", ("Table", "What happened"), mistakes)
 

@@ -79,7 +79,7 @@ DAMAGES = {
     "sorted apart": (lambda t: t.assign(weight=np.sort(t.weight)), "weight", "out of step"),
     "shifted": (lambda t: t.assign(weight=t.weight + 120), "weight", "mean something else"),
     "standardised": (lambda t: t.assign(weight=(t.weight - 80) / 57), "weight", "mean something else"),
-    "some placeholders": (lambda t: t.assign(weight=t.weight.mask(some(t, 0.1), -999)), "weight", "outside the old"),
+    "some in grams": (lambda t: t.assign(weight=t.weight * (1 + 999 * some(t, 0.1))), "weight", "outside the old"),
     "reversed": (lambda t: t.assign(items=9 - t["items"]), "items", "reversed"),
     "headers swapped": (lambda t: t.assign(items=t.weight, weight=t["items"]), "items", "seems to"),
     "levels swapped": (lambda t: t.replace({"UPS": "Post", "Post": "UPS"}), "carrier", '"UPS" and "Post" swapped'),
@@ -167,6 +167,23 @@ def test_a_column_that_returns_is_checked_against_the_last_model_that_had_it(ser
     assert faults(without, week(2).assign(weight=lambda t: t.weight.mask(some(t, 0.3))), lapsed=lapsed) == []
     (fault,) = faults(without, week(2).eval("weight = weight * 100"), lapsed=lapsed)
     assert (fault["column"], "100 times" in fault["detail"]) == ("weight", True)
+
+
+@pytest.mark.parametrize(
+    ("export", "options"),
+    [
+        (lambda t: t.assign(delay=30 * t.y + t.index % 9).drop(columns="y"), {"target_when": "delay > 15"}),
+        (
+            lambda t: t.assign(y=np.array(["fine", "early", "late", "lost"])[2 * t.y + t.index % 2]),
+            {"target": "y", "positive": ["late", "lost"], "negative": ["fine", "early"]},
+        ),
+        (lambda t: t, {"target": "y", "base_rate": 0.05}),
+    ],
+)
+def test_an_outcome_that_is_derived_or_weighed_is_checked(export, options):
+    serving = train_table(as_table(export(week(0))), **options)
+    assert faults(serving, export(week(1))) == []
+    assert "swapped" in faults(serving, export(week(1).eval("y = 1 - y")))[0]["detail"]
 
 
 @pytest.mark.parametrize("options", [{"exclude": ["weight"]}, {"l2": 1e6}])

@@ -14,7 +14,8 @@ from oddsmith.deployment.label_checks import label_faults
 from oddsmith.deployment.outcome_checks import outcome_fault, row_faults
 from oddsmith.deployment.tie_checks import tie_faults
 from oddsmith.errors import Fault, InvalidInput
-from oddsmith.features.target import Target, settle_weight
+from oddsmith.evaluation.evaluate import weighed
+from oddsmith.features.target import settle_weight, target_of
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.scoring.predictor import Predictor
@@ -25,8 +26,10 @@ from oddsmith.tables import Table, name_key
 def check(old: Deployment, new: ModelFile, sample: list[Table]) -> list[Fault]:
     """Why the new model should not replace the serving one. The sample is of the new model's table."""
     serving, model, options = old.serving, new.model, new.model.options
-    weight = settle_weight(LocalParts(sample), sample[0], options.sample_weight, options)
-    parts = [Target(model.target, model.positive, model.negative, weight, options).label(each) for each in sample]
+    drawn = LocalParts(sample)
+    weight = settle_weight(drawn, sample[0], options.sample_weight, options)
+    target = weighed(target_of(model, drawn, sample[0], options, weight), model, drawn, options.base_rate)
+    parts = [target.label(each) for each in sample]
     used = np.concatenate([np.isin(np.arange(len(each.outcome)), np.concatenate(each.classes)) for each in parts])
     outcome = np.concatenate([each.outcome for each in parts])[used]
     weights = np.concatenate([np.ones(len(each.outcome)) if each.weights is None else each.weights for each in parts])

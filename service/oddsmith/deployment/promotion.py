@@ -10,6 +10,7 @@ from oddsmith.deployment.compatibility import incompatibilities
 from oddsmith.deployment.conventions import carried_over, conventions_of
 from oddsmith.deployment.sample import draw_sample
 from oddsmith.errors import Fault, HeldBack
+from oddsmith.features.target import outcome_columns
 from oddsmith.messages import quoted
 from oddsmith.schemas.model import Exclusion
 from oddsmith.schemas.notices import Notice, in_order
@@ -59,7 +60,8 @@ def train_candidate(
 
     sample = None
     if options.promote != "always":
-        names = [*_inputs(old.serving), *old.lapsed, *filter(None, [options.target, options.sample_weight])]
+        outcome = filter(head.find, outcome_columns(options))
+        names = [*_inputs(old.serving), *old.lapsed, *outcome, *filter(None, [options.sample_weight])]
         sample = draw_sample(tables, names, old.serving.model)
     own = _noting(train(options), unsent)
     file = carried_over(old, own)

@@ -244,3 +244,49 @@ def test_a_base_rate_gives_the_figures_of_the_population(api, terms):
         assert figures["metrics"]["prevalence"] == approx(rate)
         for name in ("precision", "recall", "log_loss", "accuracy"):
             assert figures["metrics"][name] == approx(real["metrics"][name], rel=0.15)
+
+
+def test_a_renamed_positive_does_not_pass_for_a_negative_in_silence(api):
+    model, renamed = (
+        api.train(statuses(), "status", positive=["Late", "Lost"], negative="*"),
+        statuses().replace("Lost", "Gone"),
+    )
+    for reply in (api.evaluate(model, renamed), api.answer("/train", renamed, {"like": model["id"]})):
+        assert '"Lost"' in notices(reply, "value_absent")["status"]["message"]
+    assert not notices(api.evaluate(model, statuses()), "value_absent")
+
+
+def test_results_that_are_capped_are_not_dropped(api):
+    table = statuses().assign(delay=lambda rows: (15 + 10 * rows.x).round()).drop(columns="status")
+    table["delay"] = table.delay.astype(object).mask(table.delay > 30, ">30")
+    assert ">30" in api.refused("invalid_value", "/train", table, target_when="delay>15")["detail"]
+
+
+def test_whole_days_in_transit_reveal_the_delivery(api):
+    table = export().assign(transit=lambda rows: (rows.delivered_at - rows.ordered_at).dt.days // 1)
+    assert excluded(api.train(table, **LATE))["transit"] == "outcome"
+
+
+def test_local_midnights_in_utc_are_questioned_and_a_timezone_settles_them(api):
+    table = by_pandas(export()).drop(columns="ordered_at")
+    dates = {
+        name: table[name].dt.tz_localize("Asia/Tokyo").dt.tz_convert("UTC") for name in ("promised_on", "delivered_at")
+    }
+    sent = table.assign(**dates).drop(columns="late")
+    assert "timezone" in notices(api.train(sent, **LATE), "zone_ignored")["promised_on"]["message"]
+    assert positives(api.train(sent, timezone="Asia/Tokyo", **LATE)["training"]) == table.late.sum()
+
+
+@pytest.mark.parametrize("sides", [{"positive": ["Late", "Lost"], "negative": "*"}, {"positive": "Late", "negative": "Due"}])
+def test_an_alias_with_sides_is_retrained_and_checked(api, sides):
+    name = f"sides-{len(sides['negative'])}"
+    api.train(table := statuses(), "status", alias=name, **sides)
+    api.answer("/train", table, {"like": name, "alias": name})
+    assert api.post("/train", table.assign(x=-table.x), {"like": name, "alias": name}).json()["code"] == "held_back"
+
+
+def test_an_alias_that_records_keeps_its_positive_class_even_under_force(api):
+    table = by_pandas(export()).drop(columns="delivered_at")
+    api.train(table, "late", alias="recording", row_id="id")
+    turned = api.train(table, "late", positive="false")["id"]
+    assert api.http.put("/aliases/recording", json={"model": turned, "force": True}).json()["code"] == "incompatible_model"

@@ -4,6 +4,7 @@ One file holds every alias, the latest deletions and the latest event. Each chan
 file, so a move and a deletion cannot both win, and a worker learns of all changes by one read.
 """
 
+from oddsmith.cells import level_key
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -197,6 +198,8 @@ class Aliases:
             alias = _updated(name, current, update, model_id)
             if update.row_id and name_key(update.row_id) == name_key(new.model.target):
                 raise errors.InvalidOption.about("The target cannot also be row_id.", option="row_id")
+            if current and current.row_id and alias.row_id and update.force and current.model != model_id:
+                self._check_same_classes(name, current, new)
             if current is None or current.model != model_id:
                 if training and training.is_overtaken(current):
                     raise errors.AliasMoved(
@@ -217,6 +220,18 @@ class Aliases:
             file.record(name, action, model_id, current, by, update.note)
 
         return self._change(change).alias(name)
+
+    def _check_same_classes(self, name: str, current: Alias, new: ModelFile) -> None:
+        """The ledger holds an outcome as positive or not, so even `force` may not turn the classes round."""
+        try:
+            negative = self._models.load(current.model).file.model.negative
+        except errors.OddsmithError:  # Force also leads away from a model that cannot be loaded.
+            return
+        if level_key(negative) == level_key(new.model.positive):
+            raise errors.IncompatibleModel(
+                f"The alias {name!r} records its predictions, and this model would turn the meaning of their outcomes "
+                "round. To predict the other class, use another alias."
+            )
 
     def hold_back(
         self, name: str, model_id: str, reasons: Sequence[errors.Fault], by: str | None, note: str | None

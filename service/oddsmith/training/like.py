@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from oddsmith.errors import NewerFormat
+from oddsmith.errors import InvalidOption, NewerFormat
 from oddsmith.messages import in_words
 from oddsmith.schemas.model import Exclusion, ExclusionReason, Model
 from oddsmith.schemas.options import RULE_OPTIONS, TrainOptions
@@ -40,8 +40,8 @@ def inherit(options: TrainOptions, like: Model) -> TrainOptions:
         )
     given = {name: getattr(options, name) for name in options.model_fields_set}
     inherited: dict[str, Any] = like.options.model_dump(exclude=NEVER_INHERITED, exclude_none=True)
-    if options.ledger:  # It has every case, not a sample.
-        inherited.pop("base_rate", None)
+    if options.ledger and given.get("base_rate"):
+        raise InvalidOption.about("The ledger has every case, not a sample: leave out base_rate.", option="base_rate")
     for name, value in list(given.items()):
         if value is None or value == "":  # takes back an inherited option
             del given[name]

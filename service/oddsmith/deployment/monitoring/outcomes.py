@@ -10,7 +10,7 @@ from oddsmith.deployment.monitoring.recording import no_row_id, repeated_ids, ro
 from oddsmith.features.kinds import LabelledPart
 from oddsmith.features.target import left_out_notices, outcome_columns, target_of, unlabelled_rows
 from oddsmith.features.target.comparison import Comparison
-from oddsmith.messages import quoted
+from oddsmith.messages import in_words
 from oddsmith.schemas.ledger import OutcomesOptions, OutcomesReceipt
 from oddsmith.schemas.notices import Notice, in_order
 from oddsmith.scoring.predictor import Predictor
@@ -52,9 +52,10 @@ def take_outcomes(
     added, changed, unmatched = ledger.set_outcomes(alias, known)
     if strays := set(unmatched):
         stray_rows = [row for row in rows if ids[row] in strays]
+        examples = dict.fromkeys(f'"{(ids[row] or "")[:60]}"' for row in stray_rows[:5])  # with any outer spaces
         message = (
             f"No prediction is recorded for {len(strays):,} of the ids, such as "
-            f"{quoted(dict.fromkeys(ids[row] for row in stray_rows[:5]))}, so their outcomes were not kept. "
+            f"{in_words(list(examples))}, so their outcomes were not kept. "
             'Ids match as exact text: "007" is not "7".'
         )
         notices.append(Notice.about_rows("unmatched_ids", message, name, len(strays), stray_rows))

@@ -86,7 +86,14 @@ def spelled_like(serving: ModelFile, new: ModelFile) -> ModelFile:
         return own | kept | {field: own[field] or kept[field] for field in ALLOWANCES if field in own}
 
     rule = serving.model.target_rule if serving.model.options.target_when == new.model.options.target_when else None
-    return rewritten(new.model_copy(update={"model": new.model.model_copy(update={"target_rule": rule})}), conventions)
+    return rewritten(
+        new.model_copy(
+            update={
+                "model": new.model.model_copy(update={"target_rule": rule, "sampled_rate": serving.model.sampled_rate})
+            }
+        ),
+        conventions,
+    )
 
 
 def _levels(encoding: CategoryEncoding, column: Column, codes: Any) -> pa.Array:

@@ -91,6 +91,7 @@ class Comparison:
             early = np.floor_divide(deadlines.clock, DAY) > self.present / DAY
         else:
             excess = _values(measured, checked) - (_values(bound, checked) if isinstance(bound, Operand) else bound)
+        _refuse_rough_values(checked)
         sides = np.where(OPERATORS[self.rule.operator](excess, 0), POSITIVE, NEGATIVE)
         return np.where(early, SET_ASIDE, np.where(np.isnan(excess), UNKNOWN, sides))
 
@@ -109,6 +110,16 @@ class Comparison:
             return self
         latest = tables.total(partial(_latest, self.rule.measured, options, time.time() + DAY))
         return replace(self, present=max(latest, default=np.inf))
+
+
+def _refuse_rough_values(checked: CheckedTable) -> None:
+    """A text such as "pending" is no result. But >30 is one, and leaving such rows out would lose one class's."""
+    for code, name, rows in checked.row_notices:
+        if code == "unreadable_value":
+            cells = checked.table.column(name).take(np.asarray(rows)).values()
+            if rough := [row for row, cell in zip(rows, cells, strict=True) if any(map(str.isdigit, str(cell)))]:
+                checked.refuse(name, rough, "is no plain number or date, which target_when needs")
+    checked.raise_errors("Rewrite such cells, or name them in missing if they mean that there is no result.")
 
 
 def _values(operand: Operand, checked: CheckedTable) -> Floats:

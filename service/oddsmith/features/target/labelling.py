@@ -1,5 +1,6 @@
 """Gives each row of a table its outcome and its weight."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -34,6 +35,7 @@ class Target:
     """None where the column of this name holds the two labels."""
     rates: tuple[float, float] | None = None
     """For a table that was sampled by outcome: its share of positives, and the true one that it is weighed to."""
+    notices: Sequence[Notice] = ()
 
     @property
     def source(self) -> Sides | Comparison:
@@ -79,7 +81,7 @@ def unlabelled_rows(part: LabelledPart) -> LeftOut:
 
 
 def left_out_notices(target: Target, left_out: LeftOut) -> list[Notice]:
-    """With a word on the weights of the classes, if they were changed."""
+    """With all else that was done to the classes."""
     notices = [
         Notice.about_rows(
             "rows_dropped", f"Left out {count_of_rows(each.count)} where {reason}.", target.name, each.count, each.rows
@@ -94,4 +96,4 @@ def left_out_notices(target: Target, left_out: LeftOut) -> list[Notice]:
             "so every figure describes the real population, and counts need not be whole."
         )
         notices.append(Notice(code="reweighted", message=message, column=target.name))
-    return notices
+    return [*target.notices, *notices]

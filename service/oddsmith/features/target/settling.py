@@ -29,12 +29,13 @@ from oddsmith.features.target.weights import Weight, read_weights
 from oddsmith.messages import count_of_rows, excerpt, in_words, quoted
 from oddsmith.schemas.base import Label
 from oddsmith.schemas.model import Model
+from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions, TrainOptions
 from oddsmith.tables import Table
 
 MAX_LABELS = 1000
 """A part on a cluster with more is refused at once, so that they need not be sent on and counted."""
-LISTED_VALUES = 12
+LISTED_VALUES, MANY_ROWS = 12, 100
 
 Side = Label | Sequence[Label] | None
 
@@ -61,7 +62,8 @@ def settle_target(tables: Parts[Table], head: Table, options: TrainOptions, weig
             raise TargetNotBinary(
                 f"By {how}, {sizes[0]:,.0f} rows are positive and {sizes[1]:,.0f} are negative. Send rows of both."
             )
-        target = target.weighed_to(options.base_rate, sizes) if options.base_rate else target
+        if options.base_rate and not options.ledger:  # It has every case, and the option is kept for the next file.
+            target = target.weighed_to(options.base_rate, sizes)
     return target
 
 
@@ -84,7 +86,29 @@ def target_of(
     positive, negative = (listed(usual if given is None else given) for given, usual in zip(sides, own, strict=True))
     _check_apart(positive, negative)
     complete = options.negative is None and len(positive) == len(negative) == 1 and negative != [EVERY_OTHER]
-    return replace(target, derivation=Sides(column, positive, negative, complete))
+    derivation, notices = Sides(column, positive, negative, complete), []
+    if EVERY_OTHER in negative and not complete:
+        notices = _absence_notices(derivation, _label_counts(tables, column, weight, reading))
+    return replace(target, derivation=derivation, notices=notices)
+
+
+def _absence_notices(sides: Sides, counts: dict[str, float]) -> list[Notice]:
+    """Beside `*`, a positive value that has been renamed would pass for a negative one."""
+    labels = as_labels(list(counts))
+    absent = [each for each in sides.positive if each != MISSING and label_named(labels, each) is None]
+    derived = all(isinstance(each, bool) for each in labels)
+    if not absent or derived or EVERY_OTHER not in sides.negative or sum(counts.values()) < MANY_ROWS:
+        return []
+    message = (
+        f"No row of {excerpt(sides.column)} has {quoted(absent)}, and any value not named counts as negative. "
+        "If it is now spelled otherwise, name that in positive, and send the table again."
+    )
+    return [Notice(code="value_absent", message=message, column=sides.column)]
+
+
+def _label_counts(tables: Parts[Table], name: str, weight: Weight | None, options: ReadingOptions) -> dict[str, float]:
+    spellings, found, _ = tables.total(partial(_count_labels, name, weight, options, tables.distributed)).settled()
+    return {spelling: rows for spelling, rows in zip(spellings, found[0], strict=True) if rows}
 
 
 def _needs_deriving(head: Table, name: str, target_when: str) -> bool:
@@ -100,11 +124,11 @@ def _check_apart(positive: list[Label], negative: list[Label]) -> None:
 
 
 def _of_column(tables: Parts[Table], name: str, options: TrainOptions, weight: Weight | None) -> Target:
-    spellings, found, _ = tables.total(partial(_count_labels, name, weight, options, tables.distributed)).settled()
-    counts = {spelling: rows for spelling, rows in zip(spellings, found[0], strict=True) if rows}
+    counts = _label_counts(tables, name, weight, options)
     labels, positive, negative = as_labels(list(counts)), listed(options.positive), listed(options.negative)
     if negative:
-        return _of_sides(Sides(name, positive, negative, complete=False), labels, weight, options)
+        sides = Sides(name, positive, negative, complete=False)
+        return replace(_of_sides(sides, labels, weight, options), notices=_absence_notices(sides, counts))
     if len(counts) != 2 or len(positive) > 1:
         raise _not_binary(name, counts, tables.total(partial(_count_blanks, name, options)), positive)
     faults = [Fault(detail="One of the two classes.", column=name, value=each, option="positive") for each in labels]

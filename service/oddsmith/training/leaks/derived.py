@@ -56,6 +56,8 @@ def around_the_rule(
     message = _description(rule, [name for name in selection.excluded if name in revealing])
     notices = [Notice(code="target_derived", message=message, column=options.target)]
 
+    if isinstance(rule.bound, Operand):
+        notices += _foreign_midnights(rule.bound, values[rule.bound.name], options)
     if start := _first_date(dates, values, sample):
         notices += _later_dates(start.name, dates, values, options)
         deadline = next((each for each in selection.dates if each.name == bound), None)
@@ -80,8 +82,12 @@ def _revealing(
     bound = values[rule.bound.name] if isinstance(rule.bound, Operand) else np.zeros(len(measured))
     if rule.measured.date_format:
         days, due = measured // DAY, bound // DAY
-        spans = [measured - bound, days - due]
-        spans += [span for name in dates for span in (measured - values[name], days - values[name] // DAY)]
+        spans = [measured - bound, (measured - bound) // DAY, days - due]
+        spans += [
+            span
+            for name in dates
+            for span in (measured - values[name], (measured - values[name]) // DAY, days - values[name] // DAY)
+        ]
         for name in dates:
             own = values[name] // DAY
             follows = _mostly(values[name] >= measured, own + days) and _correlation(own - due, days - due) > 0.5
@@ -150,6 +156,18 @@ def _later_dates(
         "Name it in exclude if not, or the model will do worse than it validates. Name it in allow if it is."
     )
     return [Notice(code="known_in_time", message=message, column=later[0], columns=later)] if later else []
+
+
+def _foreign_midnights(deadline: Operand, seconds: Floats, options: TrainOptions) -> list[Notice]:
+    """Local days that were exported in UTC are all at one time of day, or at two with summer time."""
+    in_utc = deadline.date_format is not None and deadline.date_format.timezone == "UTC" and not options.timezone
+    if not in_utc or deadline.whole_days or len(np.unique(seconds[~np.isnan(seconds)] % DAY)) > 2:
+        return []
+    message = (
+        f"Every {excerpt(deadline.name)} has the same time in UTC, and was taken for that instant. If these are "
+        "midnights that stand for whole days, give their timezone, such as Europe/Berlin, or the outcomes are wrong."
+    )
+    return [Notice(code="zone_ignored", message=message, column=deadline.name)]
 
 
 def _lead_time(

@@ -277,7 +277,9 @@ def test_local_midnights_in_utc_are_questioned_and_a_timezone_settles_them(api):
     assert positives(api.train(sent, timezone="Asia/Tokyo", **LATE)["training"]) == table.late.sum()
 
 
-@pytest.mark.parametrize("sides", [{"positive": ["Late", "Lost"], "negative": "*"}, {"positive": "Late", "negative": "Due"}])
+@pytest.mark.parametrize(
+    "sides", [{"positive": ["Late", "Lost"], "negative": "*"}, {"positive": "Late", "negative": "Due"}]
+)
 def test_an_alias_with_sides_is_retrained_and_checked(api, sides):
     name = f"sides-{len(sides['negative'])}"
     api.train(table := statuses(), "status", alias=name, **sides)
@@ -289,4 +291,6 @@ def test_an_alias_that_records_keeps_its_positive_class_even_under_force(api):
     table = by_pandas(export()).drop(columns="delivered_at")
     api.train(table, "late", alias="recording", row_id="id")
     turned = api.train(table, "late", positive="false")["id"]
-    assert api.http.put("/aliases/recording", json={"model": turned, "force": True}).json()["code"] == "incompatible_model"
+    assert (
+        api.http.put("/aliases/recording", json={"model": turned, "force": True}).json()["code"] == "incompatible_model"
+    )

@@ -19,7 +19,9 @@ RowList = Sequence[int] | Ints
 CellNoticeCode = RowNoticeCode | Literal["reading_chosen"]
 ROW_MESSAGES: dict[CellNoticeCode, str] = {
     "missing_value": "{column} has no value in {rows}. Training always had one, so it was estimated from the others.",
-    "missing_time": "{column} has no time of day in {rows}{example}. Training always had one; it was read as midnight.",
+    "missing_time": (
+        "{column} has no time of day, or is at midnight sharp, in {rows}{example}. Training had no such value."
+    ),
     "unseen_level": (
         "{column} has a value that training saw seldom or never in {rows}{example}. It was scored like the rare "
         "values, or from the other columns."

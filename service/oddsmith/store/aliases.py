@@ -4,7 +4,6 @@ One file holds every alias, the latest deletions and the latest event. Each chan
 file, so a move and a deletion cannot both win, and a worker learns of all changes by one read.
 """
 
-from oddsmith.cells import level_key
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from oddsmith import errors
+from oddsmith.cells import level_key
 from oddsmith.schemas.base import ErrorItem
 from oddsmith.schemas.history import Action, AliasEvent, HistoryPage
 from oddsmith.schemas.scoring import ModelFile

@@ -23,6 +23,8 @@ TARGET = "outcome"
 class BusinessTable:
     name: str
     make: Callable[[], pd.DataFrame]
+    codes: bool = False
+    """Whether its digits are ids, which every learner is told."""
 
     def split(self, seed: int) -> tuple[Path, Path]:
         """Parquet files of a stratified 75% to train on, and of the rest."""
@@ -73,6 +75,16 @@ def _dataco() -> pd.DataFrame:
     return frame[[*words, "Shipping Mode", *numbers, "Order Item Discount Rate", "Order Item Quantity", TARGET]]
 
 
+def _access() -> pd.DataFrame:
+    frame = _file("employee_access.csv", "ACTION", 1)
+    return frame.astype(dict.fromkeys(frame.columns.drop(TARGET), str))
+
+
+def _turnover() -> pd.DataFrame:
+    """Without its copies, which would reward learning rows by heart."""
+    return _file("employee_turnover.csv", "left", 1).drop_duplicates()
+
+
 def _bundled(load: Callable[..., Any], positive: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
     columns, target = load(return_X_y=True, as_frame=True)
     return columns.assign(**{TARGET: positive(target).astype(int)})
@@ -95,6 +107,12 @@ NINE = [
         ),
         "flights": _flights,
     }.items()
+]
+FOUR = [
+    BusinessTable("employee_access", _access, codes=True),
+    BusinessTable("vehicle_coupon", partial(_file, "vehicle_coupon.csv", "Y", 1, sep=";")),
+    BusinessTable("employee_turnover", _turnover),
+    BusinessTable("online_shoppers", partial(_file, "online_shoppers.csv", "Revenue", 1)),
 ]
 OTHERS = [
     BusinessTable(name, make)

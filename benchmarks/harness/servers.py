@@ -80,10 +80,14 @@ class Server:
         """The resident bytes of the server and of every process under it."""
         return int(self._total(lambda process: process.memory_info().rss))
 
+    def cpu_seconds(self) -> float:
+        """What the server and every process under it have used so far."""
+        return self._total(lambda process: sum(process.cpu_times()[:2]))
+
     def settle(self) -> None:
         """Waits until its processes have stopped working, as they do for a while after a start."""
         before, deadline = -1.0, time.monotonic() + START_SECONDS
-        while (now := self._total(lambda process: sum(process.cpu_times()[:2]))) - before > 0.015:
+        while (now := self.cpu_seconds()) - before > 0.015:
             require(time.monotonic() < deadline, "The server keeps working with nothing to do")
             before = now
             time.sleep(0.25)

@@ -24,6 +24,20 @@ def boosting_losses(splits: list[list[str]], target: str) -> list[float]:
     return [_fit_and_score(model, train, test, target)["loss"] for train, test in splits]
 
 
+def catboost(train: str, test: str, target: str) -> dict[str, float]:
+    """With its default settings, on one thread. The seconds are those of the CPU, for the bare fit."""
+    from catboost import CatBoostClassifier  # only its own environment has it
+
+    known, unseen = pd.read_parquet(train), pd.read_parquet(test)
+    words = list(known.select_dtypes(exclude="number"))
+    known, unseen = (each.fillna(dict.fromkeys(words, "")) for each in (known, unseen))
+    model = CatBoostClassifier(cat_features=words, thread_count=1, verbose=False, allow_writing_files=False)
+    outcome, start = known.pop(target), time.process_time()
+    model.fit(known, outcome)
+    seconds, outcome = time.process_time() - start, unseen.pop(target)
+    return {"loss": float(log_loss(outcome, model.predict_proba(unseen)[:, 1])), "seconds": seconds}
+
+
 def explainable(train: str, test: str, target: str, jobs: int, limit: float) -> dict[str, float] | None:
     """With its default settings. None if it has not finished within `limit` seconds: of CPU, for one job."""
     from interpret.glassbox import ExplainableBoostingClassifier  # only its own environment has it

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from oddsmith.core.design import Design, Rows
 from oddsmith.core.flexible.bins import CodedSignal, cut_number, roundest
+from oddsmith.core.flexible.crosses import Room
 from oddsmith.core.flexible.joint import fit_jointly
 from oddsmith.core.flexible.prior import posterior
 from oddsmith.core.flexible.search import search
@@ -43,7 +44,7 @@ def test_the_joint_fit_is_a_ridge_regression_on_the_priors_columns(monkeypatch, 
     signals = [cut_number(table[name].to_numpy(float), None, 20) for name in ("discount", "age", "weight")]
     signals += [CodedSignal(table[name].factorize()[0], 4) for name in ("carrier", "route")]
     outcome = table.y.to_numpy(bool)
-    found = search(signals, outcome, None, 1000)
+    found = search(signals, outcome, None, Room(1000, 1000, 5))
     assert found.terms[-1].signals == (3, 4)
 
     design = Design(np.ones(0), [np.ones(len(term.information), bool) for term in found.terms])

@@ -23,6 +23,7 @@ from tests.export.models import (
     with_outcome,
     with_terms,
 )
+from tests.training.flexible.known import normal, requests
 
 
 def encoding(file, name):
@@ -52,6 +53,25 @@ def test_a_flexible_model(database):
     file = orders_model(terms="flexible")
     assert any(len(lookup.axes) == 2 for lookup in file.scoring.lookups)
     assert_agrees(database, file, new_orders(), ORDER_TYPES)
+
+
+def test_crosses_of_ids(database):
+    table = requests(3000, managers=60).table
+    file = trained(table[:2500].to_dict("list"), terms="flexible")
+    assert {len(lookup.axes) for lookup in file.scoring.lookups if lookup.cells} == {2, 3}
+    columns = table[2500:].drop(columns="y").to_dict("list")
+    columns["manager"][:4], columns["resource"][3:6] = [None, "new", " m7", None], [None, "new", "R1"]
+    columns["amount"][5:8] = [None, None, 1e6]
+    assert_agrees(database, file, columns, dict.fromkeys(columns, TEXT) | {"amount": DOUBLE})
+
+
+def test_a_table_of_three_features(database):
+    table = normal(3000, 3, lambda x: 3 * np.tanh(x[0] * x[1] * (1 + 2 * np.sign(x[2])))).table
+    file = trained(table[:2800].to_dict("list"), terms="flexible")
+    assert any(len(lookup.axes) == 3 and lookup.cells is None for lookup in file.scoring.lookups)
+    columns = table[2800:].drop(columns="y").to_dict("list")
+    columns["x0"][:2] = columns["x2"][1:3] = [None, None]
+    assert_agrees(database, file, columns, dict.fromkeys(columns, DOUBLE))
 
 
 def test_every_shape_of_term(database):

@@ -14,6 +14,7 @@ from oddsmith.cells import level_key
 from oddsmith.errors import Fault, InvalidModel, TooLarge
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.kinds import LARGEST
+from oddsmith.features.slots import slot_count
 from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.model import Model
@@ -24,6 +25,8 @@ from oddsmith.tables import name_key
 from oddsmith.tables.formats.charset import as_utf8
 
 MAX_WEIGHT = 1e20
+MAX_PLACES = 2**61
+"""Scoring numbers the places of all sparse lookups together, in 64 bits."""
 UNKNOWN_WORDS = ("literal_error", "union_tag_invalid")
 """An export with no other fault names a kind or a choice that a later version has added."""
 ADVICE = "Send the reply of GET /models/{id}/export?format=json unchanged."
@@ -104,8 +107,12 @@ def _term_flaws(scoring: Scoring, encoder: Encoder) -> Iterator[str]:
     for lookup in _all_lookups(scoring):
         numbers += [*lookup.effects, lookup.mean]
         yield from filter(None, (_axis_flaw(axis, encoder) for axis in lookup.axes))
-        if len(lookup.effects) != prod(axis.size for axis in lookup.axes):
+        if len(lookup.effects) != slot_count(lookup.axes, lookup.cells):
             yield f"a lookup on {excerpt(lookup.axes[0].feature)} has the wrong number of effects"
+        if lookup.cells is not None:
+            bounds = [*lookup.cells, prod(axis.size for axis in lookup.axes), MAX_PLACES // len(scoring.lookups or [0])]
+            if len(lookup.axes) == 1 or not all(low < high for low, high in pairwise(bounds)):
+                yield f"a lookup on {excerpt(lookup.axes[0].feature)} has cells that do not fit its axes"
         if lookup.unknown and (len(lookup.axes) > 1 or max(lookup.unknown) >= len(lookup.effects)):
             yield f"a lookup on {excerpt(lookup.axes[0].feature)} marks a position that it lacks"
     if max(map(abs, numbers)) > LARGEST:
@@ -135,7 +142,7 @@ def _group_flaws(scoring: Scoring, encoder: Encoder) -> Iterator[str]:
                 own[bit] for own in (each.alone, each.weights) for bit in range(size) if fitting and pattern >> bit & 1
             )
             fitting &= max(map(abs, each.alone + each.weights), default=0) < MAX_WEIGHT and not any(
-                proxy.unknown for proxy in each.proxies
+                proxy.unknown or proxy.cells is not None for proxy in each.proxies
             )
         if not fitting:
             yield f"the estimates for {excerpt(group.features[0])} do not fit its group"

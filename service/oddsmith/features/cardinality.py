@@ -12,7 +12,7 @@ from oddsmith.cells.column import Distinct, distinct
 from oddsmith.cells.missing import without_markers
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.parts import Parts
-from oddsmith.features.categorical import RARE
+from oddsmith.features.categorical import rare_rows
 from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.distinct_sketch import DistinctSketch, hashes_of
 from oddsmith.features.kinds import LabelledPart
@@ -42,14 +42,16 @@ def cardinality(name: str, options: ReadingOptions, parts: Parts[LabelledPart]) 
     count = sketch.distinct(rows)
     seen, weights, spaces = sketch.totals
     scale = count / max(len(seen), 1)
-    return Cardinality(count, rows, weight, scale * weights[weights < RARE].sum(), round(scale * (spaces / seen).sum()))
+    return Cardinality(
+        count, rows, weight, scale * weights[weights < rare_rows(options)].sum(), round(scale * (spaces / seen).sum())
+    )
 
 
 def _cardinality(name: str, options: ReadingOptions, part: LabelledPart) -> Cardinality:
     found, rows, weights = _cells(name, options, part)
     spaces = pc.sum(_spaces(found)).as_py() or 0
     return Cardinality(
-        int(np.count_nonzero(rows)), int(rows.sum()), weights.sum(), weights[weights < RARE].sum(), spaces
+        int(np.count_nonzero(rows)), int(rows.sum()), weights.sum(), weights[weights < rare_rows(options)].sum(), spaces
     )
 
 

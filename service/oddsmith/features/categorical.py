@@ -19,16 +19,21 @@ from oddsmith.messages import excerpt
 from oddsmith.schemas.encodings import CategoryEncoding
 from oddsmith.schemas.model import FeatureKind
 from oddsmith.schemas.notices import Notice
-from oddsmith.schemas.options import ReadingOptions
+from oddsmith.schemas.options import ReadingOptions, TrainOptions
 from oddsmith.schemas.scoring import Axis
 
 MANY_LEVELS = 20
-RARE = 10
+RARE, RARE_IF_SHRUNK = 10, 5
 """In a column of over MANY_LEVELS levels, those with fewer rows than this are pooled."""
 MAX_MERGED = 200_000
 """The levels that are counted over the parts of a table."""
 
 POOLED, UNSEEN = "(other)", "(unseen)"
+
+
+def rare_rows(options: ReadingOptions) -> int:
+    """The rows that a level among many needs for an effect of its own. Flexible terms shrink it, so they need fewer."""
+    return RARE_IF_SHRUNK if isinstance(options, TrainOptions) and options.terms == "flexible" else RARE
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ class CategoryLearner:
         totals = counts.sum(axis=0)
         # Rounded, so that levels tie whatever order their weights were added in.
         order = (-totals).astype(np.float32).argsort(kind="stable")[: np.count_nonzero(totals)]
-        rare = (totals[order] < RARE - 1e-9) & (len(order) > MANY_LEVELS)
+        rare = (totals[order] < rare_rows(self.options) - 1e-9) & (len(order) > MANY_LEVELS)
         kept, pooled = order[~rare], order[rare]
         counts = np.column_stack([counts[:, kept], counts[:, pooled].sum(axis=1), missing, [0, 0]])
         if np.count_nonzero(counts.any(axis=0)) < 2:
@@ -131,7 +136,7 @@ class CategoryLearner:
     def _pooling(self, pooled: int, levels: int) -> Notice:
         message = (
             f"{excerpt(self.name)} has {levels:,} levels. "
-            f"The {pooled:,} with fewer than {RARE} rows share one effect, shown as {POOLED}."
+            f"The {pooled:,} with fewer than {rare_rows(self.options)} rows share one effect, shown as {POOLED}."
         )
         return Notice(code="levels_pooled", message=message, column=self.name, count=pooled)
 

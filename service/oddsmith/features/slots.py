@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,19 +10,54 @@ from oddsmith.core.arrays import Ints
 from oddsmith.features.encoder import Encoder, SignalBlock
 from oddsmith.schemas.scoring import Axis
 
+Cells = Sequence[int] | None
+TABULATED = 100_000
+"""Up to so many places of sparse lookups are listed, which is quicker than a search."""
+
 
 def as_index(chosen: list[int], count: int) -> slice | Ints:
     """A slice where one will do, since that copies nothing."""
     return slice(None) if chosen == list(range(count)) else np.array(chosen, np.intp)
 
 
+def slot_count(axes: Sequence[Axis], cells: Cells) -> int:
+    """How many effects a lookup has."""
+    return prod(axis.size for axis in axes) if cells is None else len(cells) + 2
+
+
+def _as_rows(chosen: list[int]) -> slice | list[int]:
+    """The same for rising indices that need not be all."""
+    return slice(chosen[0], chosen[-1] + 1) if chosen and chosen[-1] - chosen[0] + 1 == len(chosen) else chosen
+
+
+def _runs(cells: Sequence[int], size: int, first_place: int, first_slot: int) -> Ints:
+    """(2, runs): the place at which each run of a sparse lookup's places starts, and its slot. Some runs are empty."""
+    places, count = np.array(cells, np.intp), len(cells)
+    runs = np.full((2, 2 * count + 2), count)
+    runs[0] = np.concatenate([[0], np.column_stack([places, places + 1]).ravel(), [size]])
+    runs[1, 1::2] = [*range(count), count + 1]
+    runs += [[first_place], [first_slot]]
+    return runs
+
+
+class _Digit(NamedTuple):
+    axis: Axis
+    stride: int
+    offset: int
+    last: int | None
+    """What the last position adds, if not its multiple of the stride."""
+
+
 class Slots:
     """Each lookup's position, numbered on from one lookup to the next.
 
-    A number is cut once, at the edges of all its axes together. After that every axis is a table on a code.
+    A number is cut once, at the edges of all its axes together. After that every axis is a table on a code, and a
+    place is the sum of a lookup's axes. A sparse lookup's places are then searched for among its cells.
     """
 
-    def __init__(self, encoder: Encoder, lookups: Sequence[Sequence[Axis]]) -> None:
+    def __init__(self, encoder: Encoder, lookups: Sequence[Sequence[Axis]], cells: Sequence[Cells] = ()) -> None:
+        """`cells` has an entry for each lookup, or none if all are dense."""
+        cells = cells or [None] * len(lookups)
         edges: dict[str, set[float]] = {}
         for axis in (axis for axes in lookups for axis in axes if axis.part == "number"):
             edges.setdefault(axis.feature, set()).update(axis.edges or ())
@@ -29,34 +65,59 @@ class Slots:
         self._cuts = {name: np.array([*sorted(found), np.nan]) for name, found in edges.items()}
         self._cutting = [(encoder.number_rows[name], cuts.searchsorted) for name, cuts in self._cuts.items()]
         self._encoder = encoder
-        self.starts = np.cumsum([0, *(prod(axis.size for axis in axes) for axes in lookups)])
+        self.starts = np.cumsum([0, *map(slot_count, lookups, cells)])
 
-        firsts = [
-            (axes[0], axes[1].size if axes[1:] else 1, start) for axes, start in zip(lookups, self.starts, strict=False)
-        ]
-        self._first = self._compile(firsts)
-        paired = [index for index, axes in enumerate(lookups) if axes[1:]]
-        self._second = self._compile([(lookups[index][1], 1, 0) for index in paired]) if paired else None
-        self._paired = slice(paired[0], None) if paired and paired[0] + len(paired) == len(lookups) else paired
+        sparse = [index for index, own in enumerate(cells) if own is not None]
+        sizes = [prod(axis.size for axis in axes) for axes in lookups]
+        # An axis at its last position adds the whole size of a sparse table, which takes the place beyond every cell.
+        firsts = np.cumsum([0, *(len(lookups[index]) * sizes[index] + 1 for index in sparse)])
+        offsets = dict(enumerate(self.starts)) | dict(zip(sparse, firsts, strict=False))
+        self._sparse = _as_rows(sparse) if sparse else None
+        runs = [_runs(cells[index] or [], sizes[index], offsets[index], self.starts[index]) for index in sparse]
+        self._bounds, self._runs = np.hstack([np.zeros((2, 0), np.intp), *runs])
+        self._by_place = (
+            np.repeat(self._runs, np.diff(self._bounds, append=firsts[-1])) if firsts[-1] < TABULATED else None
+        )
+
+        def layer(depth: int) -> tuple[slice | list[int], slice | Ints, Ints, Ints]:
+            chosen = [index for index, axes in enumerate(lookups) if len(axes) > depth]
+            digits = [
+                _Digit(
+                    lookups[index][depth],
+                    prod(axis.size for axis in lookups[index][depth + 1 :]),
+                    0 if depth else offsets[index],
+                    None if cells[index] is None else sizes[index],
+                )
+                for index in chosen
+            ]
+            return _as_rows(chosen), *self._compile(digits)
+
+        self._first, *self._later = map(layer, range(max(map(len, lookups), default=1)))
 
     def __call__(self, block: SignalBlock) -> Ints:
         """(lookups, rows)"""
         numbers, codes = block
         if self._cutting:
             codes = np.concatenate([codes, [cut(numbers[row], "right") for row, cut in self._cutting]])
-        sources, starts, table = self._first
+        _, sources, starts, table = self._first
         slots = table.take(codes[sources] + starts)
-        if self._second:
-            sources, starts, table = self._second
-            slots[self._paired] += table.take(codes[sources] + starts)
+        for rows, sources, starts, table in self._later:
+            slots[rows] += table.take(codes[sources] + starts)
+        if self._sparse is not None:
+            places = slots[self._sparse]
+            slots[self._sparse] = (
+                self._runs.take(self._bounds.searchsorted(places, "right") - 1)
+                if self._by_place is None
+                else self._by_place.take(places)
+            )
         return slots
 
-    def _compile(self, axes: list[tuple[Axis, int, int]]) -> tuple[slice | Ints, Ints, Ints]:
-        """For axes with their strides and offsets: the codes that they read, and where each starts in one table."""
+    def _compile(self, digits: list[_Digit]) -> tuple[slice | Ints, Ints, Ints]:
+        """The codes that these axes read, and where each starts in one table."""
         coded = len(self._encoder.code_rows)
         cut_rows = {name: coded + row for row, name in enumerate(self._cuts)}
         sources, tables = [], [np.zeros(0, np.intp)]
-        for axis, stride, offset in axes:
+        for axis, stride, offset, last in digits:
             if axis.part == "number":
                 sources.append(cut_rows[axis.feature])
                 lower_ends = np.concatenate([[-np.inf], self._cuts[axis.feature]])
@@ -64,6 +125,7 @@ class Slots:
             else:
                 sources.append(self._encoder.code_rows[axis.feature, axis.part])
                 positions = np.array(axis.groups or range(axis.size), np.intp)
-            tables.append(positions * stride + offset)
+            values = positions * stride
+            tables.append(offset + (values if last is None else np.where(positions == axis.size - 1, last, values)))
         starts = np.cumsum([len(table) for table in tables])[:-1, None]
         return as_index(sources, coded + len(cut_rows)), starts, np.concatenate(tables)

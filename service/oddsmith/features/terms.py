@@ -63,7 +63,7 @@ class Terms:
     ) -> None:
         self.encoder, self.intercept, self.slopes, self.lookups = encoder, intercept, list(slopes), list(lookups)
         self.groups = list(groups)
-        self.slots = Slots(encoder, [lookup.axes for lookup in lookups])
+        self.slots = Slots(encoder, [lookup.axes for lookup in lookups], [lookup.cells for lookup in lookups])
         self.count = len(slopes) + len(lookups)
         self.means = np.array([slope.mean for slope in slopes] + [lookup.mean for lookup in lookups])
         self._offsets = Offsets(encoder, slopes, marked=bool(groups))
@@ -81,17 +81,16 @@ class Terms:
 
     @cached_property
     def _by_feature(self) -> tuple[csr_array, csr_array]:
-        """(features, terms): the terms that read one feature, and half of each that reads two."""
+        """(features, terms): the terms that read one feature, and an equal share of each that reads several."""
         position = {name: index for index, name in enumerate(self.encoder.readers)}
 
-        def shares(size: int) -> csr_array:
-            terms = [(term, names) for term, names in enumerate(self.features) if len(names) == size]
-            places = np.array([(position[name], term) for term, names in terms for name in names], np.intp)
-            return csr_array(
-                (np.full(len(places), 1 / size), tuple(places.reshape(-1, 2).T)), (len(position), self.count)
-            )
+        def shares(joint: bool) -> csr_array:
+            terms = [(term, names) for term, names in enumerate(self.features) if (len(names) > 1) == joint]
+            places = np.array([(position[name], term, len(names)) for term, names in terms for name in names], np.intp)
+            features, columns, sizes = places.reshape(-1, 3).T
+            return csr_array((1 / sizes, (features, columns)), (len(position), self.count))
 
-        return shares(1), shares(2)
+        return shares(False), shares(True)
 
     @cached_property
     def base_log_odds(self) -> float:

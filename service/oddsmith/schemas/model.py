@@ -138,7 +138,7 @@ class Coefficient(Schema):
 
 
 class Interaction(Schema):
-    """Two features whose joint effect a flexible model has learned."""
+    """Two or three features whose joint effect a flexible model has learned."""
 
     features: list[str]
     strength: float

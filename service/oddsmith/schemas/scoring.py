@@ -52,9 +52,12 @@ class Axis(Schema):
 
 
 class Lookup(Schema):
-    """`effects[position]`; with two axes, `effects[first position * second size + second position]`."""
+    """`effects[place]`. A place is the axes' positions as the digits of one number, the first being the highest."""
 
-    axes: list[Axis] = Field(min_length=1, max_length=2)
+    axes: list[Axis] = Field(min_length=1, max_length=3)
+    cells: list[NonNegativeInt] | None = None
+    """Makes the lookup sparse: the rising places that have an effect of their own. Two more effects follow theirs: one
+    for any other place, and one for where any axis is at its last position."""
     effects: list[float] = Field(default_factory=list)
     mean: float = 0
     """The term's average over the training rows."""

@@ -33,7 +33,7 @@ class Reasons:
         self._code_type = np.min_scalar_type(max(encoder.code_sizes, default=0))
 
     def contributions(self, parts: TermParts) -> Floats:
-        """(features, rows). A term that reads two features gives half of its part to each."""
+        """(features, rows). A term that reads several features shares its part equally among them."""
         own, pairs = self._terms.contributions(parts.values)
         return (self._terms.imputer.shared_out(own, parts.block) if self._terms.groups else own) + pairs
 

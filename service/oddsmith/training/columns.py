@@ -12,7 +12,7 @@ from oddsmith.cells.settling import years_of
 from oddsmith.core.parts import Parts
 from oddsmith.core.threads import thread_map
 from oddsmith.errors import InvalidOption, NoFeatures
-from oddsmith.features.categorical import MANY_LEVELS, RARE
+from oddsmith.features.categorical import MANY_LEVELS, rare_rows
 from oddsmith.features.dates import MONTH, DateLearner, MonthLearner
 from oddsmith.features.detection import Candidate, detect, holds_dates
 from oddsmith.features.kinds import FeatureProfile, LabelledPart, Learner, count_column
@@ -207,7 +207,7 @@ def _unused_notices(column: Candidate, reason: ExclusionReason) -> list[Notice]:
         message = f"{excerpt(column.name)} is named in {column.forced}, but is {reason}, so it was left out."
         return [Notice(code="column_unusable", message=message, column=column.name)] if column.forced else []
     message = (
-        f"{excerpt(column.name)} has {levels:,} levels, each with fewer than {RARE} rows. "
+        f"{excerpt(column.name)} has {levels:,} levels, each with fewer than {rare_rows(column.options)} rows. "
         "Pooled, they are one value, so it was left out. Group them into fewer to use it."
     )
     return [Notice(code="levels_pooled", message=message, column=column.name, count=levels)]

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.features.encoder import SignalBlock
 from oddsmith.features.kinds import MISSING, CodeProfile, FeatureProfile, NumberProfile
+from oddsmith.features.slots import Slots
 from oddsmith.features.terms import Terms
 from oddsmith.schemas.base import Cell
 from oddsmith.schemas.model import EffectPoint
@@ -16,6 +18,7 @@ from oddsmith.training.sampling import RowSample
 CURVE_POINTS = 41
 AVERAGED_ROWS = 1000
 """So many rows, spread evenly over the scores, give the average over all rows to a few tenths of a percent."""
+POINTS_AT_ONCE = 4000
 Signal = tuple[str, str]
 
 
@@ -62,13 +65,21 @@ class _Averager:
         self._terms = terms
         self._rows, self._shares = _evenly_scored(terms, sample)
         parts = terms.parts(self._rows)
-        self._parts, self._slots, self._log_odds = parts.values, terms.slots(self._rows), terms.log_odds(parts)
+        self._parts, self._log_odds = parts.values, terms.log_odds(parts)
         width = max([CURVE_POINTS, *encoder.code_sizes])
         numbers = np.zeros((len(encoder.number_rows), width))
         for name, curve in curves.items():
             numbers[encoder.number_rows[name], : len(curve)] = curve
         grid = SignalBlock(numbers, np.minimum(np.arange(width), np.array(encoder.code_sizes, np.intp)[:, None] - 1))
-        self._grid_parts, self._grid_slots = terms.parts(grid).values, terms.slots(grid)
+        self._grid_parts = terms.parts(grid).values
+        joint = {index: lookup.axes for index, lookup in enumerate(terms.lookups) if lookup.axes[1:]}
+        alone = Slots(encoder, [[axis] for axes in joint.values() for axis in axes])
+        ends = np.cumsum([len(axes) for axes in joint.values()], dtype=np.intp)
+        self._had, self._given = (
+            dict(zip(joint, np.split(alone(block) - alone.starts[:-1, None], ends), strict=False))
+            for block in (self._rows, grid)
+        )
+        """By lookup of several axes: their positions, in the rows and on the grid."""
         self._own: dict[Signal, list[int]] = {}
         self._pairs: dict[Signal, list[tuple[int, int]]] = {}
         for index, slope in enumerate(terms.slopes):
@@ -81,14 +92,19 @@ class _Averager:
                     self._pairs.setdefault((axis.feature, axis.part), []).append((index, side))
 
     def points(self, signal: Signal, positions: Ints, values: Sequence[Cell]) -> list[EffectPoint]:
+        if len(positions) > POINTS_AT_ONCE:
+            halves = slice(len(positions) // 2), slice(len(positions) // 2, None)
+            return [point for half in halves for point in self.points(signal, positions[half], values[half])]
         own = self._own.get(signal, [])
         means = self._terms.means[own, None]
         contributions = (self._grid_parts[own][:, positions] - means).sum(axis=0)
         present = (self._parts[own] - means).sum(axis=0)
         known = ~np.isnan(present)
+        joint = self._pairs.get(signal, [])
+        present += self._parts[[len(self._terms.slopes) + index for index, _ in joint]].sum(axis=0)
         log_odds = contributions[:, None] + (self._log_odds - present)
-        for index, side in self._pairs.get(signal, ()):
-            log_odds += self._swapped_pair(index, side, positions)
+        for index, side in joint:
+            log_odds += self._joint_part(index, side, positions)
         chances = _quick_expit(log_odds[:, known]) @ self._shares[known] / max(self._shares[known].sum(), 1e-300)
         for at, value in enumerate(values):
             if value == MISSING or np.isnan(contributions[at]):
@@ -96,14 +112,24 @@ class _Averager:
         points = zip(values, contributions.tolist(), np.minimum(chances, 1).tolist(), strict=True)
         return [EffectPoint(value=x, contribution=y, probability=p) for x, y, p in points]
 
-    def _swapped_pair(self, index: int, side: int, positions: Ints) -> Floats:
-        """(positions, rows): the change in a pair's part."""
-        lookup, start = self._terms.lookups[index], self._terms.slots.starts[index]
-        table = np.reshape(lookup.effects, [axis.size for axis in lookup.axes])
-        given = np.unravel_index(self._grid_slots[index, positions] - start, table.shape)[side]
-        had = np.unravel_index(self._slots[index] - start, table.shape)
-        change: Floats = table.swapaxes(0, side)[given][:, had[1 - side]] - table[had]
-        return change
+    def _joint_part(self, index: int, side: int, positions: Ints) -> Floats:
+        """(positions, rows): the part of a lookup of several axes, with one of them set to each position."""
+        lookup, given = self._terms.lookups[index], self._given[index][side, positions]
+        shape, effects = [axis.size for axis in lookup.axes], np.array(lookup.effects)
+        had, others = np.delete(self._had[index], side, 0), np.delete(shape, side)
+        rests = np.ravel_multi_index(tuple(had), tuple(others))
+        if lookup.cells is None:
+            part: Floats = np.moveaxis(effects.reshape(shape), side, 0).reshape(shape[side], -1)[given][:, rests]
+            return part
+        cells = np.array(np.unravel_index(lookup.cells, shape))
+        cell_rests = np.ravel_multi_index(tuple(np.delete(cells, side, 0)), tuple(others))
+        distinct, columns = np.unique(np.append(cell_rests, rests), return_inverse=True)
+        table = csr_array(
+            (effects[:-2] - effects[-2], (cells[side], columns[: len(cell_rests)])), (shape[side], len(distinct))
+        )
+        part = table[given][:, columns[len(cell_rests) :]].toarray() + effects[-2]
+        part[given == shape[side] - 1] = part[:, (had == others[:, None] - 1).any(axis=0)] = effects[-1]
+        return part
 
     def _rescored(self, signal: Signal, position: int, missing: bool) -> tuple[float, float]:
         """For a code that may be unknown, or that a missing date has in each of its parts."""

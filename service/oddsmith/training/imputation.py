@@ -16,7 +16,7 @@ from oddsmith.core.residuals import Residuals
 from oddsmith.core.twins import nearest_neighbours, regression, twin_groups
 from oddsmith.features.encoder import SignalBlock
 from oddsmith.features.kinds import FeatureProfile
-from oddsmith.features.slots import Slots
+from oddsmith.features.slots import Slots, slot_count
 from oddsmith.features.terms import Terms
 from oddsmith.schemas.scoring import MAX_NEIGHBOURS, MAX_PROXIES, MAX_TWINS, Axis, Estimate, Group, Lookup
 from oddsmith.training.sampling import RowSample
@@ -26,6 +26,7 @@ ENOUGH_ROWS, ENOUGH_SHARE = 30, 0.05
 BEYOND_CHANCE = log(1e4)
 """Or if their outcomes are so much likelier at their own rate than at the table's."""
 REFINED_ROWS, MAX_TURNS = 4000, 12
+MAX_PROXY_SLOTS = 5000
 MIN_COST, MIN_SAVING = 0.03, 0.002
 """As shares of the log loss: what a blank must cost for its estimate to be refined, and what a proxy must save."""
 
@@ -131,7 +132,10 @@ class _Refinement:
     def _candidates(self) -> list[tuple[list[Axis], Ints, int]]:
         """Possible proxies, with each row's slot and their sizes: every signal, and the model's curves and pairs."""
         lookups = [[axis] for each in self._features if each.name in self._own for axis in each.axes]
-        lookups += [each.axes for each in self._terms.lookups if len(each.axes) > 1 or each.axes[0].edges]
+        lookups += [
+            each.axes for each in self._terms.lookups if each.cells is None and (each.axes[1:] or each.axes[0].edges)
+        ]
+        lookups = [axes for axes in lookups if slot_count(axes, None) <= MAX_PROXY_SLOTS]
         slots = Slots(self._terms.encoder, lookups)
         return list(
             zip(lookups, slots(self._block) - slots.starts[:-1, None], np.diff(slots.starts).tolist(), strict=True)

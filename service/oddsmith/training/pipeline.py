@@ -48,6 +48,7 @@ from oddsmith.training.linear.design import LinearDesign, in_fitting_order
 from oddsmith.training.linear.misfit import misfit_notices
 from oddsmith.training.linear.monotone import learn_within_signs
 from oddsmith.training.linear.outliers import with_outliers_held
+from oddsmith.training.linear.size import abridged, shrinks_levels
 from oddsmith.training.new_levels import new_level_notices
 from oddsmith.training.notices import arranged, with_twin_notices
 from oddsmith.training.roles import Roles, assign_roles, check_monotone, helper_columns
@@ -96,7 +97,7 @@ def train(
     if watch_leaks := leaks.can_tell(profiles, weights):
         notices += leaks.check_leaks(profiles, allowed)
         check_date_pairs(dates, profiles, allowed)
-    ordered = in_fitting_order(profiles, limits)
+    ordered, shrunk = in_fitting_order(profiles), shrinks_levels(profiles, options, limits)
     encoder = Encoder([feature.encoding for feature in ordered])
     plan, plan_notices = plan_validation(options, parts, selection.clock, dates, int(weights.rows.min()))
     blocks = parts.split(partial(encode_blocks, encoder, plan, WordScores.of(selection.texts, parts, plan))).keep()
@@ -105,11 +106,11 @@ def train(
     progress(0.25)
 
     fit_input = FitInput(ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits)
-    design = LinearDesign(fit_input)
+    design = LinearDesign(abridged(fit_input) if shrunk else fit_input)
     sample = draw_rows(fit_input, None, summary=True)
     assert sample is not None
     try:
-        result = learn_flexible(fit_input) if options.terms == "flexible" else learn_within_signs(fit_input, design)
+        result = learn_flexible(fit_input) if shrunk else learn_within_signs(fit_input, design)
     except NotConverged:
         if watch_leaks:
             check_number_pairs(encoder, sample, allowed)

@@ -24,13 +24,19 @@ class TermLayout:
         scales: Sequence[float],
         lookups: Sequence[list[Axis]],
         occupied: Sequence[Flags],
+        cells: Sequence[list[int] | None] = (),
+        rare: int = RARE,
     ) -> None:
-        """`scales` standardise the slopes' numbers. `occupied` tells which slots of each lookup have rows."""
+        """`scales` standardise the slopes' numbers. `occupied` tells which slots of each lookup have rows.
+
+        `cells` are those of each lookup, if any is sparse. Levels with fewer than `rare` rows are pooled.
+        """
+        self.cells, self.rare = cells or [None] * len(lookups), rare
         self.encoder, self.slopes, self.lookups = encoder, slopes, lookups
         self.design = Design(np.array(scales, np.float64), occupied)
 
     def rows(self, blocks: Parts[EncodedBlock], count: int) -> Rows:
-        offsets, slots = Offsets(self.encoder, self.slopes), Slots(self.encoder, self.lookups)
+        offsets, slots = Offsets(self.encoder, self.slopes), Slots(self.encoder, self.lookups, self.cells)
         return Rows(self.design, blocks.map(partial(_design_block, self.design, offsets, slots)).keep(), count)
 
     def terms(self, coefficients: Floats, sums: Floats, without: Collection[str] = ()) -> Terms:
@@ -55,14 +61,17 @@ class TermLayout:
         lookups = []
         for index, axes in enumerate(self.lookups):
             if not any(axis.feature in without for axis in axes):
-                place, shape = design.lookup(index), [axis.size for axis in axes]
+                place, cells = design.lookup(index), self.cells[index]
+                shape = [axis.size for axis in axes] if cells is None else [-1]
                 effects = average_where_empty(coefficients[place].reshape(shape), sums[place].reshape(shape))
-                mean, unknown = float(means[place].sum()), _unlearned(axes, sums[place])
-                lookups.append(Lookup(axes=axes, effects=effects.ravel().tolist(), mean=mean, unknown=unknown))
+                mean, unknown = float(means[place].sum()), _unlearned(axes, sums[place], self.rare)
+                lookups.append(
+                    Lookup(axes=axes, cells=cells, effects=effects.ravel().tolist(), mean=mean, unknown=unknown)
+                )
         return Terms(self.encoder, float(coefficients[0]), slopes, lookups)
 
 
-def _unlearned(axes: list[Axis], counts: Floats) -> list[int]:
+def _unlearned(axes: list[Axis], counts: Floats, rare: int) -> list[int]:
     """The position for a gap, if no row had one, and the levels that none had or that so few had as would be pooled."""
     if len(axes) > 1:
         return []
@@ -70,7 +79,7 @@ def _unlearned(axes: list[Axis], counts: Floats) -> list[int]:
     if axes[0].part != "level":
         unlearned[:-1] = False
     elif counts[-3]:
-        unlearned[:-3] = counts[:-3] < RARE - 1e-6
+        unlearned[:-3] = counts[:-3] < rare - 1e-6
     positions: list[int] = np.flatnonzero(unlearned).tolist()
     return positions
 
@@ -79,9 +88,9 @@ def average_where_empty(effects: Floats, counts: Floats) -> Floats:
     """Along each axis of `counts`, a position without rows gets the others' effects, weighted by their rows."""
     effects = effects.copy()
     for axis in range(counts.ndim):
-        margin = counts.sum(axis=1 - axis) if counts.ndim == 2 else counts
+        margin = counts.swapaxes(0, axis).reshape(counts.shape[axis], -1).sum(axis=1)
         along = effects.swapaxes(0, axis)
-        along[margin == 0] = margin @ along / margin.sum()
+        along[margin == 0] = np.tensordot(margin, along, 1) / margin.sum()
     return effects
 
 

@@ -54,3 +54,18 @@ def customers(count, visits, seed=0):
     table = people.table.iloc[rows].assign(customer=[f"c{row}" for row in rows])
     table["visit"] = np.random.default_rng(seed).normal(size=len(rows)).round(3)
     return Known(table, people.chances[rows])
+
+
+def requests(count, managers=150, seed=0):
+    """Each manager asks for five resources, and each such combination has an effect of its own."""
+    random = np.random.default_rng(seed)
+    manager, choice = random.integers(0, managers, count), random.integers(0, 5, count)
+    resource = random.integers(0, managers, (managers, 5))[manager, choice]
+    columns = {
+        "manager": [f"M{each}" for each in manager],
+        "resource": [f"R{each}" for each in resource],
+        "site": [f"S{each}" for each in (manager + random.integers(0, 2, count)) % 40],
+        "amount": random.normal(size=count).round(3),
+    }
+    log_odds = random.normal(0, 2, (managers, 5))[manager, choice] + random.normal(size=managers)[manager]
+    return known(columns, log_odds + random.normal(size=managers)[resource] + columns["amount"], random)

@@ -33,12 +33,15 @@ SURE = 30.0
 class Term:
     signals: tuple[int, ...]
     groups: tuple[Ints, ...]
-    """For a pair, the position of each signal's codes."""
+    """For several signals, the position of each signal's codes."""
     prior: Prior
     coefficients: Floats
     information: Floats
     """By slot, at the latest visit. So is the evidence."""
     evidence: float = 0
+    cells: Ints | None = None
+    """For a cross, the places in its table that have a slot. Then come a slot for the other places, and one for the
+    last position of any signal."""
 
     @classmethod
     def new(cls, signals: tuple[int, ...], prior: Prior, groups: tuple[Ints, ...] = ()) -> Self:
@@ -47,6 +50,10 @@ class Term:
     @property
     def effects(self) -> Floats:
         return self.prior.effects(self.coefficients)
+
+    @property
+    def shape(self) -> list[int]:
+        return [int(groups.max()) + 1 for groups in self.groups]
 
     @property
     def has_trend(self) -> bool:
@@ -60,8 +67,14 @@ class Term:
         """Each row's slot, from the codes of all signals."""
         if not self.groups:
             return codes[self.signals[0]]
-        first, second = (groups.take(codes[each]) for each, groups in zip(self.signals, self.groups, strict=True))
-        return first * (int(self.groups[1].max()) + 1) + second
+        positions = [groups.take(codes[each]) for each, groups in zip(self.signals, self.groups, strict=True)]
+        places = np.ravel_multi_index(positions, self.shape)
+        if self.cells is None:
+            return places
+        slots = self.cells.searchsorted(places)
+        slots[self.cells.take(slots, mode="clip") != places] = len(self.cells)
+        slots[np.any([each == size - 1 for each, size in zip(positions, self.shape, strict=True)], 0)] += 1
+        return slots
 
     def under(self, prior: Prior) -> Self:
         """A number's effects under another prior. Bumps hold all but the trend, until the next step."""
@@ -82,8 +95,14 @@ class Backfitting:
             trend[:] = terms[index].prior.basis[:, 0].take(slots[index])
         negatives, positives = sum_by(outcome.view(np.uint8), weights, 2)
         self.intercept = log(positives) - log(negatives)
+        self._variance = float(positives * negatives / (positives + negatives))
         self.log_odds = np.zeros(len(outcome))
-        self._shift(np.full(len(outcome), self.intercept))
+        self.shift(np.full(len(outcome), self.intercept))
+
+    @property
+    def explained(self) -> float:
+        """The share of the outcome's variance that the model accounts for."""
+        return max(1 - float(self.residuals[1].sum()) / self._variance, 0)
 
     def sums(self, term: Term, slots: Ints) -> tuple[Floats, Floats]:
         """The scores and information of `posterior`. They are all that a visit needs from the rows."""
@@ -108,7 +127,7 @@ class Backfitting:
         step = found.coefficients - term.coefficients
         change = term.prior.effects(step) + found.constant
         share = MAX_STEP / max(float(np.abs(change[found.information > 0]).max()), MAX_STEP)
-        self._shift((share * change).take(self.slots[index]))
+        self.shift((share * change).take(self.slots[index]))
         self.intercept += share * found.constant
         coefficients = term.coefficients + share * step
         self.terms[index] = Term(term.signals, term.groups, term.prior, coefficients, found.information, found.evidence)
@@ -131,9 +150,9 @@ class Backfitting:
         self.move(-1, term, found)
 
     def remove(self, index: int) -> None:
-        self._shift(-self.terms.pop(index).effects.take(self.slots.pop(index)))
+        self.shift(-self.terms.pop(index).effects.take(self.slots.pop(index)))
 
-    def _shift(self, change: Floats) -> None:
+    def shift(self, change: Floats) -> None:
         """Adds to the log-odds, and uses up `change`."""
         self.log_odds += change
         chances = np.negative(self.log_odds, out=change)
@@ -170,7 +189,7 @@ class Backfitting:
         typical = float(step @ curvature @ step / information.sum())
         share = 1 / max(max(typical, 1) ** 0.5, float(np.abs(change).max()) / SURE)
         step *= share
-        self._shift(share * change)
+        self.shift(share * change)
         self.intercept -= float(step @ centres)
         for index, term, size, slope in zip(self._numbers, terms, sizes, slopes + step, strict=True):
             coefficients = np.append(slope, term.coefficients[1:])

@@ -13,6 +13,7 @@ import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.flexible.bins import CodedSignal
+from oddsmith.core.flexible.crosses import Room
 from oddsmith.core.flexible.search import search
 from oddsmith.core.products import sum_by
 from oddsmith.core.splits import latest_rows
@@ -38,7 +39,12 @@ def repeats_rows(units: Ints, outcome: Flags, weights: Floats) -> bool:
 
 
 def choose_discount(
-    signals: Sequence[CodedSignal], outcome: Flags, weights: Floats, units: Ints, times: Floats | None, pair_slots: int
+    signals: Sequence[CodedSignal],
+    outcome: Flags,
+    weights: Floats,
+    units: Ints,
+    times: Floats | None,
+    room: Room | None,
 ) -> float:
     """The factor on the weights. `units` numbers the sets of rows that stay on one side, in a random order."""
     splits = [held for held in _splits(units, times) if held.any() and len(np.unique(outcome[~held])) == 2]
@@ -48,7 +54,7 @@ def choose_discount(
         by_row = np.zeros(len(outcome))
         for held in splits:
             known = [replace(signal, codes=signal.codes[~held]) for signal in signals]
-            found = search(known, outcome[~held], discount * weights[~held], pair_slots)
+            found = search(known, outcome[~held], discount * weights[~held], room and room.scaled(discount))
             log_odds = found.log_odds([signal.codes[held] for signal in signals])
             by_row[held] = np.logaddexp(0, np.where(outcome[held], -log_odds, log_odds))
         return sum_by(units, by_row * weights, 0)

@@ -14,6 +14,7 @@ from oddsmith.core.arrays import Floats
 from oddsmith.core.design import Rows
 from oddsmith.core.flexible.backfitting import Term
 from oddsmith.core.flexible.prior import Curvature
+from oddsmith.core.flexible.screening import fit_margins
 from oddsmith.core.flexible.search import SearchResult
 from oddsmith.core.likelihood import Likelihood, Point
 from oddsmith.core.solvers.cholesky import Factor
@@ -132,12 +133,13 @@ def fit_jointly(rows: Rows, found: SearchResult, discount: float, growth: float,
     return JointFit(objective.effects(optimum.estimates), trends, iterations)
 
 
-def margins_of(table: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """What to take from each row and each column of a pair's table to leave its weighted margins at about zero."""
-    rows, columns = np.zeros(len(table)), np.zeros(table.shape[1])
-    by_row, by_column = (np.maximum(counts.sum(axis=axis), 1e-300) for axis in (1, 0))
-    row_sums, column_sums = ((table * counts).sum(axis=axis) for axis in (1, 0))
-    for _ in range(50):
-        rows = (row_sums - counts @ columns) / by_row
-        columns = (column_sums - rows @ counts) / by_column
-    return rows, columns
+def as_found(found: SearchResult) -> JointFit:
+    """The search's own fit. With crosses it is joint already, and another would be slow and gain little."""
+    trends = {index: float(term.coefficients[0]) for index, term in enumerate(found.terms) if term.straight}
+    return JointFit(np.concatenate([[found.intercept], *(term.effects for term in found.terms)]), trends, 1)
+
+
+def margins_of(table: Floats, counts: Floats) -> list[Floats]:
+    """What to take from the positions of each axis to leave a table's weighted margins at about zero."""
+    positions = np.nonzero(counts)
+    return fit_margins(table[positions], counts[positions], positions, table.shape, 50)[0]

@@ -26,9 +26,12 @@ class PriorKind(IntEnum):
     STEP = 2  # a jump between two bins
     SPIKE = 3  # one bin alone
     LEVEL = 4  # a level, or a number's gaps
-    SURFACE = 5  # a shape across a pair
-    CELL = 6  # one cell of a pair alone
+    SURFACE = 5  # a shape across a table
+    CELL = 6  # one cell of a table alone
     RARE = 7  # a level among many
+    CROSS = 8  # a cell among those of all pairs of codes
+    DEEP = 9  # the same for triples
+    CROWD = 10  # a slope on how common a cross's cell is
 
 
 KINDS = len(PriorKind)
@@ -41,6 +44,9 @@ _HABITS = {
     PriorKind.SURFACE: (0.05, 0.5, 4),
     PriorKind.CELL: (0.01, 0.5, 4),
     PriorKind.RARE: (0.05, 0.5, 8),
+    PriorKind.CROSS: (0.02, 6, 1e6),
+    PriorKind.DEEP: (0.01, 6, 1e6),
+    PriorKind.CROWD: (0.002, 6, 1e6),
 }
 FIRST_SIZES, TERM_FIRMNESS, BOOST_FIRMNESS = np.array([_HABITS[kind] for kind in PriorKind]).T
 """A size is a variance, in squared log-odds. A firmness is the degrees of freedom of a Student's t prior: how many

@@ -1,6 +1,9 @@
-"""The shapes that a curve, a category and a pair may take."""
+"""The shapes that a curve, a category, a table and a cross may take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from typing import Literal
 
 import numpy as np
 
@@ -9,11 +12,13 @@ from oddsmith.core.flexible.bins import Bins, CodedSignal
 from oddsmith.core.flexible.prior import FIRST_SIZES, Prior, PriorKind
 from oddsmith.core.products import sum_by
 
+Use = Literal["pair", "triple", "cross"]
+
 WAVES = 8
 MAX_POSITIONS = 32
 """Along one side of a pair."""
-NUMBER_POSITIONS = 20
-"""The same for a number with more values than that."""
+NUMBER_POSITIONS = {"pair": (MAX_POSITIONS, 20), "triple": (12, 12), "cross": (8, 4)}
+"""A number keeps its own values up to the first count. With more, it is cut into the second."""
 SURFACE_SHAPES = 64
 MANY_LEVELS = 32
 """Categories with more levels are sized apart from those with few, since their effects tend to be smaller."""
@@ -21,7 +26,7 @@ MANY_LEVELS = 32
 
 @dataclass(frozen=True)
 class Side:
-    """A signal as it enters pairs."""
+    """A signal as it enters tables."""
 
     groups: Ints
     """The position of each code."""
@@ -62,22 +67,31 @@ def straightened(curve: Prior) -> Prior:
     )
 
 
-def pair_prior(first: Side, second: Side) -> Prior:
+def table_prior(sides: Sequence[Side]) -> Prior:
     """The likeliest products of a shape from each side."""
-    sizes = np.outer(first.strengths, second.strengths)
+    sizes = reduce(np.multiply.outer, [side.strengths for side in sides])
     chosen = np.argsort(-sizes.ravel().astype(np.float32), kind="stable")[:SURFACE_SHAPES]
-    rows, columns = np.unravel_index(chosen, sizes.shape)
-    basis = (first.shapes[:, None, rows] * second.shapes[None, :, columns]).reshape(first.size * second.size, -1)
+    basis = np.ones((1, len(chosen)))
+    for side, shapes in zip(sides, np.unravel_index(chosen, sizes.shape), strict=True):
+        basis = (basis[:, None] * side.shapes[:, shapes]).reshape(-1, len(chosen))
     return _prior(basis, [(PriorKind.SURFACE, np.ones(len(chosen))), (PriorKind.CELL, np.ones(len(basis)))])
 
 
-def side_of(signal: CodedSignal, effects: Floats, information: Floats) -> Side:
+def cross_prior(counts: Floats, signals: int) -> Prior:
+    """`counts` are the cells' rows, as multiples of the least. The rarer cells, which share a slot, count as a half."""
+    crowds = np.log(np.append(counts, 0.5))
+    basis = np.append(crowds - counts @ crowds[:-1] / counts.sum(), 0)[:, None]
+    kind = PriorKind.CROSS if signals == 2 else PriorKind.DEEP
+    return _prior(basis, [(PriorKind.CROWD, np.ones(1)), (kind, np.ones(len(basis)))])
+
+
+def side_of(signal: CodedSignal, effects: Floats, information: Floats, use: Use) -> Side:
     """A pair is likeliest to change where the signal's own effects do, so they shape its positions and its prior."""
     if signal.bins is None:
         groups = _level_groups(information)
         kernel = np.eye(groups.max() + 1)
     else:
-        groups, kernel = _number_groups(signal.bins, effects[:-1])
+        groups, kernel = number_groups(signal.bins, effects, information, use)
     weights = sum_by(groups, information, len(kernel))
     own = sum_by(groups, information * effects, len(kernel)) / np.maximum(weights, 1e-300)
     weights /= weights.sum()
@@ -112,15 +126,19 @@ def _level_groups(information: Floats) -> Ints:
     return groups
 
 
-def _number_groups(bins: Bins, effects: Floats) -> tuple[Ints, Floats]:
-    """Each code's position, and the positions' covariance: a random walk that runs faster where the effects move."""
-    moves = np.abs(np.diff(effects, prepend=effects[0]))
-    places = _places(bins)
-    times = places + np.cumsum(moves) / (moves.sum() + 1)
-    if len(times) <= MAX_POSITIONS:
+def number_groups(bins: Bins, effects: Floats, information: Floats, use: Use) -> tuple[Ints, Floats]:
+    """Each code's position, and the positions' covariance.
+
+    That is of a random walk, which runs faster where the effects move and where the outcome is still in doubt.
+    """
+    moves, information = np.abs(np.diff(effects[:-1], prepend=effects[0])), information[:-1]
+    doubt = (np.cumsum(information) - information / 2) / (information.sum() + 1e-300)
+    times = (_places(bins) + doubt) / 2 + np.cumsum(moves) / (moves.sum() + 1)
+    most, count = NUMBER_POSITIONS[use]
+    if len(times) <= most:
         groups = np.arange(len(times))
     else:
-        cuts = np.floor((times - times[0]) / (times[-1] - times[0]) * (NUMBER_POSITIONS - 1e-6))
+        cuts = np.floor((times - times[0]) / (times[-1] - times[0]) * (count - 1e-6))
         groups = np.unique(cuts, return_inverse=True)[1]
     times = sum_by(groups, times * bins.counts, 0) / sum_by(groups, bins.counts, 0)
     kernel = np.eye(len(times) + 1) / 4

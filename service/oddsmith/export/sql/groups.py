@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from oddsmith.export.sql.dialects import Writer
-from oddsmith.export.sql.terms import Signals, case, lookup_term, slope_term
+from oddsmith.export.sql.terms import Signals, case, lookup_term, position_term, slope_term, sparse_term
 from oddsmith.schemas.scoring import Group, Scoring
 
 MAX_SUMMANDS = 64
@@ -37,7 +37,7 @@ def log_odds(scoring: Scoring, signals: Signals, writer: Writer) -> LogOdds:
         if len(lookup.axes) == 1:
             own[lookup.axes[0].feature].append(lookup_term(lookup, signals, writer))
             means[lookup.axes[0].feature] += lookup.mean
-        else:
+        elif lookup.cells is None:
             pairs.append(lookup_term(lookup, signals, writer))
     effects = {name: f"_{position}_effect_" for position, name in enumerate(own, start=1)}
     first = {effects[name]: added([*terms, number(-means[name])]) for name, terms in own.items() if terms}
@@ -58,7 +58,9 @@ def log_odds(scoring: Scoring, signals: Signals, writer: Writer) -> LogOdds:
         *branches, (_, last) = zip(tests, (" + ".join(each) or "0" for each in estimates), strict=True)
         return f"COALESCE({' + '.join(columns)}, {case(branches, last)})"
 
-    second, alone, totals = {}, [], []
+    positions, second = _crosses(scoring, signals, writer)
+    first |= positions
+    alone, totals = [], list(second)
     for index, group in enumerate(scoring.groups, start=1):
         columns = [effects[name] for name in group.features]
         alone.append(by_pattern(group, [weighted(each.alone, columns) for each in group.estimates]))
@@ -77,6 +79,20 @@ def log_odds(scoring: Scoring, signals: Signals, writer: Writer) -> LogOdds:
         totals.append(by_pattern(group, estimates))
     totals += [effects[name] for name, terms in own.items() if terms and name not in grouped]
     return LogOdds([first, second] if second else [first], added(["_base_", *totals]))
+
+
+def _crosses(scoring: Scoring, signals: Signals, writer: Writer) -> tuple[dict[str, str], dict[str, str]]:
+    """Columns for the sparse lookups: each axis's position, found once for all, and the sum that reads those."""
+    names: dict[str, str] = {}
+    positions, terms = {}, []
+    for lookup in (each for each in scoring.lookups if each.cells is not None):
+        keys = [axis.model_dump_json() for axis in lookup.axes]
+        for key, axis in zip(keys, lookup.axes, strict=True):
+            if key not in names:
+                names[key] = f"_position_{len(names) + 1}_"
+                positions[names[key]] = position_term(axis, signals, writer)
+        terms.append(sparse_term(lookup, [names[key] for key in keys], writer))
+    return positions, {"_crosses_": added(terms)} if terms else {}
 
 
 def added(summands: Sequence[str]) -> str:

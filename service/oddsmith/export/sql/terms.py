@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby
 from textwrap import indent
 from typing import TypeVar
 
+import numpy as np
 from sqlglot import exp
 
 from oddsmith.export.sql.dialects import Writer
@@ -40,22 +43,51 @@ def lookup_term(lookup: Lookup, signals: Signals, writer: Writer) -> str:
     def effect(value: float | None) -> str:
         return "NULL" if value is None else writer.inline(writer.number(value))
 
-    def choose(axis: Axis, outcomes: Sequence[Outcome], write: Callable[[Outcome], str]) -> str:
-        signal = signals[axis.feature, axis.part]
-        branches = _ranges(axis, signal, outcomes, writer) if signal.test is None else _codes(axis, signal, outcomes)
-        *tested, (_, otherwise) = branches
-        return case([(writer.inline(test), write(outcome)) for test, outcome in tested if test], write(otherwise))
-
     if len(lookup.axes) == 1:
         unknown = set(lookup.unknown)
         effects = [None if at in unknown else value for at, value in enumerate(lookup.effects)]
-        return choose(lookup.axes[0], effects, effect)
-    first, second = lookup.axes
-    rows = [tuple(lookup.effects[row * second.size : (row + 1) * second.size]) for row in range(first.size)]
-    # The inner tests are repeated in every outer branch, so the axis with more to list goes outside.
-    if signals[second.feature, second.part].last_code > signals[first.feature, first.part].last_code:
-        first, second, rows = second, first, list(zip(*rows, strict=True))
-    return choose(first, rows, lambda row: choose(second, row, effect))
+        return _choose(lookup.axes[0], effects, effect, signals, writer)
+
+    def nested(axes: list[Axis], effects: tuple[float, ...]) -> str:
+        if not axes:
+            return effect(effects[0])
+        size = len(effects) // axes[0].size
+        rows = [effects[start : start + size] for start in range(0, len(effects), size)]
+        return _choose(axes[0], rows, partial(nested, axes[1:]), signals, writer)
+
+    # The inner tests are repeated in every outer branch, so the axes with more to list go outside.
+    order = np.argsort([-signals[axis.feature, axis.part].last_code for axis in lookup.axes], kind="stable")
+    table = np.reshape(lookup.effects, [axis.size for axis in lookup.axes]).transpose(order)
+    return nested([lookup.axes[each] for each in order], tuple(table.ravel().tolist()))
+
+
+def position_term(axis: Axis, signals: Signals, writer: Writer) -> str:
+    return _choose(axis, range(axis.size), str, signals, writer)
+
+
+def sparse_term(lookup: Lookup, positions: Sequence[str], writer: Writer) -> str:
+    """`positions` names a column with the position on each axis."""
+    *effects, other, unlearned = (writer.inline(writer.number(value)) for value in lookup.effects)
+    shape = [axis.size for axis in lookup.axes]
+
+    def nested(depth: int, cells: list[tuple[list[int], str]]) -> str:
+        if depth == len(positions):
+            return cells[0][1]
+        groups = groupby(cells, lambda cell: cell[0][depth])
+        return case([(f"{positions[depth]} = {at}", nested(depth + 1, list(own))) for at, own in groups], other)
+
+    places = np.transpose(np.unravel_index(np.array(lookup.cells, np.intp), shape)).tolist()
+    last = " OR ".join(f"{column} = {size - 1}" for column, size in zip(positions, shape, strict=True))
+    return case([(last, unlearned)], nested(0, list(zip(places, effects, strict=True))))
+
+
+def _choose(
+    axis: Axis, outcomes: Sequence[Outcome], write: Callable[[Outcome], str], signals: Signals, writer: Writer
+) -> str:
+    signal = signals[axis.feature, axis.part]
+    branches = _ranges(axis, signal, outcomes, writer) if signal.test is None else _codes(axis, signal, outcomes)
+    *tested, (_, otherwise) = branches
+    return case([(writer.inline(test), write(outcome)) for test, outcome in tested if test], write(otherwise))
 
 
 def _ranges(

@@ -6,17 +6,19 @@ from math import log, sqrt
 
 import numpy as np
 
-from oddsmith.core.arrays import Floats
+from oddsmith.core.arrays import Flags, Floats
 from oddsmith.core.copies import fingerprints
 from oddsmith.core.design import Rows
 from oddsmith.core.flexible.bins import CodedSignal, cut_number
+from oddsmith.core.flexible.crosses import Room
 from oddsmith.core.flexible.discount import choose_discount, repeats_rows
-from oddsmith.core.flexible.joint import fit_jointly
+from oddsmith.core.flexible.joint import as_found, fit_jointly
 from oddsmith.core.flexible.search import search
 from oddsmith.core.likelihood import Likelihood, class_sums
 from oddsmith.core.solvers.newton import NoOptimum
 from oddsmith.core.splits import Split
 from oddsmith.errors import NotConverged
+from oddsmith.features.categorical import rare_rows
 from oddsmith.features.terms import Terms
 from oddsmith.schemas.model import Fit
 from oddsmith.schemas.notices import Notice
@@ -24,16 +26,18 @@ from oddsmith.schemas.scoring import Axis
 from oddsmith.training.blocks import EncodedBlock
 from oddsmith.training.fitting import FitInput, FitResult, fit_statistics
 from oddsmith.training.flexible.monotone import made_monotone
-from oddsmith.training.flexible.summary import coefficient_rows, interactions_of
+from oddsmith.training.flexible.summary import MAX_LEVELS, coefficient_rows, interactions_of
 from oddsmith.training.flexible.terms import lookups_of, stored_form
+from oddsmith.training.linear.size import coefficient_count
 from oddsmith.training.sampling import RowSample, draw_rows
 from oddsmith.training.term_layout import TermLayout
 
 MIN_BINS, MAX_BINS = 64, 160
 BINS_PER_COEFFICIENT = 8
 """The curves' steps are tied by their priors, so this many count as one towards `max_coefficients`."""
-CELLS_PER_COEFFICIENT = 2
-"""The same for the pairs' cells."""
+SLOTS_PER_COEFFICIENT, CELLS_PER_COEFFICIENT = 6, 20
+"""The same for the slots of the tables and the cells of the crosses."""
+MIN_NAMED_SHARE = 0.25
 MAX_WEIGHT = 1e8
 """Beyond so many rows, the priors would be lost in the rounding of the likelihood."""
 
@@ -49,16 +53,18 @@ class _FlexibleFit:
 
 
 def learn_flexible(fit_input: FitInput) -> FitResult:
+    """Under linear terms it learns only lines and shrunken levels, which take no matrix however many they are."""
+    flexible = fit_input.roles.options.terms == "flexible"
     learned = _learn(fit_input, None)
     assert learned is not None
     terms = learned.terms
     return FitResult(
         terms=terms,
-        coefficients=coefficient_rows(fit_input.features, terms, learned.counts),
+        coefficients=coefficient_rows(fit_input.features, terms, learned.counts, MAX_LEVELS if flexible else None),
         fit=learned.fit,
         refit=partial(_refit, fit_input),
         interactions=interactions_of(terms, learned.counts),
-        notices=_discount_notices(learned),
+        notices=_discount_notices(learned) + ([] if flexible else [_many_levels_notice(fit_input)]),
     )
 
 
@@ -72,29 +78,34 @@ def _learn(fit_input: FitInput, split: Split | None) -> _FlexibleFit | None:
     drawn = draw_rows(fit_input, split)
     if drawn is None:
         return None
-    sample, options, pair_slots = (
-        drawn.rows,
-        fit_input.roles.options,
-        CELLS_PER_COEFFICIENT * fit_input.limits.max_coefficients,
+    sample, options, limit = drawn.rows, fit_input.roles.options, fit_input.limits.max_coefficients
+    rare = rare_rows(options)
+    room = (
+        Room(SLOTS_PER_COEFFICIENT * limit, CELLS_PER_COEFFICIENT * limit, rare)
+        if options.terms == "flexible"
+        else None
     )
     weights = np.ones(len(sample.outcome)) if sample.weights is None else sample.weights
     axes, signals = _signals(fit_input, sample, float(weights.sum()))
     ceiling = min(MAX_WEIGHT / float(weights.sum()), 1)
-    discount = _discount(signals, sample, ceiling * weights, options.seed, pair_slots)
+    discount = _discount(signals, axes, sample, ceiling * weights, options.seed, room and room.scaled(ceiling))
     scale = ceiling * discount
-    found = search(signals, sample.outcome, sample.weights if scale == 1 else scale * weights, pair_slots)
+    found = search(
+        signals, sample.outcome, sample.weights if scale == 1 else scale * weights, room and room.scaled(scale)
+    )
     found = replace(found, intercept=found.intercept + log(drawn.rates[1] / drawn.rates[0]))
 
     def rows_of(layout: TermLayout) -> Rows:
         rows = layout.rows(fit_input.blocks, fit_input.stored_rows)
         return rows if split is None else rows.without(split)
 
-    layout = lookups_of(fit_input.encoder, axes, found.terms)
+    layout = lookups_of(fit_input.encoder, axes, found.terms, rare)
     rows = rows_of(layout)
     try:
-        fitted = fit_jointly(rows, found, scale, 1 / max(drawn.rates), options.max_iter)
+        done = min(drawn.rates) == 1 and found.terms[-1].cells is not None
+        fitted = as_found(found) if done else fit_jointly(rows, found, scale, 1 / max(drawn.rates), options.max_iter)
     except NoOptimum:
-        detail = f"The fit did not converge in {options.max_iter} steps. Raise max_iter, or use terms=linear."
+        detail = f"The fit did not converge in {options.max_iter} steps. Raise max_iter."
         raise NotConverged.about(detail, option="max_iter") from None
 
     layout, coefficients = stored_form(layout, signals, found.terms, fitted, class_sums(rows).sum(axis=0))
@@ -125,7 +136,9 @@ def _signals(fit_input: FitInput, sample: EncodedBlock, total: float) -> tuple[l
     return axes, signals
 
 
-def _discount(signals: list[CodedSignal], sample: EncodedBlock, weights: Floats, seed: int, pair_slots: int) -> float:
+def _discount(
+    signals: list[CodedSignal], axes: list[Axis], sample: EncodedBlock, weights: Floats, seed: int, room: Room | None
+) -> float:
     """Equal rows stay together like a group, so that weight k and k copies are one case here too."""
     keys = fingerprints([*sample.signals.numbers, *sample.signals.codes], seed)
     if sample.groups is not None:
@@ -133,9 +146,29 @@ def _discount(signals: list[CodedSignal], sample: EncodedBlock, weights: Floats,
     elif sample.times is not None:
         keys = fingerprints([keys, sample.times], seed)
     units = np.unique(keys, return_inverse=True)[1]
-    if sample.groups is None and sample.times is None and not repeats_rows(units, sample.outcome, weights):
-        return 1
-    return choose_discount(signals, sample.outcome, weights, units, sample.times, pair_slots)
+    if sample.groups is None and sample.times is None:
+        rows = _told_apart(signals, axes)
+        if not repeats_rows(np.unique(units[rows], return_inverse=True)[1], sample.outcome[rows], weights[rows]):
+            return 1
+    return choose_discount(signals, sample.outcome, weights, units, sample.times, room)
+
+
+def _told_apart(signals: list[CodedSignal], axes: list[Axis]) -> Flags:
+    """The rows without a pooled level, unless they are few. Pooling makes different rows look like copies."""
+    named = np.ones(len(signals[0].codes), bool)
+    for signal, axis in zip(signals, axes, strict=True):
+        if axis.part == "level":
+            named &= signal.codes != axis.size - 3
+    return named if named.mean() >= MIN_NAMED_SHARE else np.ones_like(named)
+
+
+def _many_levels_notice(fit_input: FitInput) -> Notice:
+    message = (
+        f"The model has {sum(map(coefficient_count, fit_input.features)):,} coefficients, so each level is shrunk "
+        "towards its column's average: the fewer its rows, the more. Standard errors and p-values are null; for those, "
+        "exclude or regroup the columns with the most levels."
+    )
+    return Notice(code="penalized", message=message)
 
 
 def _discount_notices(learned: _FlexibleFit) -> list[Notice]:

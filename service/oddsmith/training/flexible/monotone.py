@@ -5,7 +5,6 @@ made monotone in it, at every position of its other axes, and the remaining term
 """
 
 from collections.abc import Mapping, Sequence
-from math import prod
 
 import numpy as np
 from scipy.special import expit
@@ -69,7 +68,7 @@ def _projected(lookup: Lookup, effects: Floats, weights: Floats, ways: Ways) -> 
     shape, bound = [axis.size for axis in lookup.axes], _bound_axes(lookup, ways)
     if not bound:
         return effects
-    if len(effects) != prod(shape):  # single cells have no order to keep
+    if lookup.cells is not None:  # single cells have no order to keep
         return np.zeros(len(effects))
     table, weights = effects.reshape(shape), weights.reshape(shape)
     for at, way in bound:
@@ -89,7 +88,7 @@ def _move_margins(lookups: Sequence[Lookup], effects: list[Floats], counts: Sequ
     }
     for lookup, table, rows in zip(lookups, effects, counts, strict=True):
         shape = [axis.size for axis in lookup.axes]
-        for at, _ in _bound_axes(lookup, ways) if len(shape) > 1 and len(table) == prod(shape) else ():
+        for at, _ in _bound_axes(lookup, ways) if len(shape) > 1 and lookup.cells is None else ():
             axis = lookup.axes[at]
             if (curve := curves.get(axis.feature)) is None:
                 continue

@@ -14,11 +14,14 @@ from oddsmith.training.linear.design import Name
 
 MAX_RANGES = 8
 MAX_LEVELS = 25
+MAX_INTERACTIONS = 30
 MIN_RANGE_GAIN = 0.02
 """A range is cut in two only if that adds this much, in log-odds, to the deviation that the table shows."""
 
 
-def coefficient_rows(features: Sequence[FeatureProfile], terms: Terms, counts: Sequence[Floats]) -> list[Coefficient]:
+def coefficient_rows(
+    features: Sequence[FeatureProfile], terms: Terms, counts: Sequence[Floats], max_levels: int | None
+) -> list[Coefficient]:
     """Each effect against the average row. A curve shows as a few ranges; the pairs' tables are in the export."""
     labels = {(profile.axis.feature, profile.axis.part): profile.labels for each in features for profile in each.codes}
     effects = [(Name(None, None), terms.base_log_odds)]
@@ -29,7 +32,7 @@ def coefficient_rows(features: Sequence[FeatureProfile], terms: Terms, counts: S
             shown = (
                 _ranges(lookup, rows)
                 if axis.part == "number"
-                else _levels(lookup, rows, labels[axis.feature, axis.part])
+                else _levels(lookup, rows, labels[axis.feature, axis.part], max_levels)
             )
             effects += [(Name(axis.feature, level), effect - lookup.mean) for level, effect in shown]
     joined: dict[Name, float] = {}
@@ -49,25 +52,23 @@ def coefficient_rows(features: Sequence[FeatureProfile], terms: Terms, counts: S
 
 
 def interactions_of(terms: Terms, counts: Sequence[Floats]) -> list[Interaction]:
-    """Strongest first. Pairs on different parts of one date count as one."""
+    """The strongest, in order. Terms on different parts of one date count as one."""
     variances: dict[tuple[str, ...], float] = {}
     for lookup, rows in zip(terms.lookups, counts, strict=True):
-        if len(lookup.axes) == 2:
-            names = tuple(sorted(axis.feature for axis in lookup.axes))
+        if len(lookup.axes) > 1:
+            names = tuple(sorted({axis.feature for axis in lookup.axes}))
             variance = np.average((np.array(lookup.effects) - lookup.mean) ** 2, weights=rows)
             variances[names] = variances.get(names, 0) + float(variance)
     strongest = sorted(variances, key=lambda names: -variances[names])
     return [
-        Interaction(features=list(names), strength=variances[names] ** 0.5)
-        for names in strongest
-        if len(set(names)) == 2
-    ]
+        Interaction(features=list(names), strength=variances[names] ** 0.5) for names in strongest if len(names) > 1
+    ][:MAX_INTERACTIONS]
 
 
-def _levels(lookup: Lookup, counts: Floats, labels: list[str]) -> list[tuple[str, float]]:
+def _levels(lookup: Lookup, counts: Floats, labels: list[str], most: int | None) -> list[tuple[str, float]]:
     """Of too many levels, those that move the most log-odds."""
     moved = counts * (np.array(lookup.effects) - lookup.mean) ** 2
-    shown = [slot for slot in np.argsort(-moved, kind="stable").tolist() if counts[slot]][:MAX_LEVELS]
+    shown = [slot for slot in np.argsort(-moved, kind="stable").tolist() if counts[slot]][:most]
     return [(labels[slot], lookup.effects[slot]) for slot in sorted(shown)]
 
 

@@ -1,6 +1,7 @@
 """What the search found, as the slopes and lookups that a model stores."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from oddsmith.schemas.scoring import Axis, Slope
 from oddsmith.training.term_layout import TermLayout
 
 
-def lookups_of(encoder: Encoder, axes: Sequence[Axis], terms: Sequence[Term]) -> TermLayout:
+def lookups_of(encoder: Encoder, axes: Sequence[Axis], terms: Sequence[Term], rare: int) -> TermLayout:
     """A lookup for each term. `axes` has one for each signal."""
     lookups = [
         [_coarser(axes[signal], groups) for signal, groups in zip(term.signals, term.groups, strict=True)]
@@ -21,7 +22,8 @@ def lookups_of(encoder: Encoder, axes: Sequence[Axis], terms: Sequence[Term]) ->
         else [axes[term.signals[0]]]
         for term in terms
     ]
-    return TermLayout(encoder, [], [], lookups, [np.ones(len(term.information), bool) for term in terms])
+    cells = [None if term.cells is None else term.cells.tolist() for term in terms]
+    return TermLayout(encoder, [], [], lookups, [np.ones(len(term.information), bool) for term in terms], cells, rare)
 
 
 def stored_form(
@@ -35,7 +37,7 @@ def stored_form(
     effects, counts = [fitted.coefficients[span].copy() for span in spans], [sums[span] for span in spans]
     paired = _move_margins(terms, effects, counts)
     intercept = float(fitted.coefficients[0])
-    slopes, scales, trends, lookups, tables = [], [], [], [], []
+    slopes, scales, trends, lookups, cells, tables = [], [], [], [], [], []
     for index, (axes, table, rows) in enumerate(zip(layout.lookups, effects, counts, strict=True)):
         if index in fitted.trends and index not in paired and (bins := signals[index].bins):
             trend, line = fitted.trends[index], (bins.line - bins.centre) / bins.scale
@@ -52,8 +54,10 @@ def stored_form(
         intercept += mean
         if np.count_nonzero(rows) > 1:
             lookups.append(axes)
+            cells.append(layout.cells[index])
             tables.append(table - mean)
-    stored = TermLayout(layout.encoder, slopes, scales, lookups, [np.ones(len(table), bool) for table in tables])
+    occupied = [np.ones(len(table), bool) for table in tables]
+    stored = TermLayout(layout.encoder, slopes, scales, lookups, occupied, cells, layout.rare)
     return stored, np.concatenate([[intercept], trends, *tables])
 
 
@@ -65,13 +69,13 @@ def _coarser(axis: Axis, groups: Ints) -> Axis:
 
 
 def _move_margins(terms: Sequence[Term], effects: list[Floats], counts: list[Floats]) -> set[int]:
-    """Moves each pair's margins into its signals' own effects, which changes no score. Gives those signals."""
+    """Moves each table's margins into its signals' own effects, which changes no score. Gives those signals."""
     paired: set[int] = set()
     for term, pair, rows in zip(terms, effects, counts, strict=True):
-        if term.groups:
-            table = pair.reshape(-1, int(term.groups[1].max()) + 1)
+        if term.groups and term.cells is None:
+            table = pair.reshape(term.shape)
             margins = margins_of(table, rows.reshape(table.shape))
-            table -= np.add.outer(*margins)
+            table -= reduce(np.add.outer, margins)
             for signal, groups, margin in zip(term.signals, term.groups, margins, strict=True):
                 effects[signal] += margin[groups]
             paired.update(term.signals)

@@ -10,12 +10,10 @@ from oddsmith.cells.text import fold
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.likelihood import gram_matrix
 from oddsmith.core.products import submatrix
-from oddsmith.errors import Fault, TooLarge
 from oddsmith.features import names
 from oddsmith.features.kinds import CodeProfile, FeatureProfile
-from oddsmith.messages import excerpt, in_words
-from oddsmith.schemas.limits import Limits
 from oddsmith.training.fitting import FitInput
+from oddsmith.training.linear.size import coefficient_count
 from oddsmith.training.term_layout import TermLayout
 
 
@@ -28,25 +26,12 @@ class Name(NamedTuple):
         return "intercept" if self.feature is None else self.feature + ("" if self.level is None else f"[{self.level}]")
 
 
-def coefficient_count(feature: FeatureProfile) -> int:
-    levels = sum(int(np.count_nonzero(profile.counts.any(axis=0))) - 1 for profile in feature.codes)
-    return levels + bool(feature.number and feature.number.scale)
-
-
-def in_fitting_order(features: Sequence[FeatureProfile], limits: Limits) -> list[FeatureProfile]:
+def in_fitting_order(features: Sequence[FeatureProfile]) -> list[FeatureProfile]:
     """Where features repeat each other, the earlier is kept: so the simplest first, and a name before an id.
 
     Columns with the same levels as others come late, as six with "no internet" all echo the one that says so.
     """
     counts = {feature.name: coefficient_count(feature) for feature in features}
-    if sum(counts.values()) > limits.max_coefficients:
-        largest = sorted(counts, key=counts.__getitem__, reverse=True)
-        raise TooLarge(
-            f"The model would have {sum(counts.values()):,} coefficients, and the limit is "
-            f"{limits.max_coefficients:,} (ODDSMITH_MAX_COEFFICIENTS). Exclude or regroup the columns with the most: "
-            f"{in_words([f'{excerpt(name)} has {counts[name]:,}' for name in largest[:3]])}.",
-            (Fault(detail=f"{counts[name]:,} coefficients.", column=name, option="exclude") for name in largest),
-        )
     levels = {
         each.name: frozenset(label for profile in each.codes for label in map(fold, profile.labels))
         for each in features

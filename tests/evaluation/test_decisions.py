@@ -102,14 +102,14 @@ def test_each_reason_has_a_sentence(api):
     table = applicants().assign(at=pd.date_range("2026-01-05", periods=2000, freq="h"))
     model = api.train(table.assign(debt=table.debt.map("${:,.0f}".format)), exclude="sex", decimal=".")
     rows = [
-        {"debt": 2400, "age": int(table.age.median()), "job": "OWN", "at": "2026-07-03 16:30"},
+        {"debt": 2400, "age": round(table.age.mean()), "job": "OWN", "at": "2026-07-03 16:30"},
         {"debt": None, "age": 20.5, "job": "pirate", "at": None},
     ]
     first, second = ({each["message"] for each in row} for row in api.predict(model, rows, explain=4)["reasons"])
     (debt,) = [each for each in first if each.startswith("debt is $2,400, where $")]
-    assert float(debt.split("$")[2].split()[0].replace(",", "")) == approx(table.debt.median(), rel=0.01)
+    assert float(debt.split("$")[2].split()[0].replace(",", "")) == approx(table.debt.mean(), rel=0.01)
     assert first - {debt} == {
-        f"age is {table.age.median():.0f}, which is typical",
+        f"age is {table.age.mean():.0f}, which is typical",
         "job is own, where staff is the most common",
         "at is on a Friday, at 15:00-17:59",
     }
@@ -165,5 +165,22 @@ def test_numbers_are_banded_codes_are_not_and_small_segments_are_marked(api, mod
     thirties = table[table.age.between(30, 39)]
     assert ages["30 to under 40"]["calibration"]["predicted"] == approx(np.mean(api.probabilities(model, thirties)))
     assert [len(segments(by)) for by in ("store_id", "hour", "age:each")] == [40, 24, table.age.nunique() + 1]
-    for by in ("age:old", "job:3", "age:nan"):
+    for by in ("age:old", "job:3", "age:nan", ["age", "Age:30"]):
         api.refused("invalid_option", f"/models/{model['id']}/evaluate", table, by=by)
+
+
+@pytest.mark.parametrize("terms", ["linear", "flexible"])
+def test_no_sentence_points_the_wrong_way(api, terms):
+    table = applicants(4000).assign(debt=lambda rows: (rows.debt**2 / 1000).round())
+    model = api.train(table, features="debt", monotone="debt:up", terms=terms)
+    for (reason,) in filter(None, api.predict(model, table, explain=1, reasons="for")["reasons"]):
+        typical = reason["message"].partition("where ")[2].split(" ")[0].replace(",", "")
+        assert reason["value"] >= 0.95 * float(typical or 0)
+
+
+def test_a_share_that_ties_put_out_of_reach_gets_a_notice(api):
+    table = applicants()
+    model = api.train(table, features="job", max_flagged=0.05)
+    assert notices(model, "tied_at_top")
+    assert notices(api.evaluate(model, table, max_flagged=0.05), "tied_at_top")
+    assert not notices(api.train(table, max_flagged=0.05), "tied_at_top")

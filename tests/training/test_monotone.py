@@ -66,6 +66,7 @@ def test_it_is_inherited_shown_and_exported_even_where_nothing_is_left(api):
     table["y"] = outcomes(random, -table.debt)
     model = api.answer("/train", table, {"like": api.train(table, monotone="DEBT:Up")["id"]})
     assert features(model)["debt"]["monotone"] == "up"
+    assert "debt" in notices(api.train(table, monotone="debt:up", terms="flexible"), "monotone")
     assert api.probabilities(model, table) == approx([table.y.mean()] * 300)
     assert "a higher value never lowers the chance" in api.http.get(f"/models/{model['id']}/report").text
     assert api.http.post("/models", json=api.http.get(f"/models/{model['id']}/export").json()).status_code == 201

@@ -48,12 +48,23 @@ def nearest_neighbours(covariance: Floats, count: int) -> list[list[int]]:
     return [sorted(row[own[row] > NEGLIGIBLE].tolist()) for row, own in zip(best, worth, strict=True)]
 
 
-def regression(covariance: Floats, with_target: Floats, ridged: int) -> Floats:
-    """The least-squares weights. The last `ridged` variables are neighbours."""
-    spreads = _spreads(covariance)
-    ridge = np.where(np.arange(len(spreads)) < len(spreads) - ridged, 1e-14, RIDGE)
-    weights: Floats = np.linalg.solve(covariance / np.outer(spreads, spreads) + np.diag(ridge), with_target / spreads)
-    return weights / spreads
+class Regressions:
+    """Of one variable on others, among variables with this covariance."""
+
+    def __init__(self, covariance: Floats) -> None:
+        self._spreads = _spreads(covariance)
+        self._correlation = covariance / np.outer(self._spreads, self._spreads)
+
+    def weights(self, target: int, known: list[int], neighbours: list[int]) -> list[float]:
+        """By least squares, with a ridge on the neighbours."""
+        if not (known or neighbours):
+            return []
+        chosen = np.array(known + neighbours)
+        rows = self._correlation[chosen]
+        matrix = rows[:, chosen]
+        matrix.flat[:: len(chosen) + 1] += [1e-14] * len(known) + [RIDGE] * len(neighbours)
+        weights = np.linalg.solve(matrix, rows[:, target]) * (self._spreads[target] / self._spreads[chosen])
+        return list(weights.tolist())
 
 
 def _spreads(covariance: Floats) -> Floats:

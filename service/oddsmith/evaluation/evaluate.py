@@ -10,11 +10,11 @@ from oddsmith.core.parts import Parts
 from oddsmith.core.score_grid import Tally, counted, tally
 from oddsmith.core.scores import ScoredRows
 from oddsmith.core.weights import WeightSums
-from oddsmith.errors import InvalidValue
+from oddsmith.errors import InvalidOption, InvalidValue
 from oddsmith.evaluation.bands import grouping_of
 from oddsmith.evaluation.metrics import EvaluationBuilder, top_rows
 from oddsmith.evaluation.segments import segments_of
-from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, few_flagged_notices, rule_of
+from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, few_flagged_notices, rule_of, share_notices
 from oddsmith.features.checked_table import NoticeTallies, notices_of
 from oddsmith.features.kinds import LabelledPart
 from oddsmith.features.target import Target, left_out_notices, settle_weight, target_of, unlabelled_rows
@@ -56,6 +56,8 @@ def evaluate(
     target = target_of(model, tables, head, reading, weight, options.target, (options.positive, options.negative))
     target = weighed(target, model, tables, options.base_rate)
     by = [grouping_of(each, model, tables, head, reading) for each in dict.fromkeys(options.segment_columns)]
+    if len({each.name for each in by}) < len(by):
+        raise InvalidOption.about("by names a column twice. Give all its cuts at once, as in age:25,65.", option="by")
     parts = tables.map(partial(_score, predictor, target, options)).keep()
     weights = parts.total(_weight_sums)
     threshold = predictor.threshold(options.threshold, default_threshold)
@@ -90,7 +92,7 @@ def evaluate(
         notices += [] if options.top or options.max_flagged else [TUNED]
     elif options.threshold is None:
         notices += few_flagged_notices(evaluation)
-    notices += tie_notices(counts, options.top, threshold) if options.top else []
+    notices += tie_notices(counts, options.top, threshold) if options.top else share_notices(counts, options, threshold)
     z = normal_quantile(card.confidence)
     segments = segments_of(parts.map(_rows), by, threshold, card.inflation, z) if by else None
     top = top_rows(counts, options.top) if options.top else None

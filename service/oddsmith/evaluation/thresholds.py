@@ -99,6 +99,18 @@ def cutoff_of(terms: Terms, threshold: float) -> Cutoff:
     return Cutoff(value, "above" if slope.slope > 0 else "below")
 
 
+def share_notices(counts: ScoreCounts, options: ThresholdOptions, threshold: float) -> list[Notice]:
+    """Where equal scores keep `max_flagged` well short of its share."""
+    flagged, most = counts.total - counts.rows_below[counts.cuts_at([threshold])[0]], options.max_flagged or 0
+    if flagged + 1 >= 0.8 * most * counts.total:
+        return []
+    message = (
+        f"So many rows tie at the threshold that it flags {flagged / counts.total:.1%} of them, and the next lower one "
+        f"would flag over {most:.1%}. Allow more, or add columns that tell such rows apart."
+    )
+    return [Notice(code="tied_at_top", message=message)]
+
+
 def few_flagged_notices(evaluation: Evaluation) -> list[Notice]:
     recall = evaluation.metrics.recall
     if evaluation.threshold != DEFAULT_THRESHOLD or evaluation.threshold_rule or recall is None or recall >= 0.5:

@@ -1,10 +1,7 @@
 """Columns of e-mail addresses or phone numbers. As features they would be stored, exported and shown in the report."""
 
+import re
 from functools import partial
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from oddsmith.cells import level_key
 from oddsmith.cells.column import distinct
@@ -12,20 +9,20 @@ from oddsmith.core.parts import Parts
 from oddsmith.features.kinds import LabelledPart
 from oddsmith.features.names import names_a_phone
 
-SAMPLE = 200
+SAMPLE, MAX_LENGTH = 100, 200
 SHARE = 0.25
 """Of the distinct cells. Such a column often holds other ways to reach people too, or "unknown"."""
 
-_EMAIL = r"[^\s@]@[^\s@]+\.\pL{2,}"
+_EMAIL = re.compile(r"[^\s@]@[^\s@]+\.[^\W\d]{2,}")
 _GAP = r"[ ()./-]"
-_PHONE = (
+_PHONE = re.compile(
     rf"(^|[\s:(])(\+({_GAP}*\d){{9,15}}"  # +44 20 7946 0958
     rf"|\(\d{{2,5}}\)({_GAP}*\d){{6,10}}"  # (020) 7946 0958
     r"|(1[ .-])?[2-9]\d\d[ .-]\d{3}[ .-]\d{4}"  # 415-555-0123
     r"|0[1-9]\d{0,3}[ /](\s*\d){7,9})"  # 020 7946 0958
     r"($|[\s),;x])"
 )
-_DIALLED = rf"^\W*\d({_GAP}*\d){{6,14}}(\D|$)"
+_DIALLED = re.compile(rf"^\W*\d({_GAP}*\d){{6,14}}(\D|$)")
 """Enough in a column that is named for a phone."""
 
 
@@ -36,8 +33,11 @@ def holds_contacts(name: str, parts: Parts[LabelledPart]) -> bool:
 
 def _count(name: str, part: LabelledPart) -> tuple[int, int]:
     found = part.table.column(name).derive(distinct)
-    texts = found.texts.take(np.arange(0, len(found.texts), len(found.texts) // SAMPLE + 1)).to_pylist()
+    texts = found.texts[:: len(found.texts) // SAMPLE + 1].to_pylist()
     numbers = [level_key(each) for each in found.others[:SAMPLE] if isinstance(each, int | float)]
-    pattern = "|".join([_EMAIL, _PHONE, *[_DIALLED] * names_a_phone(name)])
-    matched = pc.match_substring_regex(pa.array([*texts, *numbers], pa.string()), pattern)
-    return pc.sum(matched).as_py() or 0, len(matched)
+    cells, dialled = [*texts, *numbers], names_a_phone(name)
+    return sum(_is_contact(each[:MAX_LENGTH], dialled) for each in cells), len(cells)
+
+
+def _is_contact(cell: str, dialled: bool) -> bool:
+    return bool(_EMAIL.search(cell) if "@" in cell else _PHONE.search(cell) or (dialled and _DIALLED.search(cell)))

@@ -15,6 +15,7 @@ from oddsmith.features.text.reader import TextReader
 from oddsmith.messages import excerpt, quoted
 from oddsmith.schemas.base import Cell
 from oddsmith.schemas.encodings import CategoryEncoding, DateEncoding, DatePart, NumericEncoding
+from oddsmith.schemas.model import Feature
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.scoring.reasons import NONE, TopReasons
 from oddsmith.tables import Table
@@ -48,7 +49,7 @@ class ReasonWording:
 
     def __init__(self, file: ModelFile, terms: Terms) -> None:
         encoder, slopes = terms.encoder, {slope.feature: slope for slope in terms.slopes}
-        means = {feature.name: feature.fill or 0 for feature in file.model.features}
+        features = {feature.name: feature for feature in file.model.features}
         self._writers: list[Callable[[_Rows], list[Reason]]] = []
         for encoding in encoder.encodings:
             name, slope = encoding.name, slopes.get(encoding.name)
@@ -62,8 +63,7 @@ class ReasonWording:
                 self._writers.append(partial(_texts, name, reader, -1 if slope and slope.slope < 0 else 1))
             else:
                 unit = encoding.format.unit if isinstance(encoding, NumericEncoding) else None
-                typical = slope.centre if slope else float(f"{means[name]:.3g}")
-                self._writers.append(partial(_numbers, name, _pattern(unit), typical))
+                self._writers.append(partial(_numbers, name, _pattern(unit), _typical(features[name])))
 
     def listed(self, table: Table, found: TopReasons) -> list[list[Reason]]:
         features, count = found.features.ravel(), found.features.shape[1]
@@ -77,6 +77,20 @@ class ReasonWording:
             )
         listed: list[list[Reason]] = flat.reshape(-1, count).tolist()
         return listed if features.min(initial=0) > NONE else [list(filter(None, row)) for row in listed]
+
+
+def _typical(feature: Feature) -> float:
+    """What the contribution is measured against, so that a sentence never points the other way.
+
+    That is the mean or, for a monotone curve, the value at which it passes its average.
+    """
+    value = feature.fill or 0
+    points = [(each.contribution, each.value) for each in feature.effect or () if isinstance(each.value, int | float)]
+    if feature.monotone and len(set(dict(points))) > 1:
+        effects, values = np.array(points).T
+        value = float(np.interp(0, effects if feature.monotone == "up" else -effects, values))
+    whole = abs(value) >= 10 and not ((feature.minimum or 0) % 1 or (feature.maximum or 0) % 1)
+    return round(value) if whole else float(f"{value:.3g}") if abs(value) < 100 else value
 
 
 def _pattern(unit: str | None) -> str:

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.residuals import Residuals
-from oddsmith.core.twins import nearest_neighbours, regression, twin_groups
+from oddsmith.core.twins import Regressions, nearest_neighbours, twin_groups
 from oddsmith.features.encoder import SignalBlock
 from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.slots import Slots, slot_count
@@ -55,11 +55,12 @@ def with_imputation(
         row[group] = 1
     mixed = summing @ covariance
     joint = np.block([[covariance, mixed.T], [mixed, summing @ mixed.T]])  # of the contributions, then the totals
+    regressions = Regressions(joint)
     groups = [
         Group(
             features=[names[each] for each in group],
             neighbours=neighbours,
-            estimates=_estimates(joint, group, len(names) + index, [len(names) + each for each in neighbours]),
+            estimates=_estimates(regressions, group, len(names) + index, [len(names) + each for each in neighbours]),
         )
         for index, (group, nearest) in enumerate(
             zip(members, nearest_neighbours(joint[len(names) :, len(names) :], MAX_NEIGHBOURS), strict=True)
@@ -87,12 +88,10 @@ def without_proxies(groups: Sequence[Group]) -> list[Group]:
     ]
 
 
-def _estimates(joint: Floats, members: list[int], total: int, neighbours: list[int]) -> list[Estimate]:
+def _estimates(regressions: Regressions, members: list[int], total: int, neighbours: list[int]) -> list[Estimate]:
     def weights(known: list[int], others: list[int]) -> list[float]:
         found = dict.fromkeys([*members, *others], 0.0)
-        if chosen := known + others:
-            solved = regression(joint[np.ix_(chosen, chosen)], joint[chosen, total], len(others))
-            found |= zip(chosen, solved.tolist(), strict=True)
+        found |= zip(known + others, regressions.weights(total, known, others), strict=True)
         return list(found.values())
 
     patterns = range(1, 2 ** len(members))
@@ -159,6 +158,8 @@ class _Refinement:
             return estimate
         group, loss = self._groups[index], self._whole.losses.sum()
         blank, total = group.features[pattern.bit_length() - 1], self._totals[index]
+        if not self._pairs[blank].any() and self._whole.weights @ self._own[blank] ** 2 / 8 < MIN_COST * loss:
+            return estimate  # A loss bends by a quarter at most, so even the average would cost less.
         columns = [self._own[name] * (name != blank) for name in group.features]
         matrix = np.array([*columns, *(self._totals[each] for each in group.neighbours), np.ones(len(total))])
         weights = np.array([*estimate.weights, 0])

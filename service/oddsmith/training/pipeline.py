@@ -39,6 +39,7 @@ from oddsmith.training.columns import ColumnSelection, select_columns
 from oddsmith.training.describe import baseline_of, describe_features
 from oddsmith.training.fitting import FitInput, FitResult
 from oddsmith.training.flexible.fit import learn_flexible
+from oddsmith.training.flexible.monotone import contrary_notices
 from oddsmith.training.imputation import with_imputation
 from oddsmith.training.leaks import alone as leaks
 from oddsmith.training.leaks.derived import around_the_rule
@@ -135,6 +136,7 @@ def train(
         notices += new_level_notices(features, assessment.fits, sample)
     if options.terms == "linear" and options.method == "auto":
         notices += misfit_notices(result.terms, kept, [feature.importance for feature in features], sample)
+    notices += contrary_notices(features) if options.terms == "flexible" else []
     notices += approximations.of_training(kept, plan) if tables.distributed else []
     model = Model(
         id=model_id,

@@ -11,7 +11,14 @@ from oddsmith.core.scores import ScoreCounts
 from oddsmith.core.splits import Split
 from oddsmith.core.thresholds import as_cut_by
 from oddsmith.evaluation.metrics import EvaluationBuilder, matrix_and_metrics
-from oddsmith.evaluation.thresholds import choose_threshold, cutoff_of, meeting_floor, rule_of, steady_threshold
+from oddsmith.evaluation.thresholds import (
+    choose_threshold,
+    cutoff_of,
+    meeting_floor,
+    rule_of,
+    share_notices,
+    steady_threshold,
+)
 from oddsmith.messages import excerpt
 from oddsmith.schemas.base import Label
 from oddsmith.schemas.evaluation import Evaluation, Period
@@ -79,6 +86,7 @@ def assess(
     if threshold is None:
         if options.max_flagged:  # A share needs no outcomes, and this is the model that must keep to it.
             threshold = choose_threshold(fitted, options)
+            notices += share_notices(fitted, options, threshold)
         elif options.fp_cost and options.fn_cost:
             # One stretch of time has its own weather, so what it shows must hold in the training rows too.
             evidence = [_decided(held_out.counts, fitted), *[fitted] * bool(plan.clock)] if held_out else [fitted]

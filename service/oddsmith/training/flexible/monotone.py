@@ -12,6 +12,9 @@ from scipy.special import expit
 from oddsmith.core.arrays import Floats
 from oddsmith.core.products import sum_by
 from oddsmith.features.terms import Terms
+from oddsmith.messages import excerpt
+from oddsmith.schemas.model import Feature
+from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.scoring import Lookup
 from oddsmith.training.sampling import RowSample
 
@@ -100,3 +103,18 @@ def _move_margins(lookups: Sequence[Lookup], effects: list[Floats], counts: Sequ
             effects[curve][:-1] += margin[np.searchsorted(axis.edges or (), starts, "right")]
     for name, curve in curves.items():
         effects[curve][:-1] += ways[name] * RISE * np.arange(len(effects[curve]) - 1)
+
+
+def contrary_notices(features: Sequence[Feature]) -> list[Notice]:
+    """For the monotone features whose rows, taken alone, clearly go the other way."""
+    notices = []
+    for feature in features:
+        summary, up = feature.summary, feature.monotone == "up"
+        clear = summary.test.p_value is not None and summary.test.p_value < 0.01
+        if feature.monotone and clear and ((summary.positive.mean or 0) > (summary.negative.mean or 0)) != up:
+            message = (
+                f"In these rows, a higher {excerpt(feature.name)} goes with a {'lower' if up else 'higher'} chance. "
+                f"It is monotone {feature.monotone}, so the model cannot follow that."
+            )
+            notices.append(Notice(code="monotone", message=message, column=feature.name))
+    return notices

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
+from obstore.exceptions import AlreadyExistsError
 
 from oddsmith.errors import DiskFull, Unavailable
 from oddsmith.store import open_blobs
@@ -105,3 +106,26 @@ def test_a_missing_bucket_is_not_an_empty_store(bucket):
 def test_other_schemes_are_refused():
     with pytest.raises(Unavailable, match="folder or s3"):
         open_blobs("ftp://127.0.0.1/store")
+
+
+class Repeating:
+    """A client whose first reply is lost, so that it sends each write again. Or one that is first told to retry."""
+
+    def __init__(self, writer, refusals):
+        self.writer, self.refusals = writer, refusals
+
+    def put(self, *arguments, **options):
+        if self.refusals:
+            self.refusals -= 1
+            raise AlreadyExistsError("409 ConditionalRequestConflict")
+        self.writer.put(*arguments, **options)
+        self.writer.put(*arguments, **options)
+
+
+@pytest.mark.parametrize("refusals", [0, 2])
+def test_a_write_that_meets_its_own_first_attempt_has_succeeded(bucket, refusals):
+    bucket._writer = Repeating(bucket._writer, refusals)
+    assert bucket.write("key", b"one", None)
+    assert bucket.write("key", b"two", first := bucket.read("key"))
+    assert not bucket.write("key", b"two", first)
+    assert bucket.read("key").content == b"two"

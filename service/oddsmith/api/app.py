@@ -48,7 +48,7 @@ async def _no_route(request: Request, error: HTTPException) -> Response:
         missing = NotFound("There is no such route. /docs lists them.")
         return Answer(problem_reply(problem_from(missing, request_id)))
     routes = [route for route in ROUTES if isinstance(route, APIRoute)]
-    matching = [route for route in routes if route.path_regex.match(request.scope["path"])]
+    matching = [route for route in routes if route.path_regex.match(request.state.exchange.path)]
     allowed = ", ".join(sorted(method for route in matching for method in route.methods or ())) or "GET"
     wrong = MethodNotAllowed(f"This route takes {allowed}.")
     return Answer(problem_reply(problem_from(wrong, request_id), [(b"allow", allowed.encode())]))

@@ -4,10 +4,12 @@ import asyncio
 import logging
 import re
 import secrets
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from itertools import count
 from time import perf_counter
 
+from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oddsmith.api.http.access import Access
@@ -19,6 +21,7 @@ from oddsmith.api.telemetry.logs import event
 
 _PREDICT = re.compile("/models/([^/]+)/predict").fullmatch
 _REQUEST_ID = re.compile(rb"[\w.:=-]{1,128}").fullmatch
+EXPOSED = ("Location", "Oddsmith-Model", "Oddsmith-Notices", "Preference-Applied", "Retry-After", "X-Request-Id")
 QUIET_ROUTES = frozenset({"predict", "get_health", "get_metrics", "get_job"})
 """Called so often that their successes are not logged."""
 
@@ -33,6 +36,7 @@ class Gateway:
         self._quiet = QUIET_ROUTES - {"predict"} if settings.log_predictions else QUIET_ROUTES
         self._id_pattern = secrets.token_hex(6).encode() + b"-%x"
         self._numbers = count(1)
+        self._root = settings.root_path.rstrip("/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -43,6 +47,8 @@ class Gateway:
         exchange = Exchange(scope, receive, service.stalls, self._id_pattern % next(self._numbers))
         if (given_id := exchange.headers.get(b"x-request-id")) and _REQUEST_ID(given_id):
             exchange.id = given_id
+        if self._root and exchange.path.startswith(f"{self._root}/"):  # A proxy may or may not strip it.
+            exchange.path = exchange.path.removeprefix(self._root)
         predicting = _PREDICT(exchange.path) if scope["method"] == "POST" else None
 
         reply = None
@@ -71,10 +77,14 @@ class Gateway:
             if message["type"] == "http.response.start":
                 exchange.status = message["status"]
                 marks = [(b"x-request-id", exchange.id), (b"x-content-type-options", b"nosniff")]
-                message["headers"] = [*message["headers"], *marks]
+                own = [
+                    (name, self._root.encode() * (name == b"location") + value) for name, value in message["headers"]
+                ]
+                message["headers"] = [*own, *marks]
             await send(message)
 
         scope["state"] = {"service": self._service, "exchange": exchange}
+        scope["root_path"], scope["path"] = self._root, self._root + exchange.path
         await self._routes(scope, receive, send_marked)
 
     async def _live(self, receive: Receive, send: Send) -> None:
@@ -83,6 +93,12 @@ class Gateway:
             await send({"type": "lifespan.startup.complete"})
             await receive()
         await send({"type": "lifespan.shutdown.complete"})
+
+
+def for_other_sites(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
+    if not origins:
+        return app
+    return CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=EXPOSED, max_age=7200)
 
 
 def _log(exchange: Exchange, scope: Scope, seconds: float) -> None:

@@ -78,8 +78,8 @@ class Scorer:
         headers = exchange.headers
         as_csv = preferred(headers.get(b"accept", b""), REPLY_TYPES) == "text/csv"
         declared = content_type(headers.get(b"content-type", b""))
-        small = 0 < int(headers.get(b"content-length", 0)) <= self._loop_bytes
-        if small and declared.media_type in PLAIN_TYPES and b"content-encoding" not in headers:
+        plain = declared.media_type in PLAIN_TYPES and b"content-encoding" not in headers
+        if plain and await exchange.fits(self._loop_bytes):
             result = await self._predict_small(exchange, found, declared, as_csv)
         else:
             result = await self.in_pool(exchange, PredictOptions, tasks.predict, task_model(found), as_csv)

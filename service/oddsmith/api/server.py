@@ -76,4 +76,5 @@ def _create_app(settings: Settings, scratch: Path) -> ASGIApp:
     launcher = Launcher(settings.nice)  # First, so that its imports run beside these.
     from oddsmith.api import app, gateway, service  # Only workers pay for the libraries, and not their supervisor.
 
-    return gateway.Gateway(settings, app.create_routes(), service.running(settings, scratch, launcher))
+    inner = gateway.Gateway(settings, app.create_routes(), service.running(settings, scratch, launcher))
+    return gateway.for_other_sites(inner, settings.cors_origins)

@@ -1,5 +1,6 @@
 """What an operator can set. Each field is an ODDSMITH_* variable and, but for secrets, a flag of `oddsmith serve`."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, ValidationInfo, field_validator
@@ -51,6 +52,10 @@ class Settings(BaseSettings, Limits):
     """Serve on an address other than loopback although there are no keys."""
     allowed_hosts: CommaList = ()
     """Without keys: the host names, besides localhost, under which the service may be called."""
+    cors_origins: CommaList = ()
+    """The sites whose pages may call the service, such as https://app.example.com."""
+    root_path: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$")
+    """The prefix under which a proxy serves it, such as /oddsmith."""
 
     training_processes: Size = 2
     """Trainings that a worker runs at once."""
@@ -95,6 +100,20 @@ class Settings(BaseSettings, Limits):
         if isinstance(value, str) and str(info.field_name).endswith("_bytes"):
             return int(TypeAdapter(ByteSize).validate_python(value))
         return value
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, value: Any) -> Any:
+        """In Kubernetes, a Service named oddsmith sets ODDSMITH_PORT to its own address."""
+        return cls.model_fields["port"].default if str(value).startswith("tcp://") else value
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _are_origins(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        origins = tuple(entry.lower().rstrip("/") for entry in entries)
+        if not all(re.fullmatch(r"https?://[^/*\s]+", origin) for origin in origins):
+            raise ValueError("each must be one site, without a path, such as https://app.example.com")
+        return origins
 
     @field_validator("key_names")
     @classmethod

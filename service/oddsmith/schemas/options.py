@@ -1,6 +1,7 @@
 """The options of each call. They are flat, so that one definition serves JSON keys, queries and form fields."""
 
 from typing import Annotated, Literal, Self
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WrapSerializer, model_validator
 
@@ -20,6 +21,11 @@ Top = Annotated[int, Field(ge=1, le=10**12)]
 SqlDialect = Literal["postgres", "duckdb", "sqlite", "bigquery", "snowflake"]
 
 RULE_OPTIONS = ("threshold", "fp_cost", "fn_cost", "min_recall", "min_precision", "maximize", "max_flagged")
+
+
+def _each_once(names: list[str]) -> list[str]:
+    """As columns are matched, so that no spelling can repeat one."""
+    return list({normalize("NFKC", name).strip().casefold(): name for name in names}.values())
 
 
 class ReadingOptions(BaseModel):
@@ -159,7 +165,7 @@ class PredictOptions(ReadingOptions):
     """A row is positive when its probability is at least this. The default is the alias's, else the model's."""
     top: Top | None = None
     """Flags the rows with the highest probabilities, up to this many, and ranks them all."""
-    keep: Names | None = None
+    keep: Annotated[Names, AfterValidator(_each_once)] | None = None
     """Columns to echo unchanged."""
     explain: int = Field(default=0, ge=0, le=2000)
     """How many reasons to give for each row."""

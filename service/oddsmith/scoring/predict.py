@@ -93,7 +93,7 @@ class PredictionResult:
 
     def to_csv(self) -> bytes:
         table, skipped = self.checked.table, np.isnan(self.probabilities)
-        columns: list[tuple[str, Any]] = [(name, table.column(name).cells) for name in self.options.keep or ()]
+        columns: list[tuple[str, Any]] = []
         labels = [str(each).lower() if isinstance(each, bool) else str(each) for each in self.predictor.labels]
         flagged = (self.probabilities >= self.threshold).view(np.int8)
         columns += [("probability", self.probabilities), ("label", _coded(flagged, labels, skipped))]
@@ -117,7 +117,12 @@ class PredictionResult:
                 )
         if self.options.top:
             columns.append(("rank", pa.chunked_array([pa.array(ranks_of(self.probabilities), mask=skipped)])))
-        return write_csv([*columns, ("notices", self._row_notices())])
+        columns.append(("notices", self._row_notices()))
+        taken = {name for name, _ in columns}
+        kept = [
+            (f"kept_{name}" if name in taken else name, table.column(name).cells) for name in self.options.keep or ()
+        ]
+        return write_csv([*kept, *columns])
 
     def _score_in_detail(self) -> None:
         pieces = self.predictor.run(self.checked, partial(_detail, self.predictor, self.options))

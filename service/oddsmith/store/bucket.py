@@ -1,5 +1,7 @@
 """Blobs in an S3 bucket. The endpoint, region and credentials come from the usual AWS_* variables."""
 
+import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -10,6 +12,7 @@ from obstore.store import S3Store
 from oddsmith.errors import Unavailable
 from oddsmith.store.blobs import Blob
 
+WRITE_MARK, ATTEMPTS = "oddsmith-write", 5
 READ_SECONDS = 10
 WRITE_SECONDS = 60
 """Longer, since some servers make the loser of two racing writes wait half a minute."""
@@ -75,10 +78,31 @@ class Bucket:
         return None
 
     def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
-        with _bucket_errors(), suppress(AlreadyExistsError, PreconditionError):
-            self._writer.put(key, content, mode={"e_tag": replacing.version} if replacing else "create")
-            return True
-        return False
+        """A refusal may be of a retry that met its own first attempt, or of a race that nobody has won yet."""
+        mark = {WRITE_MARK: secrets.token_hex(16)}
+        for attempt in range(ATTEMPTS):
+            with _bucket_errors():
+                with suppress(AlreadyExistsError, PreconditionError):
+                    self._writer.put(
+                        key, content, mode={"e_tag": replacing.version} if replacing else "create", attributes=mark
+                    )
+                    return True
+                version, found = self._last_write(key)
+            if found == mark[WRITE_MARK] or version != (replacing.version if replacing else None):
+                return found == mark[WRITE_MARK]
+            time.sleep(0.05 * 2**attempt)
+        raise Unavailable(
+            "The store's bucket keeps refusing a write that nothing stands in the way of. Try again shortly."
+        )
+
+    def _last_write(self, key: str) -> tuple[str | None, str | None]:
+        """Its version and its mark."""
+        with _unless_absent():
+            result = self._reader.get(key, options={"head": True})
+            return result.meta["e_tag"] or "", {name.lower(): each for name, each in result.attributes.items()}.get(
+                WRITE_MARK
+            )
+        return None, None
 
     def delete(self, key: str) -> None:
         with _bucket_errors(), _unless_absent():

@@ -27,6 +27,7 @@ class Access:
         self._keys: list[tuple[bytes, str | None]] = [(key.encode(), None) for key in settings.predict_keys]
         self._keys += [(key.encode(), name) for key, name in settings.names_of_keys().items()]
         self._hosts = {host.lower() for host in settings.allowed_hosts}
+        self._origins = {origin.encode() for origin in settings.cors_origins}
         self._any_address = not is_loopback(settings.host)
         self._last_host = b""
 
@@ -68,5 +69,8 @@ class Access:
         self._last_host = header
 
     def _check_origin(self, origin: bytes, host: bytes) -> None:
-        if not host or origin.partition(b"://")[2].lower() != host.lower():
-            raise Forbidden("Without keys, the service refuses calls from other sites' pages. Call it from a server.")
+        if origin not in self._origins and (not host or origin.partition(b"://")[2].lower() != host.lower()):
+            raise Forbidden(
+                "Without keys, the service refuses calls from other sites' pages. "
+                "Call it from a server, or list the site in ODDSMITH_CORS_ORIGINS."
+            )

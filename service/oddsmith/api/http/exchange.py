@@ -112,10 +112,13 @@ class StallWatch:
 
 
 class Exchange:
-    __slots__ = ("_receive", "_watch", "caller", "code", "headers", "id", "path", "query", "status")
+    __slots__ = ("_ahead", "_receive", "_watch", "caller", "code", "headers", "id", "path", "query", "status")
 
     def __init__(self, scope: Scope, receive: Receive, watch: StallWatch, request_id: bytes) -> None:
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        if len(self.headers) < len(scope["headers"]):  # These are lists, which may come as several lines.
+            for name in self.headers.keys() & {b"prefer", b"accept"}:
+                self.headers[name] = b", ".join(value for each, value in scope["headers"] if each == name)
         self.path: str = scope["path"]
         self.query: bytes = scope["query_string"]
         self.id = request_id
@@ -126,22 +129,37 @@ class Exchange:
         """The name of its key."""
         self._receive = receive
         self._watch = watch
+        self._ahead: Message | None = None
 
     def header(self, name: bytes) -> str:
         return self.headers.get(name, b"").decode("latin-1")
 
     async def read(self) -> bytes:
-        """The whole body, whose Content-Length the caller has checked. It mostly comes in one piece."""
-        message = await self._watch.receive(self._receive, monotonic())
+        """The whole body, which the caller knows to fit. It mostly comes in one piece."""
+        message, self._ahead = self._ahead or await self._watch.receive(self._receive, monotonic()), None
         content: bytes = message["body"]
         if message["more_body"]:
             return b"".join([content, *[chunk async for chunk in self.chunks()]])
         return content
 
+    async def fits(self, limit: int) -> bool:
+        """Whether there is a body, of at most this size. One that comes in chunks is read so far, and kept."""
+        if b"transfer-encoding" not in self.headers:
+            return 0 < int(self.headers.get(b"content-length", 0)) <= limit
+        content, more, since = bytearray(), True, monotonic()
+        while more and len(content) <= limit:
+            message = await self._watch.receive(self._receive, since)
+            content += message["body"]
+            more = message["more_body"]
+            if len(content) % PROGRESS_BYTES < len(message["body"]):
+                since = monotonic()
+        self._ahead = {"body": bytes(content), "more_body": more}
+        return 0 < len(content) <= limit
+
     async def chunks(self) -> AsyncIterator[bytes]:
         since, arrived, more = monotonic(), 0, True
         while more:
-            message = await self._watch.receive(self._receive, since)
+            message, self._ahead = self._ahead or await self._watch.receive(self._receive, since), None
             more = message["more_body"]
             yield message["body"]
             arrived += len(message["body"])

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from oddsmith.api.http.problems import MEDIA_TYPE, problem_from
@@ -11,31 +12,63 @@ HEAD_BYTES = 64 * 1024
 
 
 class LimitedProtocol(HttpToolsProtocol):
-    """Closes a connection that falls silent outside a request's body, or whose request line and headers never end."""
+    """Closes a connection that falls silent outside a request's body, or whose request line and headers never end.
+
+    It also declines an offer to upgrade, such as Java's to HTTP/2, where the parser would drop the request's body.
+    """
 
     _head_bytes = 0
+    _plain_head: bytes | None = None
+    """The head that was just read, without its offer."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._close_when_idle()
 
     def data_received(self, data: bytes) -> None:
-        super().data_received(data)
+        self._feed(data)
         if self.scope is not None and "method" in self.scope:  # The head is complete.
             self._head_bytes = 0
+            self._unset_keepalive_if_required()
         else:
+            if not self._head_bytes:  # A head gets the idle time once, however slowly it drips.
+                self._unset_keepalive_if_required()
             self._head_bytes += len(data)
             # The read in which a head begins may also end the request before it, so it has an allowance of its own.
             if self._head_bytes > max(HEAD_BYTES, len(data)):
                 self._refuse(f"The URL and headers are over {HEAD_BYTES:,} bytes. Send long lists as JSON or a form.")
-        if self.cycle is None or self.cycle.response_complete:
+        if self.timeout_keep_alive_task is None and (self.cycle is None or self.cycle.response_complete):
             self._close_when_idle()
+
+    def _feed(self, data: bytes) -> None:
+        while data:
+            try:
+                self.parser.feed_data(data)
+                return
+            except HttpParserError:
+                self.send_400_response("")
+                return
+            except HttpParserUpgrade as upgrade:
+                data = self._plain_head + data[upgrade.args[0] :] if self._plain_head else b""
+                self._plain_head, self.parser = None, HttpRequestParser(self)
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn sets it
+
+    def on_headers_complete(self) -> None:
+        if not self.parser.should_upgrade() or (method := self.parser.get_method()) == b"CONNECT":
+            super().on_headers_complete()
+            return
+        lines = [b"%s %s HTTP/%s" % (method, self.url, self.parser.get_http_version().encode())]
+        lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+        self._plain_head = b"\r\n".join([*lines, b"", b""])
+
+    def on_message_complete(self) -> None:
+        if self._plain_head is None:
+            super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:
         self._refuse("The request is not valid HTTP. Are there spaces or other unencoded characters in the URL?")
 
     def _close_when_idle(self) -> None:
-        self._unset_keepalive_if_required()
         if not self.transport.is_closing():
             self.timeout_keep_alive_task = self.loop.call_later(
                 self.timeout_keep_alive, self.timeout_keep_alive_handler

@@ -182,7 +182,9 @@ class _Spool:
             with self._lock, disk_errors("uploads"):
                 if self._removed:
                     raise HungUp
-                self._file = self._file or (self._folder / secrets.token_hex(16)).open("xb")
+                if self._file is None:
+                    self._folder.mkdir(0o700, parents=True, exist_ok=True)  # A cleaner of old files may have been by.
+                    self._file = (self._folder / secrets.token_hex(16)).open("xb")
                 self._file.writelines(self._chunks)
             self._chunks.clear()
 

@@ -35,7 +35,8 @@ are a geometric mean of 0.99 or less, no table above 1.05, and 10 times the spee
 
 def run(mode: Mode) -> Iterator[Results]:
     with oddsmith(core=0) as server:
-        yield against_catboost(NINE[5:7] if mode.quick else NINE + FOUR, server, mode)
+        yield _against_catboost("13 tables", NINE[5:7] if mode.quick else NINE + FOUR, server, mode)
+        yield _against_catboost("other tables", OTHERS[:1] if mode.quick else OTHERS, server, mode)
     with oddsmith() as server:
         yield _results("Flexible terms on nine tables", NINE[5:7] if mode.quick else NINE, server, mode, ebm=True)
         yield _results("Flexible terms on other tables", OTHERS[:1] if mode.quick else OTHERS, server, mode, ebm=False)
@@ -45,7 +46,7 @@ def train(server: Server, file: Path, terms: str, **options: object) -> Any:
     return server.post("/train", file, target=TARGET, terms=terms, folds=0, **options)
 
 
-def against_catboost(tables: Sequence[BusinessTable], server: Server, mode: Mode) -> Results:
+def _against_catboost(title: str, tables: Sequence[BusinessTable], server: Server, mode: Mode) -> Results:
     train(server, tables[0].split(0)[0], "flexible")  # so that its imports are off the clock
     rows, ratios = [], []
     for table in tables:
@@ -62,7 +63,7 @@ def against_catboost(tables: Sequence[BusinessTable], server: Server, mode: Mode
         losses, speeds = map(geometric_mean, zip(*ratios, strict=True))
         rows.append(["geometric mean", "", "", _shown(losses), "", "", ratio(speeds, 1)])
     headings = ["Table", "Flexible", "CatBoost", "÷ CatBoost", "Flexible, time", "CatBoost, time", "Speed"]
-    return Results("Flexible terms beside CatBoost", headings, rows, CATBOOST_NOTE)
+    return Results(f"Flexible terms beside CatBoost on {title}", headings, rows, CATBOOST_NOTE)
 
 
 def _means(fits: Sequence[dict[str, float]]) -> tuple[float, float]:

@@ -119,15 +119,15 @@ class _Averager:
         had, others = np.delete(self._had[index], side, 0), np.delete(shape, side)
         rests = np.ravel_multi_index(tuple(had), tuple(others))
         if lookup.cells is None:
-            part: Floats = np.moveaxis(effects.reshape(shape), side, 0).reshape(shape[side], -1)[given][:, rests]
-            return part
+            dense: Floats = np.moveaxis(effects.reshape(shape), side, 0).reshape(shape[side], -1)[given][:, rests]
+            return dense
         cells = np.array(np.unravel_index(lookup.cells, shape))
         cell_rests = np.ravel_multi_index(tuple(np.delete(cells, side, 0)), tuple(others))
         distinct, columns = np.unique(np.append(cell_rests, rests), return_inverse=True)
         table = csr_array(
             (effects[:-2] - effects[-2], (cells[side], columns[: len(cell_rests)])), (shape[side], len(distinct))
         )
-        part = table[given][:, columns[len(cell_rests) :]].toarray() + effects[-2]
+        part: Floats = table[given][:, columns[len(cell_rests) :]].toarray() + effects[-2]
         part[given == shape[side] - 1] = part[:, (had == others[:, None] - 1).any(axis=0)] = effects[-1]
         return part
 

@@ -44,5 +44,8 @@ def learn_within_signs(fit_input: FitInput, design: LinearDesign) -> FitResult:
 
 def _held_notice(name: str, way: int) -> Notice:
     found, asked = ("lowers", "up") if way > 0 else ("raises", "down")
-    message = f"In these rows, a higher {excerpt(name)} {found} the chance. It is monotone {asked}, so it has no slope."
+    message = (
+        f"In these rows, with the other columns allowed for, a higher {excerpt(name)} {found} the chance. "
+        f"It is monotone {asked}, so it has no slope."
+    )
     return Notice(code="monotone", message=message, column=name)

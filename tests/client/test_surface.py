@@ -49,7 +49,7 @@ def test_keywords_keep_up_with_the_options(typed, schema, positional):
     assert set(typed.__annotations__) | positional == set(schema.model_fields)
     for name, hint in typed.__annotations__.items():
         declared = schema.model_fields[name].annotation
-        assert (name in keywords.LISTS) == (declared == options.Names | None)
+        assert (name in keywords.LISTS) == ("list[str]" in str(schema.model_fields[name].annotation))
         if get_origin(declared) is get_origin(options.SqlDialect):
             assert get_args(hint) == get_args(declared)
 

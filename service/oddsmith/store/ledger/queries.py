@@ -74,7 +74,7 @@ class Ledger:
         """Keeps those whose row id has a prediction. What is stored already is only read."""
         added, changed, unmatched = 0, 0, list[str]()
         asked = cases.c.row_id.in_(sa.bindparam("row_ids", expanding=True))
-        query = sa.select(cases.c.row_id, cases.c.at, cases.c.positive).where(cases.c.alias == alias, asked)
+        query = sa.select(cases.c.row_id, cases.c.at, cases.c.positive).where(*_chosen(cases, alias, Span()), asked)
         for row_ids in _batches(sorted(known)):
             with self._database.reading() as connection:
                 found = connection.execute(query, {"row_ids": row_ids}).all()
@@ -214,7 +214,8 @@ def _batches(rows: Rows, size: int = TRANSACTION_ROWS) -> Iterator[Rows]:
 
 
 def _chosen(table: sa.Table, alias: str, span: Span, row_id: str | None = None) -> Iterator[sa.ColumnElement[bool]]:
-    yield table.c.alias == alias
+    # Hidden from the planner: for an alias newer than its statistics, PostgreSQL picks a plan of quadratic cost.
+    yield table.c.alias == sa.select(sa.literal(alias)).scalar_subquery()
     if row_id is not None:
         yield table.c.row_id == row_id
     if span.start:
@@ -224,5 +225,5 @@ def _chosen(table: sa.Table, alias: str, span: Span, row_id: str | None = None) 
 
 
 def _days_of(connection: sa.Connection, alias: str, row_ids: Sequence[str]) -> set[date]:
-    query = sa.select(predictions.c.at).where(predictions.c.alias == alias, predictions.c.row_id.in_(row_ids))
+    query = sa.select(predictions.c.at).where(*_chosen(predictions, alias, Span()), predictions.c.row_id.in_(row_ids))
     return {at.date() for at in connection.scalars(query)}

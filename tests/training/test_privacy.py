@@ -75,3 +75,9 @@ def test_a_stored_notice_cites_the_line(api):
     model = api.train(table)
     assert "line 9" in str(model["notices"])
     assert "flat 12" not in stored(api, model)
+
+
+def test_a_stray_address_among_a_few_levels_is_not_stored(api):
+    table = customers(lambda n: f"channel {n % 5}")
+    table.loc[3, "reach"] = "buyer@example.com"
+    assert "example.com" not in stored(api, api.train(table))

@@ -118,7 +118,7 @@ def test_a_table_of_counts_is_not_split_into_halves_of_cells(api):
     model = api.train(table.value_counts().reset_index(), sample_weight="count", fp_cost=1, fn_cost=2)
     assert model["validation"] is None
     assert "counts" in notices(model, "not_validated")[None]["message"]
-    assert model["training"]["cost"] == approx(api.evaluate(model, table, fp_cost=1, fn_cost=2)["cost"])
+    assert model["training"]["cost"] == approx(api.evaluate(model, table)["cost"])
     assert api.train(table.assign(count=3), sample_weight="count")["validation"]["metrics"]["roc_auc"] > 0.55
 
 

@@ -102,6 +102,7 @@ def test_the_slider_offers_only_what_the_stored_model_can_give(api):
 @pytest.mark.parametrize(("miss", "alarm"), [(1, 1), (4, 1), (1, 2.5), (17, 3)])
 def test_the_sliders_cheapest_is_the_apis(api, miss, alarm):
     table = orders(rows=5000)
-    stops = [stop["figures"] for stop in data(report(api, api.train(table)["id"]))["stops"]]
+    model = api.train(table, folds=0)
+    stops = [stop["figures"] for stop in data(report(api, model["id"]))["stops"]]
     least = min(miss * each["false_negatives"] + alarm * each["false_positives"] for each in stops) / 5000
-    assert least == approx(api.train(table, fn_cost=miss, fp_cost=alarm)["validation"]["cost"]["expected"])
+    assert least == approx(api.evaluate(model, table, fn_cost=miss, fp_cost=alarm)["cost"]["expected"])

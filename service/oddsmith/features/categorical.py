@@ -14,6 +14,7 @@ from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import add
 from oddsmith.errors import TooLarge
 from oddsmith.features.checked_table import CheckedTable
+from oddsmith.features.contacts import is_contact
 from oddsmith.features.kinds import MISSING, CodeProfile, CodeSignal, FeatureProfile, LabelledPart
 from oddsmith.messages import excerpt
 from oddsmith.schemas.encodings import CategoryEncoding
@@ -99,7 +100,9 @@ class CategoryLearner:
         totals = counts.sum(axis=0)
         # Rounded, so that levels tie whatever order their weights were added in.
         order = (-totals).astype(np.float32).argsort(kind="stable")[: np.count_nonzero(totals)]
-        rare = (totals[order] < rare_rows(self.options) - 1e-9) & (len(order) > MANY_LEVELS)
+        rare = totals[order] < rare_rows(self.options) - 1e-9
+        if len(order) <= MANY_LEVELS:  # Among few levels, only a stray address or phone number is pooled.
+            rare[rare] = [is_contact(spellings[level]) for level in order[rare]]
         kept, pooled = order[~rare], order[rare]
         counts = np.column_stack([counts[:, kept], counts[:, pooled].sum(axis=1), missing, [0, 0]])
         if np.count_nonzero(counts.any(axis=0)) < 2:

@@ -36,8 +36,9 @@ def _count(name: str, part: LabelledPart) -> tuple[int, int]:
     texts = found.texts[:: len(found.texts) // SAMPLE + 1].to_pylist()
     numbers = [level_key(each) for each in found.others[:SAMPLE] if isinstance(each, int | float)]
     cells, dialled = [*texts, *numbers], names_a_phone(name)
-    return sum(_is_contact(each[:MAX_LENGTH], dialled) for each in cells), len(cells)
+    return sum(is_contact(each, dialled) for each in cells), len(cells)
 
 
-def _is_contact(cell: str, dialled: bool) -> bool:
+def is_contact(cell: str, dialled: bool = False) -> bool:
+    cell = cell[:MAX_LENGTH]
     return bool(_EMAIL.search(cell) if "@" in cell else _PHONE.search(cell) or (dialled and _DIALLED.search(cell)))

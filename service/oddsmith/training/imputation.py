@@ -6,6 +6,7 @@ unopposed.
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import combinations
 from math import log
 
 import numpy as np
@@ -134,6 +135,7 @@ class _Refinement:
         lookups += [
             each.axes for each in self._terms.lookups if each.cells is None and (each.axes[1:] or each.axes[0].edges)
         ]
+        lookups += [list(pair) for axes in lookups if len(axes) > 2 for pair in combinations(axes, 2)]
         lookups = [axes for axes in lookups if slot_count(axes, None) <= MAX_PROXY_SLOTS]
         slots = Slots(self._terms.encoder, lookups)
         return list(

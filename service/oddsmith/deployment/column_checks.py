@@ -29,7 +29,7 @@ from oddsmith.deployment.evidence import (
     spread_of,
 )
 from oddsmith.deployment.stakes import changes_answers
-from oddsmith.deployment.tie_checks import leak, reversal, swapped_levels
+from oddsmith.deployment.tie_checks import leak, reversal, strangers, swapped_levels
 from oddsmith.deployment.unit_checks import rescaled
 from oddsmith.errors import Fault
 from oddsmith.messages import excerpt
@@ -106,6 +106,8 @@ def _changes(old: Predictor, new: Model, feature: Feature, cells: Cells, returni
     size, tally = old.file.model.row_count - feature.missing, Tally.of(present, codes=feature.kind == "categorical")
     if feature.kind == "categorical":
         yield _replaced(feature, size, tally)
+        if words := strangers(feature, old.file.model, new, tally):
+            yield Finding(words, certain=True)
         flattened = _flattened(present, tally, size, FLATTENED_LEVELS, partial(_share_of_level, feature, size))
         moved = swapped_levels(feature, tally)
     else:

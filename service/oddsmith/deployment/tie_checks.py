@@ -24,6 +24,8 @@ TURNED = 0.12
 """The least correlation, with the classes weighted equally, whose turning round is no matter of weather."""
 LEAK_GAIN, LEAK_FACTOR = 0.15, 2.5
 """A leak adds this much to the share of the outcome that a column explains, and multiplies it by this much."""
+LEANED_ON = 0.1
+"""A feature's importance."""
 MAX_SWAPPED = 30
 """The commonest levels, among which a swap is looked for."""
 
@@ -77,6 +79,28 @@ def leak(before: Feature, after: Feature, *, gaps_only: bool = False) -> str | N
         f"seems to give the outcome away: {'its gaps explain' if gaps_only else 'it explains'} {new:.0%} of it, "
         f"against {old:.0%} before. It may have been changed once the outcome was known"
     )
+
+
+def strangers(feature: Feature, serving: Model, new: Model, tally: Tally) -> str | None:
+    """Many ids, each too rare to be judged alone, that together no longer tell what they told."""
+    bars, tie, size = level_bars(feature), _outcome_tie(feature, serving), serving.row_count - feature.missing
+    if len(bars) <= MAX_SWAPPED or feature.importance < LEANED_ON:
+        return None
+    if all(_outcome_tie(each, new) < SURE / 2 / sqrt(new.row_count) for each in new.features):
+        return None  # It is the outcome that is out of step.
+    old, rate = class_counts(bars), serving.training.metrics.prevalence or 0
+    evidence = tie**2 * old.sum() / len(bars)
+    expected = tie * sqrt(evidence / (1 + evidence) * min(old.sum() / size, 1))
+    if expected < max(OUTCOME_TIE, SURE / sqrt(tally.size)):
+        return None
+    codes = np.minimum(tally.values.astype(int), len(bars))
+    leaning = np.append((old[0] - rate * old.sum(axis=0)) / (old.sum(axis=0) + 1 / tie**2), 0)[codes]
+    leaning -= leaning @ tally.shares
+    hits = tally.counts[0] / tally.counts.sum()
+    spread = sqrt(leaning**2 @ tally.shares * hits.sum() * (1 - hits.sum()))
+    if abs(leaning @ hits) > LEFT * expected * spread:
+        return None
+    return "seems to be spelled anew, or out of step with its rows: its old values no longer tell what they told"
 
 
 def reversal(feature: Feature, tally: Tally) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 from oddsmith.cells import level_key
 from oddsmith.cells.units import CLOCK, CURRENCIES
 from oddsmith.core.arrays import Floats, Ints
+from oddsmith.features.categorical import MANY_LEVELS
 from oddsmith.features.dates import LABELS
 from oddsmith.features.terms import Terms
 from oddsmith.features.text.reader import TextReader
@@ -132,6 +133,8 @@ def _levels(encoding: CategoryEncoding, signal: int, found: _Rows) -> list[Reaso
             return f"{name} is missing"
         if code >= len(levels):
             return f"{name} is {excerpt(cell if isinstance(cell, str) else level_key(cell))}, which is rare or new"
+        if len(levels) > MANY_LEVELS:  # None of so many is typical.
+            return f"{name} is {levels[code]}"
         return f"{name} is {levels[code]}, " + (f"where {levels[0]} is the most common" if code else "the most common")
 
     codes, cells = found.codes[:, signal].tolist(), found.cells(name)

@@ -24,6 +24,8 @@ TURNED = 0.12
 """The least correlation, with the classes weighted equally, whose turning round is no matter of weather."""
 LEAK_GAIN, LEAK_FACTOR = 0.15, 2.5
 """A leak adds this much to the share of the outcome that a column explains, and multiplies it by this much."""
+MANY_IDS = 150
+"""Fewer levels, such as destinations, may share a week's weather."""
 LEANED_ON = 0.1
 """A feature's importance."""
 MAX_SWAPPED = 30
@@ -84,7 +86,7 @@ def leak(before: Feature, after: Feature, *, gaps_only: bool = False) -> str | N
 def strangers(feature: Feature, serving: Model, new: Model, tally: Tally) -> str | None:
     """Many ids, each too rare to be judged alone, that together no longer tell what they told."""
     bars, tie, size = level_bars(feature), _outcome_tie(feature, serving), serving.row_count - feature.missing
-    if len(bars) <= MAX_SWAPPED or feature.importance < LEANED_ON:
+    if len(bars) < MANY_IDS or feature.importance < LEANED_ON:
         return None
     if all(_outcome_tie(each, new) < SURE / 2 / sqrt(new.row_count) for each in new.features):
         return None  # It is the outcome that is out of step.

@@ -212,7 +212,10 @@ def test_a_large_csv_answer_arrives_whole(http, model, expected):
     assert [float(row["probability"]) for row in csv.DictReader(io.StringIO(response.text))] == expected * 40
 
 
-@pytest.mark.parametrize("much", [{"rows": [ROW] * 3000, "explain": 2}, {"rows": [ROW], "keep": ["carrier"] * 5000}])
+NOTES = {f"note_{number}": "x" for number in range(800)}
+
+
+@pytest.mark.parametrize("much", [{"rows": [ROW] * 3000, "explain": 2}, {"rows": [ROW | NOTES], "keep": list(NOTES)}])
 def test_a_small_body_that_is_much_work_leaves_the_event_loop(server, http, model, much):
     with server.client() as other, ThreadPoolExecutor() as callers:
         with paused(server, "scoring"):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from math import ceil, floor, isfinite, log10
+from math import ceil, floor, isfinite
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from oddsmith.core.parts import Parts
 from oddsmith.errors import InvalidOption
 from oddsmith.features import names
 from oddsmith.features.checked_table import CheckedTable
-from oddsmith.features.distribution import Distribution
+from oddsmith.features.distribution import Distribution, round_width
 from oddsmith.features.kinds import count_column
 from oddsmith.features.numeric import NumericLearner
 from oddsmith.messages import excerpt
@@ -85,6 +85,5 @@ def _round_cuts(found: Distribution) -> tuple[float, ...]:
         return ()
     low, high = found.quantiles(np.array([0.02, 0.98])).tolist()
     low, high = (low, high) if low < high else (float(distinct[0]), float(distinct[-1]))
-    power = 10.0 ** floor(log10((high - low) / MAX_BANDS))
-    width = next(step * power for step in (1, 2, 5, 10) if step * power * MAX_BANDS >= high - low)
+    width = round_width(high - low, MAX_BANDS)
     return tuple(float(f"{step * width:.15g}") for step in range(floor(low / width) + 1, ceil(high / width)))

@@ -148,13 +148,18 @@ def _in_order(values: Floats, weights: Floats | None) -> tuple[Floats, Floats | 
     return values[order], weights[order]
 
 
+def round_width(span: float, count: int, slack: float = 1) -> float:
+    """1, 2 or 5 times a power of ten, of which about `count`, and at most `slack` times as many, cover the span."""
+    power = 10.0 ** floor(log10(span / count))
+    return next(step * power for step in (1, 2, 5, 10) if step * power * slack * count >= span)
+
+
 def _histogram(found: ByClass, bulk: tuple[float, float], whole: bool) -> list[Bin]:
     """Bars of one round width across the bulk of the rows. The outer two reach to the extremes."""
     low, high = bulk
     width = 1.0
     if high - low > (1.5 * BARS if whole else 1 / LARGEST):
-        power = 10.0 ** floor(log10((high - low) / BARS))
-        width = next(step * power for step in (1, 2, 5, 10) if step * power * 1.5 * BARS >= high - low)
+        width = round_width(high - low, BARS, slack=1.5)
     steps = range(floor(low / width) + 1, ceil(high / width) + (whole and width == 1)) if low < high else ()
     inner = sorted({float(f"{step * width:.15g}") for step in steps[: 2 * BARS]})
     minimum, maximum = found.extremes

@@ -77,6 +77,12 @@ def test_a_stored_notice_cites_the_line(api):
     assert "flat 12" not in stored(api, model)
 
 
+def test_a_stray_remark_among_a_few_levels_is_not_stored(api):
+    table = customers(lambda n: f"channel {n % 5}")
+    table.loc[3, "reach"] = "ask the buyer in flat 12"
+    assert "flat 12" not in stored(api, api.train(table))
+
+
 def test_a_stray_address_among_a_few_levels_is_not_stored(api):
     table = customers(lambda n: f"channel {n % 5}")
     table.loc[3, "reach"] = "buyer@example.com"

@@ -23,7 +23,7 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions, TrainOptions
 from oddsmith.schemas.scoring import Axis
 
-MANY_LEVELS = 20
+MANY_LEVELS, MANY_ROWS = 20, 100
 RARE, RARE_IF_SHRUNK = 10, 5
 """In a column of over MANY_LEVELS levels, those with fewer rows than this are pooled."""
 MAX_MERGED = 200_000
@@ -101,8 +101,8 @@ class CategoryLearner:
         # Rounded, so that levels tie whatever order their weights were added in.
         order = (-totals).astype(np.float32).argsort(kind="stable")[: np.count_nonzero(totals)]
         rare = totals[order] < rare_rows(self.options) - 1e-9
-        if len(order) <= MANY_LEVELS:  # Among few levels, only a stray address or phone number is pooled.
-            rare[rare] = [is_contact(spellings[level]) for level in order[rare]]
+        if len(order) <= MANY_LEVELS:
+            rare[rare] = [_is_stray(spellings[level], totals[level], totals.sum()) for level in order[rare]]
         kept, pooled = order[~rare], order[rare]
         counts = np.column_stack([counts[:, kept], counts[:, pooled].sum(axis=1), missing, [0, 0]])
         if np.count_nonzero(counts.any(axis=0)) < 2:
@@ -142,6 +142,11 @@ class CategoryLearner:
             f"The {pooled:,} with fewer than {rare_rows(self.options)} rows share one effect, shown as {POOLED}."
         )
         return Notice(code="levels_pooled", message=message, column=self.name, count=pooled)
+
+
+def _is_stray(spelling: str, rows: float, total: float) -> bool:
+    """Among few levels, only what may point to a person is pooled: a way to reach one, or a remark in a single row."""
+    return is_contact(spelling) or (rows < 2 and total >= MANY_ROWS and len(spelling.split()) >= 3)
 
 
 def level_codes(encoding: CategoryEncoding) -> dict[str, int]:

@@ -16,16 +16,22 @@ SECRETS = ("api_keys", "predict_keys", "key_names", "database")
 
 def main(arguments: Sequence[str] | None = None) -> None:
     flags = vars(_parser().parse_args(arguments))
-    del flags["command"]
+    command, place = flags.pop("command"), flags.pop("place", "")
     try:
         settings = Settings(**flags)
     except ValidationError as error:
         sys.exit("\n".join(f"oddsmith: {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
 
     from oddsmith.api.server import serve  # Late, so that --help answers at once.
+    from oddsmith.store import open_blobs
+    from oddsmith.store.backup import back_up
 
     try:
-        serve(settings)
+        if command == "serve":
+            serve(settings)
+        else:
+            count = back_up(open_blobs(settings.store), open_blobs(place, create=True))
+            print(f"Copied {count:,} models, the aliases and their history. Back up the ledger by its database.")
     except OddsmithError as error:
         sys.exit(f"oddsmith: {error.detail}")
 
@@ -33,7 +39,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="oddsmith", description="Turns a business table into a yes/no predictor.")
     parser.add_argument("--version", action="version", version=version("oddsmith"))
-    serve = parser.add_subparsers(dest="command", required=True).add_parser(
+    commands = parser.add_subparsers(dest="command", required=True)
+    backup = commands.add_parser("backup", help="copy a store, which may be in use", argument_default=argparse.SUPPRESS)
+    backup.add_argument("place", help="a new folder, or s3://bucket/prefix")
+    backup.add_argument("--store", help=Settings.model_fields["store"].description)
+    serve = commands.add_parser(
         "serve",
         help="start the service",
         argument_default=argparse.SUPPRESS,

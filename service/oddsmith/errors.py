@@ -33,6 +33,8 @@ class OddsmithError(Exception):
         self.errors = list(islice(errors, MAX_LISTED))
         self.model: str | None = None
         """In the client: the id of a model that was stored all the same."""
+        self.cause: str | None = None
+        """What another system answered, which is for the log and not for the caller."""
 
     @classmethod
     def about(cls, problem: str, remedy: str = "", **place: Unpack[Place]) -> Self:

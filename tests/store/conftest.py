@@ -16,7 +16,7 @@ def bucket(s3, monkeypatch):
 
 @pytest.fixture
 def folder(tmp_path):
-    return open_blobs(str(tmp_path / "store"))
+    return open_blobs(str(tmp_path / "store"), create=True)
 
 
 @pytest.fixture(params=["folder", "bucket"])

@@ -64,7 +64,7 @@ class Gateway:
             reply = problem_reply(problem_for(error, exchange.id.decode()))
         if reply:
             exchange.status, exchange.code = reply.status, reply.code
-            await reply.send(send, [(b"x-request-id", exchange.id)])
+            await reply.send(send, [(b"x-request-id", exchange.id)], service.scratch)
 
         seconds = perf_counter() - started
         route = "predict" if predicting else getattr(scope.get("route"), "name", None) or "other"

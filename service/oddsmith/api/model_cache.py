@@ -110,7 +110,7 @@ class ModelCache:
             await self.refresh()
         except (Unavailable, NewerFormat) as error:
             if not self._failing:
-                event("store unavailable", logging.WARNING, detail=error.detail, cause=str(error.__cause__)[:500])
+                event("store unavailable", logging.WARNING, detail=error.detail, cause=error.cause)
             self._failing = True
         else:
             if self._failing:

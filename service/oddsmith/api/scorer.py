@@ -5,11 +5,13 @@ from contextlib import ExitStack
 from typing import Any, TypeVar, TypeVarTuple
 
 from oddsmith.api.coalescing import MAX_CELLS, Coalescer
-from oddsmith.api.http.exchange import JSON as JSON_TYPE
-from oddsmith.api.http.exchange import Exchange, Reply, preferred
+from oddsmith.api.http.exchange import Exchange, preferred
 from oddsmith.api.http.multipart import ContentType, content_type
 from oddsmith.api.http.options import from_query, query_pairs, typed
-from oddsmith.api.http.uploads import JSON, MEMORY_BYTES, TABLE_TYPES, AcceptedBody, Upload, Uploads
+from oddsmith.api.http.reply import JSON as JSON_TYPE
+from oddsmith.api.http.reply import Reply
+from oddsmith.api.http.spool import MEMORY_BYTES
+from oddsmith.api.http.uploads import JSON, TABLE_TYPES, AcceptedBody, Upload, Uploads
 from oddsmith.api.inputs import content_of, no_table
 from oddsmith.api.model_cache import CachedModel, ModelCache, ResolvedModel
 from oddsmith.api.pool import tasks
@@ -99,7 +101,8 @@ class Scorer:
     ) -> T:
         """Receives the table, and runs a task on it."""
         typed(kind, query_pairs(exchange.query))  # A misspelt option is refused before the upload.
-        with self._pool.place(), ExitStack() as held:
+        self._pool.check_room()
+        with ExitStack() as held:
             upload = await self._uploads.receive(exchange, AcceptedBody(TABLE_TYPES, "-F file=@orders.csv"), held)
             return await exchange.unless_hung_up(self._pool.run(task, exchange.query, upload, *args))
 
@@ -141,9 +144,8 @@ class Scorer:
             elif at:
                 result.notices.insert(0, NO_LEDGER)
             return result.reply(as_csv)
-        with self._pool.place():
-            task = self._pool.run(tasks.predict, exchange.query, Upload(body, [], ""), task_model(found), as_csv)
-            reply = await exchange.unless_hung_up(task)
+        task = self._pool.run(tasks.predict, exchange.query, Upload(body, [], ""), task_model(found), as_csv)
+        reply = await exchange.unless_hung_up(task)
         self._note_recording(found, reply)
         return reply
 

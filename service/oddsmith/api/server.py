@@ -29,7 +29,7 @@ def serve(settings: Settings) -> None:
             f"On {settings.host} without keys, anyone who can reach this machine could read and delete its models. "
             "Set ODDSMITH_API_KEYS, or pass --allow-no-keys if something else guards it."
         )
-    open_blobs(settings.store)
+    open_blobs(settings.store, create=True)
     if settings.database and not find_spec("psycopg"):
         raise Unavailable("ODDSMITH_DATABASE needs the postgres extra: pip install 'oddsmith[postgres]'.")
     logging.config.dictConfig(log_config(settings.log_level))
@@ -67,9 +67,12 @@ def _listen(settings: Settings) -> socket.socket:
     """Listening before the slow imports makes early callers wait, where they would be refused."""
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except OSError as error:
         raise Unavailable(f"Cannot listen: {error.strerror}. Choose another --host or --port.") from error
+    if sys.platform == "linux":  # Each connection inherits this, and is dropped once its reply goes unread so long.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(1000 * settings.stall_seconds))
+    return listener
 
 
 def _create_app(settings: Settings, scratch: Path) -> ASGIApp:

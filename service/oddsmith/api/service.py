@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
 from oddsmith.api.http.exchange import StallWatch, stop
+from oddsmith.api.http.spool import ScratchSpace
 from oddsmith.api.http.uploads import Uploads
 from oddsmith.api.model_cache import ModelCache
 from oddsmith.api.pool.launcher import Launcher
@@ -47,10 +48,11 @@ class Service:
         self.shelf = Shelf(self.store.models)
         self.metrics = Metrics(metrics_folder)
         self.stalls = StallWatch(settings.stall_seconds)
-        self.uploads = Uploads(uploads_folder, limits)
+        self.scratch = ScratchSpace(uploads_folder, max(settings.max_scratch_bytes, settings.max_file_bytes))
+        self.uploads = Uploads(self.scratch, limits)
         # Two pools, so that a batch of predictions never waits for a training.
-        self.training_pool = Pool("training", settings.training_processes, settings, launcher)
-        self.scoring_pool = Pool("scoring", settings.scoring_processes, settings, launcher)
+        self.training_pool = Pool("training", settings, launcher)
+        self.scoring_pool = Pool("scoring", settings, launcher)
         self.trainer = Trainer(
             self.store, self.model_cache, self.training_pool, self.scoring_pool, self.uploads, self.ledger, settings
         )

@@ -3,12 +3,13 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, ValidationInfo, field_validator
+from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 from pydantic import NonNegativeInt as Count
 from pydantic import PositiveFloat as Seconds
 from pydantic import PositiveInt as Size
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from oddsmith.api.container import container
 from oddsmith.schemas.limits import MIB, Limits
 
 
@@ -68,10 +69,16 @@ class Settings(BaseSettings, Limits):
     model_cache_bytes: Size = 512 * MIB
     """What a worker may spend on keeping models ready."""
     scratch: str | None = None
-    """The folder for large uploads. The default is the system's temporary folder."""
+    """The folder for large uploads and replies. The default is the system's temporary folder."""
+    max_scratch_bytes: Size = 16_384 * MIB
+    """What a worker may hold there at once. It is never less than one largest file."""
+    max_training_seconds: Seconds = 3600
+    """How long a training may run."""
+    max_scoring_seconds: Seconds = 900
+    """How long any other request may run."""
 
     stall_seconds: Seconds = 30
-    """How long an upload may take over 16 KiB."""
+    """How long an upload may take over 16 KiB, and a reply may go unread."""
     idle_seconds: Size = 75
     """How long a connection may stay silent between requests."""
     shutdown_seconds: Size = 20
@@ -92,6 +99,16 @@ class Settings(BaseSettings, Limits):
     """The address of a Dask scheduler, on which a `source` is trained."""
     dask_part_bytes: Size = 64 * MIB
     """How much of a source a Dask worker takes on at a time, reckoned at 8 bytes a cell."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fit_container(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The defaults that are about memory shrink to fit a container's limit."""
+        if (own := container()) is None:
+            return given
+        workers = max(int(text), 1) if (text := str(given.get("workers"))).isdecimal() else 1
+        shares = {"max_memory_bytes": own.limit * 2 // 3, "model_cache_bytes": own.limit // (8 * workers)}
+        return {name: min(size, cls.model_fields[name].default) for name, size in shares.items()} | given
 
     @field_validator("*", mode="before")
     @classmethod

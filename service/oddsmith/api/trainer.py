@@ -7,9 +7,10 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from oddsmith.api.brief import brief_json
-from oddsmith.api.http.exchange import Exchange, Reply, created, stop
+from oddsmith.api.http.exchange import Exchange, stop
 from oddsmith.api.http.options import query_pairs, typed
 from oddsmith.api.http.problems import interrupted, problem_for, problem_from, problem_reply
+from oddsmith.api.http.reply import Reply, created
 from oddsmith.api.http.uploads import TABLE_TYPES, AcceptedBody, Upload, Uploads
 from oddsmith.api.model_cache import ModelCache
 from oddsmith.api.planning import TrainingPlan, plan_training
@@ -101,9 +102,10 @@ class Trainer:
         key, sent = _idempotency_key(exchange), new_id()
         as_job = "respond-async" in re.split(r"[\s,;]+", exchange.header(b"prefer").lower())
         typed(TrainOptions, query_pairs(exchange.query))  # A misspelt option is refused before the upload.
+        self._pool.check_room()
         with ExitStack() as held:
-            held.enter_context(self._pool.place())
             upload = await self._uploads.receive(exchange, ACCEPTS, held, digest=key is not None)
+            held.enter_context(self._pool.place())
             plan = await self._plan(exchange, upload)
             record = None
             if key or as_job:
@@ -171,7 +173,9 @@ class Trainer:
 
     async def _fit(self, attempt: _Attempt) -> tasks.TrainedReply:
         work = asyncio.create_task(
-            self._pool.run(tasks.train, attempt.plan, attempt.upload, attempt.model_id, on_progress=attempt.report)
+            self._pool.run_in_place(
+                tasks.train, attempt.plan, attempt.upload, attempt.model_id, on_progress=attempt.report
+            )
         )
         try:
             while not (await asyncio.wait([work], timeout=BEAT_SECONDS))[0]:

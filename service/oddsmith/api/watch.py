@@ -1,6 +1,5 @@
 """Looks after the ledger in the background: rolls up its days, keeps the alert gauges current, and forgets the old."""
 
-import asyncio
 from contextlib import suppress
 from math import inf
 from time import monotonic
@@ -12,9 +11,7 @@ from oddsmith.api.telemetry.metrics import Series
 from oddsmith.errors import OddsmithError
 
 ROUND_SECONDS = 60
-MAX_SECONDS = 600
-"""A silent database must not keep a process for ever. What a round has rolled up is kept."""
-REST = 10
+REST, MAX_REST_SECONDS = 10, 600
 """After a round it rests at least so many times as long as that took."""
 
 
@@ -33,7 +30,7 @@ class Watch:
             self.gauges = {}
         elif started >= max(self._due, self._rested):
             self._due = started + ROUND_SECONDS
-            with suppress(OddsmithError, TimeoutError), self._pool.place():  # The recorder reports such a database.
-                found = await asyncio.wait_for(self._pool.run(ledger_tasks.look_after, aliases), MAX_SECONDS)
+            with suppress(OddsmithError):  # The recorder reports such a database. What has been rolled up is kept.
+                found = await self._pool.run(ledger_tasks.look_after, aliases)
                 self.gauges = {("alerts", *labels): value for labels, value in found.items()}
-            self._rested = monotonic() + min(REST * (monotonic() - started), MAX_SECONDS)
+            self._rested = monotonic() + min(REST * (monotonic() - started), MAX_REST_SECONDS)

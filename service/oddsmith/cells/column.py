@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -199,8 +200,13 @@ def _distinct_of_list(cells: list[Any]) -> Distinct:
     )
 
 
+@lru_cache(maxsize=8)
+def _keys_of(missing: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(level_key, missing))
+
+
 def _blanked(column: Column, missing: tuple[str, ...]) -> Column | None:
-    keys = set(map(level_key, missing))
+    keys = _keys_of(missing)
     if len(column) > FEW and (numbers := column.derive(floats)) is not None:  # a quick look spares most columns
         markers = [float(key) for key in keys if key.isascii() and (key.isdigit() or is_number_key(key))]
         if not np.isin(numbers, markers).any():

@@ -93,7 +93,6 @@ def _marked(numbers: Any, unit: str | None, markers: Markers) -> np.ndarray:
 
 
 def _in_periods(seconds: Any, markers: Markers) -> np.ndarray:
-    hits = np.zeros(np.shape(seconds), np.bool_)
-    for start, end in markers.periods:
-        hits |= (seconds >= start) & (seconds < end)
-    return hits
+    """A moment is in a period if more of them have begun than ended."""
+    starts, ends = np.sort(np.reshape(markers.periods, (-1, 2)), axis=0).T
+    return np.asarray(starts.searchsorted(seconds, "right") > ends.searchsorted(seconds, "right"))

@@ -33,6 +33,8 @@ Homes = dict[Any, list[str]]
 CONNECT_SECONDS = 4
 WORKERLESS_SECONDS = 30
 """How long a pass waits for a worker to come back once all are gone."""
+ATTEMPTS = 3
+"""A pass starts again when a worker dies. The scheduler cannot count these deaths, as each pass has new tasks."""
 FAN_IN = 16
 """Results are joined in a fixed tree, so that a sum's last bits do not depend on which worker held what."""
 KEPT_SHARE = 0.4
@@ -57,10 +59,7 @@ def on_cluster(scheduler: str, tables: Sequence[Table]) -> Iterator[Parts[Table]
         homes = [[turns[at % len(turns)]] for at in range(len(tables))]
         yield DaskParts(client, [Bundle([table], first_row=table.first_row) for table in tables], homes)
     except KilledWorker as error:
-        raise ProcessDied(
-            "Several of the cluster's workers died on one part of the source, most likely for want of memory. "
-            "Write smaller row groups, lower ODDSMITH_DASK_PART_BYTES, or give the workers more memory."
-        ) from error
+        raise _workers_died() from error
     except ImportError as error:
         raise _other_version() from error
     except RuntimeError as error:
@@ -77,6 +76,13 @@ def _close(client: Client | None) -> None:
     if client is not None:
         with suppress(OSError):
             client.close(timeout=CONNECT_SECONDS)
+
+
+def _workers_died() -> ProcessDied:
+    return ProcessDied(
+        "Several of the cluster's workers died on one part of the source, most likely for want of memory. "
+        "Write smaller row groups, lower ODDSMITH_DASK_PART_BYTES, or give the workers more memory."
+    )
 
 
 def _other_version() -> Unavailable:
@@ -106,8 +112,11 @@ class DaskParts(Parts[Part]):
         return DaskParts(self.client, self._submit(graph, homes, list(homes), pinned=()), list(homes.values()))
 
     def total(self, job: Callable[[Part], Result]) -> Result:
-        while (outcome := self._attempt(job)) is None:
-            pass
+        for _ in range(ATTEMPTS):
+            if (outcome := self._attempt(job)) is not None:
+                break
+        else:
+            raise _workers_died()
         if outcome.error:
             raise outcome.error
         result: Result = outcome.items[0]

@@ -40,10 +40,10 @@ class Store:
         return page.model_copy(update={"models": models})
 
 
-def open_blobs(location: str) -> Blobs:
-    """`location` is a folder or `s3://bucket/prefix`."""
+def open_blobs(location: str, create: bool = False) -> Blobs:
+    """`location` is a folder, which only `create` makes, or `s3://bucket/prefix`."""
     if "://" not in location:
-        return Folder(Path(location))
+        return Folder(Path(location), create)
     if not location.startswith("s3://"):
         raise Unavailable("The store must be a folder or s3://bucket/prefix.")
     try:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -77,6 +77,19 @@ class AliasFile(BaseModel, extra="allow"):
     deleted: dict[str, float] = Field(default_factory=dict)
     """When each recently deleted model went."""
     last: Entry | None = None
+
+    @classmethod
+    def parse(cls, blob: Blob | None) -> Self:
+        try:
+            document = migrations.upgraded(blob.content, migrations.ALIASES, f"The store's {KEY}") if blob else b"{}"
+            file = cls.model_validate_json(document)
+        except ValueError as error:
+            raise errors.Unavailable(
+                f"The store's {KEY} is damaged. Restore it from a backup, or remove it and set the aliases again."
+            ) from error
+        since = time.time() - DELETION_SECONDS
+        file.deleted = {model_id: when for model_id, when in file.deleted.items() if when > since}
+        return file
 
     def record(
         self,
@@ -155,7 +168,7 @@ class Aliases:
     def read(self) -> AliasFile:
         """With the fields that an earlier release has dropped. They are looked for once in each version of the file."""
         blob = self._blobs.read(KEY)
-        file, (seen, aliases) = _parse(blob), self._restored
+        file, (seen, aliases) = AliasFile.parse(blob), self._restored
         if blob != seen:
             aliases = {name: alias for name in list(file.aliases) if (alias := self._current(file, name))}
             self._restored = blob, aliases
@@ -304,7 +317,7 @@ class Aliases:
     def _change(self, change: Callable[[AliasFile], None]) -> AliasFile:
         while True:
             blob = self._blobs.read(KEY)
-            file = _parse(blob)
+            file = AliasFile.parse(blob)
             earlier = file.last
             change(file)
             recorded = None if file.last is earlier else file.last
@@ -327,16 +340,3 @@ def _updated(name: str, current: StoredAlias | None, update: AliasUpdate, model_
     if alias.model != model_id:
         changes |= {"model": model_id, "previous": alias.model}
     return alias.model_copy(update=changes)
-
-
-def _parse(blob: Blob | None) -> AliasFile:
-    try:
-        document = migrations.upgraded(blob.content, migrations.ALIASES, f"The store's {KEY}") if blob else b"{}"
-        file = AliasFile.model_validate_json(document)
-    except ValueError as error:
-        raise errors.Unavailable(
-            f"The store's {KEY} is damaged. Restore it from a backup, or remove it and set the aliases again."
-        ) from error
-    since = time.time() - DELETION_SECONDS
-    file.deleted = {model_id: when for model_id, when in file.deleted.items() if when > since}
-    return file

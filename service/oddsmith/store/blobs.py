@@ -24,7 +24,8 @@ class Blobs(Protocol):
 
     def delete(self, key: str) -> None: ...
 
-    def names(self, folder: str) -> list[str]: ...
+    def names(self, folder: str) -> list[str]:
+        """The keys under it, at any depth, without the folder's name."""
 
     def expire(self, folder: str, before: float) -> None:
         """Deletes what was last written before this Unix time."""

@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
+from obstore.exceptions import (
+    AlreadyExistsError,
+    BaseError,
+    PermissionDeniedError,
+    PreconditionError,
+    UnauthenticatedError,
+)
 from obstore.store import S3Store
 
 from oddsmith.errors import Unavailable
@@ -16,6 +22,11 @@ WRITE_MARK, ATTEMPTS = "oddsmith-write", 5
 READ_SECONDS = 10
 WRITE_SECONDS = 60
 """Longer, since some servers make the loser of two racing writes wait half a minute."""
+UNREACHABLE = "The store's bucket cannot be reached. Cached models still predict; try other calls again shortly."
+REFUSED = (
+    "The store's bucket refuses the service. Its keys need s3:GetObject, s3:PutObject, s3:DeleteObject and "
+    "s3:ListBucket: without the last, S3 answers 403 for a file that does not exist yet."
+)
 
 
 @contextmanager
@@ -23,10 +34,10 @@ def _bucket_errors() -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
-        raise Unavailable(
-            "The store's bucket cannot be reached, or refuses the service. Cached models still predict; "
-            "try other calls again shortly."
-        ) from error
+        refused = isinstance(error, PermissionDeniedError | UnauthenticatedError)
+        outage = Unavailable(REFUSED if refused else UNREACHABLE)
+        outage.cause = str(error)[:500]
+        raise outage from error
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from pathlib import Path
 from oddsmith.errors import DiskFull, Unavailable
 from oddsmith.store.blobs import Blob
 
+LOCK = ".lock"
 PARTIAL = ".partial"
 """Files being written. A crash leaves one here, where nothing reads it."""
 PARTIAL_SECONDS = 3600
@@ -33,10 +34,13 @@ def disk_errors(place: str) -> Iterator[None]:
 class Folder:
     readers = 1
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, create: bool = False) -> None:
         self._root = root.absolute()
-        with disk_errors("the store"):
-            self._root.mkdir(parents=True, exist_ok=True)
+        if create:
+            with disk_errors("the store"):
+                self._root.mkdir(parents=True, exist_ok=True)
+                if not self._is_there():
+                    (self._root / LOCK).touch()
 
     def read(self, key: str) -> Blob | None:
         content = self.read_start(key, -1)
@@ -49,11 +53,13 @@ class Folder:
             open(self._root / key, "rb") as file,
         ):
             return file.read(size)
+        self._check_there()
         return None
 
     def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
         path = self._root / key
         partial = self._root / PARTIAL / secrets.token_hex(16)
+        self._check_there()
         with disk_errors("the store"):
             self._make_folder(partial.parent)
             self._make_folder(path.parent)
@@ -78,9 +84,13 @@ class Folder:
             _sync(path.parent)
 
     def names(self, folder: str) -> list[str]:
-        with disk_errors("the store"), suppress(FileNotFoundError):
-            return os.listdir(self._root / folder)
-        return []
+        names: list[str] = []
+        with disk_errors("the store"), suppress(FileNotFoundError), os.scandir(self._root / folder) as entries:
+            for entry in entries:
+                inner = self.names(f"{folder}/{entry.name}") if entry.is_dir() else None
+                names += [entry.name] if inner is None else [f"{entry.name}/{name}" for name in inner]
+        self._check_there()
+        return names
 
     def expire(self, folder: str, before: float) -> None:
         for place, limit in ((folder, before), (PARTIAL, time.time() - PARTIAL_SECONDS)):
@@ -89,6 +99,18 @@ class Folder:
                 with disk_errors("the store"), suppress(FileNotFoundError):
                     if path.stat().st_mtime < limit:
                         path.unlink()
+
+    def _is_there(self) -> bool:
+        """A store is never empty, as the folder under a volume that has been unmounted is."""
+        with disk_errors("the store"), suppress(FileNotFoundError), os.scandir(self._root) as entries:
+            return any(entries)
+        return False
+
+    def _check_there(self) -> None:
+        if not self._is_there():
+            raise Unavailable(
+                "The store's folder has vanished. Cached models still predict; other calls will once it is back."
+            )
 
     def _make_folder(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -100,7 +122,7 @@ class Folder:
     @contextmanager
     def _lock(self) -> Iterator[None]:
         """Held from comparing to renaming. The system releases it if its holder dies."""
-        with (self._root / ".lock").open("ab") as file:
+        with (self._root / LOCK).open("ab") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 

@@ -1,7 +1,8 @@
 """Jobs, and idempotency keys: a request with a key is a job whose id is derived from that key.
 
 A job's owner holds it on a lease, which it renews while it works. Whoever reads a job whose lease has run out marks it
-as failed, so none runs for ever, whatever became of its owner.
+as failed, so none runs for ever, whatever became of its owner. Clocks step and disagree, so the reader first watches
+for a renewal.
 """
 
 import time
@@ -16,6 +17,8 @@ from oddsmith.schemas.service import Job, Problem
 from oddsmith.store import migrations
 from oddsmith.store.blobs import Blob, Blobs
 from oddsmith.store.ids import id_from, is_id, new_id
+
+WATCHES = 20
 
 
 class JobRecord(BaseModel, frozen=True, extra="allow"):
@@ -85,7 +88,7 @@ class Jobs:
             if stored is None or stored.owner != mine.owner or not stored.active:
                 return stored
             record = stored.changed(retryable, **fields)
-            unchanged = record.job == stored.job and record.renewed - stored.renewed < self.lease_seconds / 5
+            unchanged = record.job == stored.job and abs(record.renewed - stored.renewed) < self.lease_seconds / 5
             if unchanged or self._write(record, blob):
                 return record
 
@@ -102,13 +105,23 @@ class Jobs:
         while True:
             blob = self._blobs.read(_key(job_id))
             record = _parse(blob)
-            if record is None or not record.active or time.time() - record.renewed < self.lease_seconds:
+            if record is None or not record.active or abs(time.time() - record.renewed) < self.lease_seconds:
                 return blob, record
+            if (later := self._next_version(job_id, blob)) != blob:
+                return later, _parse(later)
             failed = record.changed(status="failed", error=cut_off, retryable=True)
             try:
                 self._write(failed, blob)
             except DiskFull:
                 return blob, failed
+
+    def _next_version(self, job_id: str, blob: Blob | None) -> Blob | None:
+        """The same, if it stays so for longer than two renewals take."""
+        for _ in range(WATCHES):
+            time.sleep(self.lease_seconds / 2 / WATCHES)
+            if (later := self._blobs.read(_key(job_id))) != blob:
+                return later
+        return blob
 
     def _write(self, record: JobRecord, replacing: Blob | None) -> bool:
         return self._blobs.write(_key(record.job.id), record.model_dump_json().encode(), replacing)

@@ -1,17 +1,16 @@
 """Named columns, whatever they were read from."""
 
-import difflib
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from oddsmith.cells import Column, Mark, fold
+from oddsmith.cells import Column, Mark
 from oddsmith.errors import MAX_LISTED, Fault, MissingColumn, UnreadableTable
 from oddsmith.messages import excerpt
 from oddsmith.schemas.notices import Notice
+from oddsmith.tables.names import Lookalikes, name_key
 
 MAX_NESTING = 8
 """How many keys deep an object in a row is opened into columns."""
@@ -25,12 +24,6 @@ ONE_COLUMN = Fault(
 
 _NAMES_LISTED = 30
 _MANY_ROWS = 50_000
-_MAX_COMPARED_LENGTH = 100
-
-
-def name_key(name: str) -> str:
-    """The key by which names match: without regard to letter case, spacing or Unicode form."""
-    return " ".join(fold(name).split())
 
 
 def unnamed(position: int) -> str:
@@ -76,6 +69,7 @@ class Table:
     """Kept only for predict, where the model can tell whether they are data."""
     after_skips: Sequence[int] = ()
     """The rows that have skipped lines between themselves and the row before."""
+    _lookalikes: tuple[tuple[str, ...], Lookalikes] | None = None
 
     def __init__(
         self,
@@ -138,18 +132,11 @@ class Table:
 
     def nearest(self, name: str, besides: Iterable[str] = ()) -> str | None:
         """A name sent that looks like a misspelling of this one."""
-        taken = set(map(name_key, besides))
-        sent = {_letters(own): own for own in reversed(self.names) if name_key(own) not in taken}
-        letters = _letters(name)
-        close = difflib.get_close_matches(letters, sent, n=1, cutoff=0.75)
-        # Such as "weight" for "weight_kg", or two letters swapped in a short name.
-        close = close or [
-            own
-            for own in sent
-            if sorted(own) == sorted(letters)
-            or (min(len(own), len(letters)) >= 4 and (letters.startswith(own) or own.startswith(letters)))
-        ]
-        return sent[close[0]] if close else None
+        besides = tuple(besides)
+        if self._lookalikes is None or self._lookalikes[0] != besides:
+            taken = set(map(name_key, besides))
+            self._lookalikes = besides, Lookalikes([own for own in self.names if name_key(own) not in taken])
+        return self._lookalikes[1].nearest(name)
 
     def line(self, row: int) -> int | None:
         """The row's line in the file, from 1."""
@@ -161,8 +148,3 @@ class Table:
             self._columns.pop(self.find(name) or name, None)
         if self.row_count > _MANY_ROWS:
             pa.default_memory_pool().release_unused()
-
-
-def _letters(name: str) -> str:
-    key = name_key(name)[:_MAX_COMPARED_LENGTH]
-    return re.sub(r"[\W_]", "", key) or key

@@ -1,57 +1,24 @@
-"""A request and its reply, as plain objects over ASGI. Every route reads its body through these."""
+"""A request, as a plain object over ASGI. Every route reads its body through it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Coroutine
 from functools import lru_cache
 from time import monotonic
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Message, Receive, Scope
 
 from oddsmith.errors import BadRequest, TooLarge, UploadStalled
 
 T = TypeVar("T")
-Header = tuple[bytes, bytes]
 
-JSON = b"application/json"
 PROGRESS_BYTES = 16 * 1024
 """An upload counts as moving each time this much has arrived, so that a trickle stalls too."""
-SLICE_BYTES = 1 << 20
 
 
 class HungUp(BadRequest):
     def __init__(self) -> None:
         super().__init__("The caller closed the connection before the answer was ready.")
-
-
-@dataclass(slots=True)
-class Reply:
-    content: bytes
-    status: int = 200
-    media_type: bytes = JSON
-    headers: Sequence[Header] = ()
-    code: str | None = None
-    """An error's code, for the log."""
-
-    @classmethod
-    def of(cls, value: BaseModel, status: int = 200, headers: Sequence[Header] = ()) -> "Reply":
-        return cls(value.model_dump_json().encode(), status, JSON, headers)
-
-    async def send(self, send: Send, headers: list[Header]) -> None:
-        content = self.content
-        if self.status != 204:
-            headers += ((b"content-type", self.media_type), (b"content-length", b"%d" % len(content)))
-        if self.headers:
-            headers += self.headers
-        await send({"type": "http.response.start", "status": self.status, "headers": headers})
-        start = 0
-        while len(content) - start > SLICE_BYTES:  # Other requests get their turn between slices.
-            await send({"type": "http.response.body", "body": content[start : start + SLICE_BYTES], "more_body": True})
-            await asyncio.sleep(0)
-            start += SLICE_BYTES
-        await send({"type": "http.response.body", "body": content[start:]})
 
 
 @lru_cache(maxsize=64)
@@ -67,15 +34,6 @@ def preferred(accept: bytes, offered: tuple[str, ...]) -> str:
         if media_type in offered and quality > best_quality:
             best, best_quality = media_type, quality
     return best
-
-
-def model_header(*model_ids: str) -> Header:
-    """Names the models that a reply used."""
-    return b"oddsmith-model", ", ".join(model_ids).encode()
-
-
-def created(model_id: str, content: bytes) -> Reply:
-    return Reply(content, 201, headers=[(b"location", f"/models/{model_id}".encode()), model_header(model_id)])
 
 
 class StallWatch:

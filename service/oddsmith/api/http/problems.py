@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from http import HTTPStatus
 
 from oddsmith import errors
-from oddsmith.api.http.exchange import Header, Reply, model_header
+from oddsmith.api.http.reply import Header, Reply, model_header
 from oddsmith.api.telemetry.logs import event
 from oddsmith.schemas.base import ErrorItem
 from oddsmith.schemas.service import Problem
@@ -76,6 +76,8 @@ def problem_for(error: BaseException, request_id: str | None, model: str | None 
     elif not isinstance(error, errors.OddsmithError):
         event("fault", logging.ERROR, error, request_id=request_id)
         error = errors.OddsmithError("The service met a fault of its own. Its log has it, under this request's id.")
+    elif error.cause:
+        event("store error", logging.WARNING, request_id=request_id, detail=error.detail, cause=error.cause)
     return problem_from(error, request_id, model)
 
 

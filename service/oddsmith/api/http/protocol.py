@@ -11,6 +11,24 @@ from oddsmith.errors import BadRequest
 HEAD_BYTES = 64 * 1024
 
 
+class _Lingering:
+    """A transport whose closing waits for the rest of the request's body.
+
+    A client that sends its whole body before it reads would otherwise meet a reset, and never see an early refusal.
+    """
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self.write, self.is_closing = transport, transport.write, transport.is_closing
+        self.in_body = self.closed = False
+
+    def close(self) -> None:
+        self.closed = True
+        if self.in_body and not self.is_closing():
+            self._transport.write_eof()
+        else:
+            self._transport.close()
+
+
 class LimitedProtocol(HttpToolsProtocol):
     """Closes a connection that falls silent outside a request's body, or whose request line and headers never end.
 
@@ -23,13 +41,15 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._lingering = _Lingering(transport)
         self._close_when_idle()
 
     def data_received(self, data: bytes) -> None:
         self._feed(data)
         if self.scope is not None and "method" in self.scope:  # The head is complete.
             self._head_bytes = 0
-            self._unset_keepalive_if_required()
+            if not (self._lingering.in_body and self.cycle.response_complete):  # The rest of a refused body, once.
+                self._unset_keepalive_if_required()
         else:
             if not self._head_bytes:  # A head gets the idle time once, however slowly it drips.
                 self._unset_keepalive_if_required()
@@ -56,6 +76,7 @@ class LimitedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade() or (method := self.parser.get_method()) == b"CONNECT":
             super().on_headers_complete()
+            self._lingering.in_body, self.cycle.transport = True, self._lingering  # type: ignore[assignment]
             return
         lines = [b"%s %s HTTP/%s" % (method, self.url, self.parser.get_http_version().encode())]
         lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
@@ -63,7 +84,15 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         if self._plain_head is None:
+            self._lingering.in_body = False
+            if self._lingering.closed:
+                self.transport.close()
             super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        if self._lingering.closed:
+            self.pipeline.clear()
+        super().on_response_complete()
 
     def send_400_response(self, msg: str) -> None:
         self._refuse("The request is not valid HTTP. Are there spaces or other unencoded characters in the URL?")

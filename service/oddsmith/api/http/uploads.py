@@ -1,31 +1,25 @@
 """Receiving a request's body. Limits count bytes as they come; large ones go to disk."""
 
 import asyncio
-import hashlib
-import secrets
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote
 
-from oddsmith.api.http.exchange import Exchange, HungUp
+from oddsmith.api.http.exchange import Exchange
 from oddsmith.api.http.multipart import FORM_BYTES, Form, Gunzip, content_type
+from oddsmith.api.http.spool import MEMORY_BYTES, ScratchSpace, Spool
 from oddsmith.errors import TooLarge, UnsupportedMediaType
 from oddsmith.schemas.limits import Limits
-from oddsmith.store.folder import disk_errors
 from oddsmith.tables import MEDIA_TYPES, Body
 
 JSON = "application/json"
 FORM = "multipart/form-data"
 TABLE_TYPES = MEDIA_TYPES | {JSON, FORM}
 
-MEMORY_BYTES = 256 * 1024
-"""A body larger than this is kept on disk."""
 CHUNKS_PER_WRITE = 8
 """Handing each chunk to a thread on its own would take longer than writing it."""
 
@@ -61,11 +55,9 @@ def unsupported(exchange: Exchange, accepts: AcceptedBody) -> UnsupportedMediaTy
 
 
 class Uploads:
-    def __init__(self, folder: Path, limits: Limits) -> None:
-        self._folder = folder
+    def __init__(self, space: ScratchSpace, limits: Limits) -> None:
+        self._space = space
         self._limits = limits
-        # Not the loop's own threads, which may all be waiting for a bucket that has gone silent.
-        self._threads = ThreadPoolExecutor(4, "upload")
 
     async def receive(self, exchange: Exchange, accepts: AcceptedBody, held: ExitStack, digest: bool = False) -> Upload:
         """Reads the body. Its file, if it needs one, lasts until `held` closes."""
@@ -79,8 +71,8 @@ class Uploads:
 
         is_json = declared.media_type == JSON and not accepts.json_is_file
         check_size = partial(_check_size, self._limits, "max_json_bytes" if is_json else "max_file_bytes")
-        spool = _Spool(self._folder, check_size, digest)
-        held.callback(self._threads.submit, spool.remove)  # Freeing a large file takes a while.
+        spool = Spool(self._space, check_size, digest)
+        held.callback(spool.remove)
         file = Gunzip(spool.write, optional=True)
         form = Form(declared.boundary, file.write) if declared.media_type == FORM else None
         wrapping = FORM_BYTES if form else 0
@@ -88,7 +80,7 @@ class Uploads:
 
         write = form.write if form else spool.write
         gunzip = Gunzip(write) if gzipped else None
-        writer = _Writer(gunzip.write if gunzip else write, self._threads)
+        writer = _Writer(gunzip.write if gunzip else write, self._space.threads)
         arrived = 0
         async for chunk in exchange.chunks():
             arrived += len(chunk)
@@ -157,51 +149,3 @@ def _check_size(limits: Limits, name: str, size: int) -> None:
             f"The body, once unpacked, is over the limit of {getattr(limits, name):,} bytes. "
             f"{remedy}, or have the operator raise ODDSMITH_{name.upper()}."
         )
-
-
-class _Spool:
-    """Bytes kept in memory while they are few, and then in a file."""
-
-    def __init__(self, folder: Path, check_size: Callable[[int], None], digest: bool) -> None:
-        self._folder = folder
-        self._check_size = check_size
-        self._hash = hashlib.sha256() if digest else None
-        self._size = 0
-        self._chunks: list[bytes] = []
-        self._file: BinaryIO | None = None
-        self._removed = False
-        self._lock = threading.Lock()  # A request can be cancelled while a thread is still writing for it.
-
-    def write(self, chunk: bytes) -> None:
-        self._size += len(chunk)
-        self._check_size(self._size)
-        if self._hash:
-            self._hash.update(chunk)
-        self._chunks.append(chunk)
-        if self._size > MEMORY_BYTES:
-            with self._lock, disk_errors("uploads"):
-                if self._removed:
-                    raise HungUp
-                if self._file is None:
-                    self._folder.mkdir(0o700, parents=True, exist_ok=True)  # A cleaner of old files may have been by.
-                    self._file = (self._folder / secrets.token_hex(16)).open("xb")
-                self._file.writelines(self._chunks)
-            self._chunks.clear()
-
-    def content(self) -> bytes | Path:
-        if self._file is None:
-            return b"".join(self._chunks)
-        with disk_errors("uploads"):
-            self._file.close()
-        return Path(self._file.name)
-
-    def digest(self) -> str:
-        return self._hash.hexdigest() if self._hash else ""
-
-    def remove(self) -> None:
-        with self._lock:
-            self._removed = True
-        if self._file:
-            Path(self._file.name).unlink(missing_ok=True)
-            with suppress(OSError):  # On a full disk, closing fails to write what is left.
-                self._file.close()

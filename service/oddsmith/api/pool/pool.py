@@ -9,10 +9,11 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar, TypeVarTuple, cast
+from typing import Any, Literal, TypeVar, TypeVarTuple, cast
 
 import psutil
 
+from oddsmith.api.container import container
 from oddsmith.api.http.exchange import stop
 from oddsmith.api.pool.launcher import Launcher
 from oddsmith.api.pool.process import LENGTH, Failure, Progress, Success, frame
@@ -35,8 +36,10 @@ class _Process:
         self._budget = settings.max_memory_bytes
         self._socket = launcher.launch()
         self._child: psutil.Process | None = None
-        self._idle_bytes = 0
-        self._over_budget = False
+        self._idle_bytes = self._last_bytes = 0
+        self._killed = False
+        self._container = container()
+        self._processes = settings.workers * (settings.training_processes + settings.scoring_processes)
         self._ready = asyncio.create_task(self._start(pool, settings))
 
     async def _start(self, pool: str, settings: Settings) -> None:
@@ -57,13 +60,13 @@ class _Process:
                 on_progress(message.share)
             return cast(Success | Failure, message)
         except ConnectionError:
-            if self._over_budget:
+            if self._last_bytes > self._budget:
                 raise TooLarge(
                     f"The request needs more memory than the limit of {self._budget:,} bytes. "
                     "Send fewer rows or columns, or have the operator raise ODDSMITH_MAX_MEMORY_BYTES."
                 ) from None
             raise ProcessDied(
-                "The process that was working on this request died, most likely because the machine ran out of memory. "
+                "The process that was working on this request died, most likely because memory ran out. "
                 "No other request was affected. Try again, if need be with fewer rows or columns."
             ) from None
         finally:
@@ -77,7 +80,7 @@ class _Process:
             alive = bool(self._socket.recv(1, socket.MSG_PEEK))
         except OSError as error:
             alive = isinstance(error, BlockingIOError)
-        return alive and not self._over_budget and self._used_bytes() < self._budget / 4
+        return alive and not self._killed and self._used_bytes() < self._budget / 4
 
     async def close(self) -> None:
         self._kill()
@@ -85,15 +88,17 @@ class _Process:
         self._socket.close()  # A process that has not yet said who it is exits on seeing this.
 
     def _kill(self) -> None:
+        self._killed = True
         if self._child:
             with suppress(psutil.NoSuchProcess):
                 self._child.kill()
 
     async def _watch_memory(self) -> None:
-        while not self._over_budget:
+        while not self._killed:
             await asyncio.sleep(MEMORY_CHECK_SECONDS)
-            self._over_budget = self._used_bytes() > self._budget
-        self._kill()
+            self._last_bytes = used = self._used_bytes()
+            if used > self._budget or (self._container and self._container.must_shed(used, self._processes)):
+                self._kill()
 
     def _used_bytes(self) -> int:
         """How far its resident memory has grown. Mapped files, which the system can drop, do not count."""
@@ -125,8 +130,10 @@ class _Process:
 class Pool:
     """One process is kept warm, and others start when they are needed."""
 
-    def __init__(self, name: str, size: int, settings: Settings, launcher: Launcher) -> None:
+    def __init__(self, name: Literal["training", "scoring"], settings: Settings, launcher: Launcher) -> None:
+        size: int = getattr(settings, f"{name}_processes")
         self.name = name
+        self._seconds: float = getattr(settings, f"max_{name}_seconds")
         self.places = 0
         self.running = 0
         self._capacity = size + settings.max_queue
@@ -135,27 +142,41 @@ class Pool:
         self._idle = [self._new_process()]
         self._dying: set[asyncio.Task[None]] = set()
 
-    @contextmanager
-    def place(self) -> Iterator[None]:
-        """Hold one from before an upload until its work is done, so that uploads on disk are bounded too."""
+    def check_room(self) -> None:
+        """Spares a caller an upload that would be turned away. An upload holds no place until it has arrived."""
         if self.places >= self._capacity:
             raise Busy(f"The {self.name} queue is full. Try again in a moment.")
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        self.check_room()
         self.places += 1
         try:
             yield
         finally:
             self.places -= 1
 
-    async def run(
+    async def run(self, task: Callable[[Context, *Args], T], *args: *Args) -> T:
+        """Runs a function of `tasks` in a process, once one is free. Cancelling this kills the process."""
+        with self.place():
+            return await self.run_in_place(task, *args)
+
+    async def run_in_place(
         self, task: Callable[[Context, *Args], T], *args: *Args, on_progress: Callable[[float], None] = _ignore
     ) -> T:
-        """Runs a function of `tasks` in a process, once one is free. Cancelling this kills the process."""
+        """For a caller that holds a `place` already."""
         async with self._turns:
             process = self._take()
             self.running += 1
             outcome = None
             try:
-                outcome = await process.run((task, args), on_progress)
+                async with asyncio.timeout(self._seconds):
+                    outcome = await process.run((task, args), on_progress)
+            except TimeoutError:
+                raise TooLarge(
+                    f"The request was stopped at the limit of {self._seconds:g} seconds. Send fewer rows or columns, "
+                    f"or have the operator raise ODDSMITH_MAX_{self.name.upper()}_SECONDS."
+                ) from None
             finally:
                 self.running -= 1
                 self._give_back(process, finished=outcome is not None)

@@ -7,9 +7,9 @@ import orjson
 from fastapi import Path, Response
 
 from oddsmith.api import spec
-from oddsmith.api.http.exchange import Reply
 from oddsmith.api.http.multipart import content_type
 from oddsmith.api.http.options import HistoryOptions, NoteOptions, from_query, validate
+from oddsmith.api.http.reply import Reply
 from oddsmith.api.http.uploads import JSON, AcceptedBody, unsupported
 from oddsmith.api.routes.common import NO_OPTIONS, Answer, ExchangeParam, ServiceParam, new_router
 from oddsmith.api.telemetry.logs import event

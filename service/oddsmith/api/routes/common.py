@@ -7,8 +7,9 @@ from fastapi import APIRouter, Depends, Path, Request, Response
 from pydantic.alias_generators import to_camel
 from starlette.types import Receive, Scope, Send
 
-from oddsmith.api.http.exchange import JSON, Exchange, Header, Reply, model_header
+from oddsmith.api.http.exchange import Exchange
 from oddsmith.api.http.options import NoOptions, from_query
+from oddsmith.api.http.reply import JSON, Header, Reply, model_header
 from oddsmith.api.service import Service
 
 
@@ -21,7 +22,7 @@ class Answer(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["state"]["exchange"].code = self._reply.code
-        await self._reply.send(send, [])
+        await self._reply.send(send, [], scope["state"]["service"].scratch)
 
 
 async def _service(request: Request) -> Service:

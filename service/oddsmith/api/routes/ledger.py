@@ -5,8 +5,9 @@ import asyncio
 from fastapi import Response
 
 from oddsmith.api import spec
-from oddsmith.api.http.exchange import JSON, Reply, preferred
+from oddsmith.api.http.exchange import preferred
 from oddsmith.api.http.options import from_query
+from oddsmith.api.http.reply import JSON, Reply
 from oddsmith.api.pool import ledger_tasks
 from oddsmith.api.routes.aliases import Name
 from oddsmith.api.routes.common import Answer, ExchangeParam, ServiceParam, about_model, new_router
@@ -69,9 +70,8 @@ async def list_predictions(service: ServiceParam, exchange: ExchangeParam, name:
             lambda: look_up(service.ledger.open(), service.shelf, name, serving, options, format)
         )
     else:
-        with service.scoring_pool.place():
-            work = service.scoring_pool.run(ledger_tasks.look_up, name, serving, options, format)
-            listing = await exchange.unless_hung_up(work)
+        work = service.scoring_pool.run(ledger_tasks.look_up, name, serving, options, format)
+        listing = await exchange.unless_hung_up(work)
     headers = [(b"oddsmith-next", listing.next.encode())] if listing.next else []
     return Answer(Reply(listing.content, 200, media_type, headers))
 
@@ -103,9 +103,8 @@ async def get_performance(service: ServiceParam, exchange: ExchangeParam, name: 
     options = from_query(schema.PerformanceOptions, exchange.query)
     span = span_of(options.start, options.to)
     await _serving(service, name)
-    with service.scoring_pool.place():
-        work = service.scoring_pool.run(ledger_tasks.measure_performance, name, options.period, span)
-        content = await exchange.unless_hung_up(work)
+    work = service.scoring_pool.run(ledger_tasks.measure_performance, name, options.period, span)
+    content = await exchange.unless_hung_up(work)
     service.watch.wake()
     return Answer(Reply(content))
 

@@ -8,8 +8,8 @@ from fastapi import Path, Response
 
 from oddsmith.api import spec
 from oddsmith.api.brief import brief_json
-from oddsmith.api.http.exchange import Reply, created, model_header
 from oddsmith.api.http.options import DetailOptions, ExportOptions, NoOptions, PageOptions, from_query, validate
+from oddsmith.api.http.reply import Reply, created, model_header
 from oddsmith.api.http.uploads import FORM, JSON, AcceptedBody
 from oddsmith.api.pool import tasks
 from oddsmith.api.routes.common import (
@@ -45,7 +45,8 @@ async def list_models(service: ServiceParam, exchange: ExchangeParam) -> Respons
 @router.post("/models", dependencies=NO_OPTIONS, **spec.importing(Model))
 async def import_model(service: ServiceParam, exchange: ExchangeParam) -> Response:
     """Stores a JSON export under a new id."""
-    with service.scoring_pool.place(), ExitStack() as held:
+    service.scoring_pool.check_room()
+    with ExitStack() as held:
         upload = await service.uploads.receive(exchange, MODEL_BODY, held)
         validate(NoOptions, dict(upload.fields))
         if upload.body is None:
@@ -75,8 +76,7 @@ async def delete_model(service: ServiceParam, model_id: ModelId) -> Response:
 async def get_report(service: ServiceParam, reference: Reference) -> Response:
     """Gives one self-contained page about the model."""
     model = task_model(await service.model_cache.find(reference))
-    with service.scoring_pool.place():
-        return html(await service.scoring_pool.run(tasks.report, model), report_policy(), [model_header(model.id)])
+    return html(await service.scoring_pool.run(tasks.report, model), report_policy(), [model_header(model.id)])
 
 
 @router.get(
@@ -91,6 +91,5 @@ async def export_model(service: ServiceParam, exchange: ExchangeParam, reference
     model = task_model(await service.model_cache.find(reference))
     if options.format == "json":
         return about_model(model.document, model.id)
-    with service.scoring_pool.place():
-        query = await service.scoring_pool.run(tasks.export_sql, model, options.dialect)
+    query = await service.scoring_pool.run(tasks.export_sql, model, options.dialect)
     return about_model(query, model.id, media_type=b"text/plain; charset=utf-8")

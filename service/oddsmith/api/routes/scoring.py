@@ -45,7 +45,8 @@ async def compare(service: ServiceParam, exchange: ExchangeParam) -> Response:
     """Scores several models on the same rows, whose outcomes are known, and says whether one is better."""
     pool, query = service.scoring_pool, exchange.query
     typed(CompareOptions, query_pairs(query))  # A misspelt option is refused before the upload.
-    with pool.place(), ExitStack() as held:
+    pool.check_room()
+    with ExitStack() as held:
         upload = await service.uploads.receive(exchange, COMPARED_BODY, held)
         options = await options_of(CompareOptions, query, upload, pool, service.settings.limits())
         models = [task_model(await service.model_cache.find(reference)) for reference in options.models or ()]

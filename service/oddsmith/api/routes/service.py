@@ -7,7 +7,7 @@ from fastapi import Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from oddsmith.api import spec
-from oddsmith.api.http.exchange import Reply
+from oddsmith.api.http.reply import Reply
 from oddsmith.api.routes.common import Answer, ServiceParam, html, new_router
 from oddsmith.schemas.service import Health
 from oddsmith.web import STATIC, page_policy

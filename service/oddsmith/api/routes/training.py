@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Path, Response
 
 from oddsmith.api import spec
-from oddsmith.api.http.exchange import Reply
+from oddsmith.api.http.reply import Reply
 from oddsmith.api.pool import tasks
 from oddsmith.api.routes.common import NO_OPTIONS, Answer, ExchangeParam, ServiceParam, new_router
 from oddsmith.api.trainer import CUT_OFF

@@ -42,7 +42,7 @@ FAMILIES = {
     "rows_scored": Family("counter", ("alias",), "Rows given a probability; alias is empty for calls by id."),
     "scores": Family("histogram", ("alias",), "Probabilities given.", SCORE_BOUNDS),
     "notices": Family("counter", ("alias", "code"), "Rows that a prediction's notices concern."),
-    "queued": Family("gauge", ("pool",), "Requests that hold a place in a pool and are not yet running."),
+    "queued": Family("gauge", ("pool",), "Requests waiting for a pool."),
     "running": Family("gauge", ("pool",), "Requests running in a pool."),
     "cached_models": Family("gauge", (), "Models kept ready."),
     "cached_bytes": Family("gauge", (), "Their estimated size."),

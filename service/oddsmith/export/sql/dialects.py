@@ -1,11 +1,13 @@
 """The few operations that each database spells in its own way, and how values get into a query safely."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
 
 from sqlglot import exp, parse_one
 
+from oddsmith.cells.text import BLANKS, SOFT_BLANKS
 from oddsmith.schemas.options import SqlDialect
 
 NUMERAL = "^-?(0|[1-9][0-9]{0,99})([.][0-9]{1,99})?(e[-+][0-9]{1,2})?$"
@@ -149,6 +151,20 @@ class Writer:
         named = dict(zip("xyz", arguments, strict=False))
         parsed = parse_one(recipe, dialect=self.dialect)
         return parsed.transform(lambda node: named[node.name].copy() if isinstance(node, exp.Placeholder) else node)
+
+    def or_error(self, value: exp.Expr, name: str, kind: str, gaps: Iterable[str], words: bool) -> exp.Expr:
+        """The value read from a column. SQLite alone gives null for text that it cannot read, and is made to fail.
+
+        `gaps` are further texts that mean no value. With `words`, so does any text that has no digit.
+        """
+        if self.dialect != "sqlite":
+            return value
+        cell, texts = self.column(name), sorted({*BLANKS, *SOFT_BLANKS, *(each.strip().lower() for each in gaps)})
+        is_gap = exp.In(this=self.fill("LOWER(TRIM(:x))", cell), expressions=list(map(self.text, texts)))
+        unreadable = self.fill("NOT :y AND :x GLOB '*[0-9]*'" if words else "NOT :y", cell, is_gap)
+        # Only a trigger can raise an error. A bad JSON path comes nearest, since its error quotes it.
+        failure = self.fill("JSON_TYPE('{}', :y || :x)", cell, self.text(f"column {name} needs {kind}, but holds "))
+        return self.fill("COALESCE(:x, CASE WHEN :y THEN :z END)", value, unreadable, failure)
 
     def column(self, name: str) -> exp.Expr:
         """Always qualified: SQLite would take a bare quoted name that matches no column for a string."""

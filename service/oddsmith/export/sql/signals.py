@@ -69,14 +69,22 @@ def _signals(
         yield "level", _level(encoding, name, markers, writer)
     elif isinstance(encoding, DateEncoding):
         for part in encoding.parts:
-            yield part, _date_part(part, name, DateInput(encoding.name, encoding.format, markers, writer), writer)
+            yield (
+                part,
+                _date_part(
+                    part, name, DateInput(encoding.name, encoding.format, encoding.words, markers, writer), writer
+                ),
+            )
     elif isinstance(encoding, LeadTimeEncoding):
-        start, end = (DateInput(each.name, each.format, markers, writer) for each in (encoding.start, encoding.end))
+        start, end = (
+            DateInput(each.name, each.format, each.words, markers, writer) for each in (encoding.start, encoding.end)
+        )
         yield "number", Signal({name: days_between(start, end)})
     elif isinstance(encoding, NumericEncoding):
         number = _number(encoding, writer)
+        checked = writer.or_error(number, encoding.name, "a plain number", markers, encoding.words)
         codes = [*(value for value, _ in markers_of(markers).numbers), *encoding.format.placeholders]
-        yield "number", Signal({name: _null_among(number, number, list(map(writer.number, codes)))})
+        yield "number", Signal({name: _null_among(checked, number, list(map(writer.number, codes)))})
     elif isinstance(encoding, TextEncoding):
         problem = f"SQL cannot split {excerpt(encoding.name)} into words as the model does."
         remedy = "Export it as JSON, or train without that column."

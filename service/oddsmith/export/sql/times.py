@@ -12,11 +12,14 @@ from oddsmith.cells.missing import markers_of
 from oddsmith.export.sql.dialects import Writer
 from oddsmith.schemas.formats import DateFormat
 
+NO_DATES = ("0000-00-00", "0000-00-00 00:00:00")
+
 
 @dataclass(frozen=True)
 class DateInput:
     name: str
     format: DateFormat
+    words: bool
     markers: Sequence[str]
     writer: Writer
 
@@ -30,9 +33,11 @@ class DateInput:
             at_turn = f"{days} - {YEAR_DAYS} * FLOOR({days} / {YEAR_DAYS}) < {2 * TURN_DAYS}"
             tests.append(f"NOT :x BETWEEN {EARLIEST:.0f} AND {LATEST - 1:.0f}")
             tests.append(f"(NOT :x BETWEEN {first:.0f} AND {last - 1:.0f} AND {at_turn})")
-        if not tests:
-            return value
-        return self.writer.fill(f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE :y END", self._written(), value)
+        writer, written = self.writer, self._written()
+        if tests:
+            value = writer.fill(f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE :y END", written, value)
+        checked = writer.or_error(written, self.name, "an ISO date", [*self.markers, *NO_DATES], self.words)
+        return value if checked is written else writer.fill("CASE WHEN :x IS NOT NULL THEN :y END", checked, value)
 
     def timestamp(self) -> exp.Expr:
         writer, column = self.writer, self.writer.column(self.name)

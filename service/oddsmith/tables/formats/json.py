@@ -21,7 +21,8 @@ from oddsmith.tables.body import Content, blocks
 from oddsmith.tables.budget import check_columns, check_memory
 from oddsmith.tables.formats.charset import as_utf8
 from oddsmith.tables.formats.nested_json import is_under_null, opened
-from oddsmith.tables.table import Table, check_distinct, name_key
+from oddsmith.tables.names import name_key
+from oddsmith.tables.table import Table, check_distinct
 
 Row = dict[str, Any]
 

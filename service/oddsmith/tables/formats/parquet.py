@@ -17,7 +17,8 @@ from oddsmith.errors import UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import Body, RequiredColumns
 from oddsmith.tables.budget import check_bytes, check_columns, check_memory
-from oddsmith.tables.table import MAX_NESTING, Table, check_distinct, name_key, unnamed
+from oddsmith.tables.names import name_key
+from oddsmith.tables.table import MAX_NESTING, Table, check_distinct, unnamed
 
 _SHORT_TEXT = 64
 """Texts up to this long are bounded well enough by the count of cells."""

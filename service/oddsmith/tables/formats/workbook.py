@@ -23,7 +23,8 @@ from oddsmith.tables.formats.ods import Merge, merged_cells
 from oddsmith.tables.grid.build import build_table
 from oddsmith.tables.grid.header import HEAD_ROWS, Header, find_header
 from oddsmith.tables.grid.rows import Grid, Row, extent, filled, is_quantity
-from oddsmith.tables.table import Table, listing, name_key
+from oddsmith.tables.names import name_key
+from oddsmith.tables.table import Table, listing
 
 _DAMAGE = (CalamineError, BadZipFile, ExpatError, EOFError, OSError, ValueError, OverflowError, RuntimeError)
 _BYTES_PER_PLACE = 40

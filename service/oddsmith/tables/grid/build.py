@@ -15,7 +15,8 @@ from oddsmith.tables.body import RequiredColumns
 from oddsmith.tables.grid.header import Header
 from oddsmith.tables.grid.non_data_rows import Skip, cells_equal, doubtful_rows, non_data_rows
 from oddsmith.tables.grid.rows import Grid, extent, filled
-from oddsmith.tables.table import NO_HEADER, ONE_COLUMN, DoubtfulRows, Table, check_distinct, name_key, unnamed
+from oddsmith.tables.names import name_key
+from oddsmith.tables.table import NO_HEADER, ONE_COLUMN, DoubtfulRows, Table, check_distinct, unnamed
 
 _SEPARATOR = re.compile(r"\w\W+\w")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from oddsmith.errors import InvalidOption
 from oddsmith.tables.grid.rows import Row, as_name, commonest, extent, filled, has_value, holds_quantities, is_quantity
-from oddsmith.tables.table import name_key
+from oddsmith.tables.names import name_key
 
 HEAD_ROWS = 100
 """The header is among this many first rows that are not blank."""

@@ -27,7 +27,7 @@ from oddsmith.tables.grid.rows import (
     is_quantity,
 )
 from oddsmith.tables.grid.subtotals import readings, subtotal_rows
-from oddsmith.tables.table import name_key
+from oddsmith.tables.names import name_key
 
 FOOTER_ROWS = 20
 _SAMPLE_ROWS = 40

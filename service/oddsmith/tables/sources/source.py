@@ -21,9 +21,10 @@ from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import RequiredColumns
 from oddsmith.tables.budget import check_bytes, check_columns, check_memory
 from oddsmith.tables.formats.parquet import fields_of, parquet_errors, read_open
+from oddsmith.tables.names import name_key
 from oddsmith.tables.sources.folder import folder_files
 from oddsmith.tables.sources.locations import S3, SourceFile, bad_source, locate
-from oddsmith.tables.table import Table, check_distinct, name_key
+from oddsmith.tables.table import Table, check_distinct
 
 CELL_BYTES = 8
 """What a cell is reckoned to take in memory."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.design import Block, Design, Rows
-from oddsmith.core.likelihood import Likelihood, gram_matrix
+from oddsmith.core.gram import Gram
+from oddsmith.core.likelihood import Likelihood
 from oddsmith.core.parts import LocalParts, block_slices
 from oddsmith.core.products import sum_by
 from oddsmith.core.solvers.fitting import FitProblem, fit_mle
@@ -43,7 +44,7 @@ def fit_arrays(numbers: Sequence[Floats], codes: Sequence[Ints], outcome: Floats
     levels = [start + np.flatnonzero(each) for start, each in zip(design.starts, estimable, strict=False)]
     free = np.concatenate([np.arange(design.dense), *sorted(levels, key=len)])
     likelihood, positives = Likelihood(rows, free), float(positive.sum())
-    solution = fit_mle(FitProblem(likelihood, gram_matrix(rows, free), positives, len(positive) - positives))
+    solution = fit_mle(FitProblem(likelihood, Gram(likelihood.gram()), positives, len(positive) - positives))
     assert solution.factor is not None
     errors = np.sqrt(solution.factor.inverse_diagonal())
     return design, ArrayFit(likelihood.expand(solution.estimates), likelihood.expand(errors), centres)

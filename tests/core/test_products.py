@@ -9,6 +9,7 @@ from benchmarks.harness.array_fit import fit_arrays
 from oddsmith.core import products
 from oddsmith.core.collinearity import find_dependencies
 from oddsmith.core.design import Design
+from oddsmith.core.gram import Gram
 from oddsmith.core.parts import LocalParts, block_slices
 from oddsmith.core.solvers.cholesky import BorderedFactor, factorise
 
@@ -57,7 +58,7 @@ def test_aliases_are_found_across_panels():
     matrix[:, 280] = matrix[:, 5] + 2 * matrix[:, 200]
     matrix[:, 290] = matrix[:, 9] + 0.01 * matrix[:, 290]
     exact, near = (
-        {column: list(others) for column, others in each.items()} for each in find_dependencies(matrix.T @ matrix)
+        {column: list(others) for column, others in each.items()} for each in find_dependencies(Gram(matrix.T @ matrix))
     )
     assert (exact, near) == ({100: [7], 280: [5, 200]}, {290: [9]})
 

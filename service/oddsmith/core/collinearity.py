@@ -9,6 +9,7 @@ from scipy.linalg import solve_triangular
 from oddsmith.core import products
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.design import Block, Design, Rows
+from oddsmith.core.gram import Gram
 from oddsmith.core.solvers.cholesky import factorise, lower_factor
 
 EXACT = 1e-9
@@ -26,48 +27,68 @@ class Dependencies(NamedTuple):
     near: dict[int, Ints]
 
 
-def find_dependencies(gram: Floats, distinct: Flags | bool = False) -> Dependencies:
-    """`gram` is XᵀWX, with the intercept first. The `distinct` columns are kept wherever they can be fitted."""
-    squares = gram.diagonal()
-    floor = np.where(distinct, FINE * squares, EXACT * squares + 1e-13 * gram[0, 0])
-    spread = np.sqrt(np.maximum(squares - gram[0] ** 2 / gram[0, 0], 0))
-    # What all the other columns leave unexplained is at most what the earlier ones do, and is often cheaper to find.
-    factor = factorise(gram)
-    if factor is not None and (1 / factor.inverse_diagonal() > np.maximum(floor, NEAR * spread**2)).all():
-        return Dependencies({}, {})
-    lower, kept = lower_factor(gram), np.ones(len(gram), bool)
+def find_dependencies(gram: Gram, distinct: Flags | bool = False) -> Dependencies:
+    """The `distinct` columns are kept wherever they can be fitted."""
+    squares, sums = gram.diagonal(), gram.sums()
+    floor = np.where(distinct, FINE * squares, EXACT * squares + 1e-13 * sums[0])
+    spread = np.sqrt(np.maximum(squares - sums**2 / sums[0], 0))
+    kept: Ints = np.arange(len(squares))
+    lower = None
+    if gram.max_rank == len(squares):
+        # What all the other columns leave unexplained is at most what the earlier ones do, and is often found sooner.
+        factor = factorise(matrix := gram.matrix())
+        if factor is not None and (1 / factor.inverse_diagonal() > np.maximum(floor, NEAR * spread**2)).all():
+            return Dependencies({}, {})
+        lower = lower_factor(matrix)
     if lower is None or (lower.diagonal() ** 2 <= floor).any():
         lower, kept = _factorise_skipping(gram, floor)
 
-    close = kept & (lower.diagonal() ** 2 < NEAR * spread**2)
-    suspects = np.flatnonzero(~kept | close)
+    pivots = np.zeros(len(squares))
+    pivots[kept] = lower[kept, np.arange(len(kept))]
+    suspects = np.flatnonzero((pivots == 0) | (pivots**2 < NEAR * spread**2))
     if not len(suspects):
         return Dependencies({}, {})
     # A row of the factor, short of its diagonal, is the column's regression on the earlier ones, times the factor.
-    rows = lower[suspects] * (np.arange(len(gram)) < suspects[:, None])
-    shares = np.abs(solve_triangular(lower, rows.T, lower=True, trans="T", check_finite=False).T) * spread
+    rows = lower[suspects] * (kept < suspects[:, None])
+    shares = np.abs(solve_triangular(lower[kept], rows.T, lower=True, trans="T", check_finite=False).T) * spread[kept]
+    near = pivots[suspects] > 0
+    repeats = shares > (np.where(near, 0.1, 1e-4) * spread[suspects] + 1e-6 * spread.max())[:, None]
     found = Dependencies({}, {})
-    for column, share in zip(suspects.tolist(), shares, strict=True):
-        repeated = np.flatnonzero(share > (0.1 if kept[column] else 1e-4) * spread[column] + 1e-6 * spread.max())
-        (found.near if kept[column] else found.exact)[column] = repeated
+    for column, is_near, repeated in zip(suspects.tolist(), near.tolist(), repeats, strict=True):
+        (found.near if is_near else found.exact)[column] = kept[repeated]
     return found
 
 
-def _factorise_skipping(gram: Floats, floor: Floats) -> tuple[Floats, Flags]:
-    """Cholesky's method in the columns' own order, passing over each whose pivot is under its floor."""
-    size = len(gram)
-    lower, kept = np.zeros((size, size), order="F"), np.ones(size, bool)
-    for start in range(0, size, PANEL):
-        stop = min(start + PANEL, size)
-        panel = gram[start:stop, start:] - lower[start:stop, :start] @ lower[start:, :start].T
-        for j in range(start, stop):
-            column = panel[j - start, j - start :] - lower[j:, start:j] @ lower[j, start:j]
-            kept[j] = column[0] > floor[j]
-            if kept[j]:
-                lower[j:, j] = column / np.sqrt(column[0])
-            else:
-                lower[j, j] = 1
-    return lower, kept
+def _factorise_skipping(gram: Gram, floor: Floats) -> tuple[Floats, Ints]:
+    """Cholesky's method in the columns' own order, passing over each whose pivot is under its floor.
+
+    Gives the factor, which has a column only for each that is kept, and those.
+    """
+    lower, kept = np.zeros((len(floor), gram.max_rank), order="F"), np.zeros(0, np.intp)
+    unexplained, start = gram.diagonal().copy(), 0
+    while len(kept) < gram.max_rank and len(waiting := start + np.flatnonzero((unexplained > floor)[start:])):
+        panel, later, rank = waiting[:PANEL], slice(start, None), len(kept)
+        known = lower[panel, :rank]
+        corner = _factorise_panel(gram.block(panel, panel) - known @ known.T, floor[panel])
+        chosen = np.flatnonzero(corner.diagonal())[: gram.max_rank - rank]
+        corner, new = corner[np.ix_(chosen, chosen)], panel[chosen]
+        rest = gram.block(new, later) - known[chosen] @ lower[later, :rank].T
+        columns = lower[:, rank : rank + len(new)]
+        columns[later] = solve_triangular(corner, rest, lower=True, check_finite=False).T
+        columns[new] = corner
+        unexplained -= np.einsum("ij,ij->i", columns, columns)
+        kept, start = np.append(kept, new), panel[-1] + 1
+    return lower[:, : len(kept)], kept
+
+
+def _factorise_panel(matrix: Floats, floor: Floats) -> Floats:
+    """A column that is passed over stays 0."""
+    lower = np.zeros(matrix.shape, order="F")
+    for j in range(len(matrix)):
+        column = matrix[j, j:] - lower[j:, :j] @ lower[j, :j]
+        if column[0] > floor[j]:
+            lower[j:, j] = column / np.sqrt(column[0])
+    return lower
 
 
 def tells_apart(rows: Rows, coefficients: Floats) -> bool:

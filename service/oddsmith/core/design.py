@@ -5,9 +5,9 @@ Coefficients are in one vector: the intercept, one for each number, then one for
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,6 +58,9 @@ class Design:
         self._code_of_slot = np.zeros(self.size - self.dense, np.uint16 if self.size < 1 << 16 else np.uint32)
         slots = [start + np.flatnonzero(flags) for start, flags in zip(self.starts, occupied, strict=False)]
         self.packs = [self._pack(lookups, slots) for lookups in _share_codes([len(each) for each in slots])]
+        self.occupied = np.concatenate([np.arange(self.dense), *slots])
+        """The coefficients that have rows."""
+        self._slots = slots
 
     def lookup(self, index: int) -> slice:
         """Where a lookup's coefficients are."""
@@ -72,25 +75,46 @@ class Design:
                 code += self._code_of_slot.take(slots[lookup])
         return Block(numbers, codes, 1 - 2 * outcome.astype(np.int8), weights, folds)
 
+    def slots_of(self, codes: Ints) -> Ints:
+        """(lookups, rows): the coefficients that a block's codes stand for, with the lookups in the packs' order."""
+        packs, starts, table = self._unpacking
+        return table.take(codes[packs] + starts)
+
+    @cached_property
+    def _unpacking(self) -> tuple[Ints, Ints, Ints]:
+        packs, tables = [], [np.zeros(0, np.intp)]
+        for index, pack in enumerate(self.packs):
+            slots = [self._slots[lookup] for lookup in pack.lookups]
+            packs += [index] * len(slots)
+            tables += [own[digit] for own, digit in zip(slots, _layout(tuple(map(len, slots)))[0], strict=True)]
+        return np.array(packs, np.intp), np.cumsum([len(each) for each in tables])[:-1, None], np.concatenate(tables)
+
     def _pack(self, lookups: list[int], slots: list[Ints]) -> Pack:
         sizes = [len(slots[lookup]) for lookup in lookups]
         for place, lookup in enumerate(lookups):
             self._code_of_slot[slots[lookup] - self.dense] = np.arange(sizes[place]) * prod(sizes[place + 1 :])
         coefficients = np.concatenate([slots[lookup] for lookup in lookups])
-        if len(lookups) == 1:
-            return Pack(lookups, coefficients, None)
-        digits = np.unravel_index(np.arange(prod(sizes)), sizes)
-        members = np.hstack([np.eye(size)[digit] for size, digit in zip(sizes, digits, strict=True)])
-        return Pack(lookups, coefficients, members)
+        return Pack(lookups, coefficients, _layout(tuple(sizes))[1])
+
+
+@lru_cache(256)
+def _layout(sizes: tuple[int, ...]) -> tuple[Sequence[Ints], Floats | None]:
+    """For a pack of lookups of these sizes: each code's slot in each lookup, and its `members`."""
+    digits = np.unravel_index(np.arange(prod(sizes)), sizes)
+    if len(sizes) == 1:
+        return digits, None
+    return digits, np.hstack([np.eye(size)[digit] for size, digit in zip(sizes, digits, strict=True)])
 
 
 def _share_codes(sizes: list[int]) -> list[list[int]]:
     """First-fit packing of lookups, largest first."""
     packs: list[list[int]] = []
     room: list[int] = []
+    place, last = 0, 0
     for lookup in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
         size = max(sizes[lookup], 2)
-        place = next((place for place, left in enumerate(room) if left >= size), len(room))
+        first = place if size == last else 0  # the packs before it had no room for this size
+        place, last = next((place for place in range(first, len(room)) if room[place] >= size), len(room)), size
         if place == len(room):
             packs.append([])
             room.append(PACK_SIZE)
@@ -111,11 +135,20 @@ class Rows:
     def without(self, split: Split) -> "Rows":
         return replace(self, blocks=self.blocks.map(partial(_without, split)))
 
+    def joined(self) -> Block:
+        """All of them in one block, on this machine."""
+        fields: Any = zip(*self.blocks.total(_listed), strict=True)
+        return Block._make(None if each[0] is None else np.concatenate(each, axis=-1) for each in fields)
+
     def thinned(self, factor: int) -> "Rows":
         """One block in so many, weighted to stand for all. Only for rows on this machine."""
-        blocks = self.blocks.total(lambda block: [block])[::factor]
+        blocks = self.blocks.total(_listed)[::factor]
         count = sum(len(block.signs) for block in blocks)
         return Rows(self.design, LocalParts(blocks).map(partial(_heavier, self.count / count)), count)
+
+
+def _listed(block: Block) -> list[Block]:
+    return [block]
 
 
 def _heavier(factor: float, block: Block) -> Block:

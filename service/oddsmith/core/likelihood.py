@@ -17,6 +17,7 @@ from oddsmith.core.design import Block, Design, Rows
 
 MAX_LOG_ODDS = 700.0
 """exp overflows a little above this."""
+MAX_WRITTEN_CELLS = 8_000_000
 
 
 class Point(NamedTuple):
@@ -41,13 +42,29 @@ class Likelihood:
         pieces = self.rows.blocks.total(partial(_block_curvature, self.rows.design, self.expand(estimates)))
         return products.assemble(self.rows.design, pieces, self.free)
 
+    def gram(self) -> Floats:
+        """XᵀWX, with the row weights alone."""
+        pieces = self.rows.blocks.total(partial(_block_gram, self.rows.design))
+        return products.assemble(self.rows.design, pieces, self.free)
+
     @property
     def curvature_cost(self) -> float:
-        """Roughly how many gradients one factorised Hessian costs, from nanoseconds a row."""
-        numbers, packs = self.rows.design.dense - 1, len(self.rows.design.packs)
-        gradient = 50_000 + self.rows.count * (6 + 0.6 * numbers + 2.5 * packs)
-        row = 6 + numbers + 0.02 * numbers**2 + 1.5 * packs * numbers + 1.5 * packs**2
-        return (50_000 + self.rows.count * row + len(self.free) ** 3 / 50) / gradient
+        """Roughly how many gradients one factorised Hessian costs."""
+        gradient, curvature = _nanoseconds(self.rows.count, self.rows.design.dense - 1, len(self.rows.design.packs))
+        return (curvature + len(self.free) ** 3 / 50) / gradient
+
+    def quickest(self) -> "Likelihood":
+        """The same function of the estimates, on levels written out as 0 and 1 if that is quicker.
+
+        It is on a short table of many categories, where each pair of packs costs a call and a table of its own.
+        """
+        rows, design, size = self.rows, self.rows.design, len(self.free)
+        coded = np.dot((3, 1), _nanoseconds(rows.count, design.dense - 1, len(design.packs)))
+        written = np.dot((3, 1), _nanoseconds(rows.count, size - 1, 0)) + rows.count * size
+        if written >= coded or rows.count * size > max(MAX_WRITTEN_CELLS, design.size**2) or rows.blocks.distributed:
+            return self
+        blocks = rows.blocks.map(partial(_written_out, design, self.free[1:]))
+        return Likelihood(Rows(Design(np.ones(size - 1), []), blocks, rows.count), np.arange(size))
 
     def expand(self, estimates: Floats) -> Floats:
         coefficients = np.zeros(self.rows.design.size)
@@ -55,10 +72,15 @@ class Likelihood:
         return coefficients
 
 
-def gram_matrix(rows: Rows, chosen: Ints) -> Floats:
-    """XᵀWX of the chosen coefficients, with the row weights alone."""
-    pieces = rows.blocks.total(partial(_block_gram, rows.design))
-    return products.assemble(rows.design, pieces, chosen)
+def _nanoseconds(rows: int, numbers: int, packs: int) -> tuple[float, float]:
+    """Roughly what a gradient takes, and a Hessian."""
+    gradient = 50_000 + 8000 * packs + rows * (6 + 0.6 * numbers + 2.5 * packs)
+    row = 6 + numbers + 0.02 * numbers**2 + 1.5 * packs * numbers + 1.5 * packs**2
+    return gradient, 50_000 + 40_000 * packs + 8000 * packs**2 + rows * row
+
+
+def _written_out(design: Design, chosen: Ints, block: Block) -> Block:
+    return block._replace(numbers=products.transposed(design, block, chosen), codes=block.codes[:0])
 
 
 def class_sums(rows: Rows) -> Floats:

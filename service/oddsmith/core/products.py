@@ -45,6 +45,17 @@ def transposed_times(design: Design, block: Block, values: Floats) -> Floats:
     return result
 
 
+def transposed(design: Design, block: Block, chosen: Ints) -> Floats:
+    """Xᵀ itself, with a row for each chosen coefficient."""
+    count = len(block.signs)
+    position = np.full(design.size, len(chosen))  # one more row takes all that is not chosen
+    position[chosen] = np.arange(len(chosen))
+    result = np.zeros((len(chosen) + 1, count))
+    result[position[0]], result[position[1 : design.dense]] = 1, block.numbers
+    result.ravel()[(position * count).take(design.slots_of(block.codes)) + np.arange(count)] = 1
+    return result[:-1]
+
+
 def cross(design: Design, block: Block, weights: Floats | None) -> Cross:
     """XᵀWX, in pieces."""
     dense = np.empty((design.dense, design.dense))
@@ -105,9 +116,18 @@ def assemble(design: Design, pieces: Cross, chosen: Ints) -> Floats:
 
 def submatrix(matrix: Floats, chosen: Ints) -> Floats:
     """The chosen rows and columns, a few rows at a time so that no second copy is made."""
+    if np.array_equal(chosen, np.arange(len(matrix))):
+        return matrix.copy()
     result = np.empty((len(chosen), len(chosen)))
     for start in range(0, len(chosen), 64):
         matrix.take(chosen[start : start + 64], 0).take(chosen, 1, result[start : start + 64], "clip")
+    return result
+
+
+def padded(matrix: Floats, places: Ints, size: int) -> Floats:
+    """The inverse of `submatrix`, with 0 everywhere else."""
+    result = np.zeros((size, size))
+    result[np.ix_(places, places)] = matrix
     return result
 
 

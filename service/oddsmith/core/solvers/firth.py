@@ -3,6 +3,7 @@
 objective(β) = loss(β) - ½·log det H(β)        gradient = Xᵀ[w(p - y) + h(p - ½)],  h = wp(1 - p)·xᵀH⁻¹x
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -13,10 +14,14 @@ from oddsmith.core import products
 from oddsmith.core.arrays import Floats
 from oddsmith.core.design import Block, Design
 from oddsmith.core.likelihood import Point, odds_of_error, weighted
-from oddsmith.core.solvers.cholesky import factorise
+from oddsmith.core.parts import Result
+from oddsmith.core.solvers.cholesky import Factor, factorise
 from oddsmith.core.solvers.fitting import FitProblem, Solution
 from oddsmith.core.solvers.newton import Unconverged, minimise
 from oddsmith.core.solvers.ridge import Ridge
+
+CROWDED = 0.25
+"""In coefficients a row."""
 
 
 class FirthObjective:
@@ -24,7 +29,7 @@ class FirthObjective:
 
     def __init__(self, problem: FitProblem) -> None:
         self.likelihood = problem.likelihood
-        self.curvature_cost = 0.0 if len(problem.gram) < 500 else 1.5
+        self.curvature_cost = 0.0 if problem.size < 500 else 1.5
         self._counts = problem.gram.diagonal()
         self._latest: tuple[Floats, Floats] | None = None
 
@@ -37,19 +42,22 @@ class FirthObjective:
         factor = factorise(self.information(estimates))
         if factor is None:
             return Point(inf, np.zeros_like(estimates))
-        rows, free = self.likelihood.rows, self.likelihood.free
-        inverse = np.zeros((rows.design.size, rows.design.size))
-        inverse[np.ix_(free, free)] = factor.inverse()
-        pieces = products.disassemble(rows.design, inverse)
-        loss, gradient = rows.blocks.total(
-            partial(_block_point, rows.design, self.likelihood.expand(estimates), pieces)
-        )
-        return Point(loss - factor.log_determinant() / 2, gradient[free])
+        loss, gradient = self._total(_block_point, estimates, factor)
+        return Point(loss - factor.log_determinant() / 2, gradient[self.likelihood.free])
 
     def curvature(self, estimates: Floats) -> Floats:
-        """The prior acts like one more row in each level."""
-        information = self.information(estimates)
+        """The prior adds each row's leverage to its weight. Among many rows, that is about one more in each level."""
+        information, rows, free = self.information(estimates), self.likelihood.rows, self.likelihood.free
+        if len(free) > CROWDED * rows.count and (factor := factorise(information)):
+            return products.assemble(rows.design, self._total(_block_curvature, estimates, factor), free)
         return information + np.diag(information.diagonal() / self._counts)
+
+    def _total(
+        self, job: Callable[[Design, Floats, products.Cross, Block], Result], estimates: Floats, factor: Factor
+    ) -> Result:
+        rows, free = self.likelihood.rows, self.likelihood.free
+        inverse = products.disassemble(rows.design, products.padded(factor.inverse(), free, rows.design.size))
+        return rows.blocks.total(partial(job, rows.design, self.likelihood.expand(estimates), inverse))
 
 
 def fit_firth(problem: FitProblem, near: Solution | None = None) -> Solution:
@@ -68,7 +76,7 @@ def _start(problem: FitProblem) -> Floats:
     Firth's objective is not convex. From the null model, an outlier holds its column's slope near 0, in a local
     optimum where that one row carries nearly all the information.
     """
-    ridge = Ridge(problem.likelihood, np.broadcast_to(problem.bulk, len(problem.gram))[1:] ** 2)
+    ridge = Ridge(problem.likelihood, np.broadcast_to(problem.bulk, problem.size)[1:] ** 2)
     stopping = replace(problem.stopping(1e-3), max_iter=max(problem.max_iter, 100), certify=False)
     return minimise(ridge, problem.null_estimates(), stopping).estimates
 
@@ -79,3 +87,10 @@ def _block_point(design: Design, coefficients: Floats, inverse: products.Cross, 
     leverage = error / (1 + odds) * products.quadratic_form(design, block, inverse)
     residuals = weighted(block, (error + leverage * (error - 0.5)) * block.signs)
     return Point(float(weighted(block, np.log1p(odds)).sum()), products.transposed_times(design, block, residuals))
+
+
+def _block_curvature(design: Design, coefficients: Floats, inverse: products.Cross, block: Block) -> products.Cross:
+    odds = odds_of_error(design, block, coefficients)
+    variance = odds / (1 + odds) / (1 + odds)
+    leverage = variance * products.quadratic_form(design, block, inverse)
+    return products.cross(design, block, weighted(block, variance * (1 + leverage)))

@@ -6,7 +6,8 @@ from math import log, sqrt
 
 import numpy as np
 
-from oddsmith.core.arrays import Floats
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.gram import Gram
 from oddsmith.core.likelihood import Likelihood
 from oddsmith.core.solvers.cholesky import Factor, factorise
 from oddsmith.core.solvers.newton import NoOptimum, Stopping, minimise
@@ -22,7 +23,7 @@ PLENTY = 5000
 class FitProblem:
     likelihood: Likelihood
     """Its first free coefficient is the intercept."""
-    gram: Floats
+    gram: Gram
     """XᵀWX of the free coefficients. A fold may use the whole table's."""
     positives: float
     negatives: float
@@ -33,20 +34,29 @@ class FitProblem:
     """Whether the fit only scores held-out rows, and so needs neither the last digits nor a covariance."""
 
     @property
+    def size(self) -> int:
+        return len(self.likelihood.free)
+
+    @property
     def mean_weight(self) -> float:
-        return float(self.gram[0, 0]) / self.likelihood.rows.count
+        return float(self.gram.sums()[0]) / self.likelihood.rows.count
+
+    def among(self, kept: Ints, gram: Gram) -> "FitProblem":
+        """With only these of the free coefficients, whose XᵀWX is `gram`."""
+        likelihood = replace(self.likelihood, free=self.likelihood.free[kept])
+        return replace(self, likelihood=likelihood, gram=gram, bulk=np.broadcast_to(self.bulk, self.size)[kept])
 
     def null_estimates(self) -> Floats:
-        estimates = np.zeros(len(self.gram))
+        estimates = np.zeros(self.size)
         estimates[0] = log(self.positives / self.negatives)
         return estimates
 
     def null_curvature(self) -> Floats:
-        return self.gram * (self.positives * self.negatives / (self.positives + self.negatives) ** 2)
+        return self.gram.matrix() * (self.positives * self.negatives / (self.positives + self.negatives) ** 2)
 
     def stopping(self, error: float) -> Stopping:
         """Stops once the log-odds of even the rarest level are within `error`."""
-        gram = self.gram if self.mean_weight == 1 else self.gram / self.mean_weight
+        gram = self.gram / self.mean_weight
         rarest = min(max(float(gram.diagonal().min()), 1), 1e5)
         tolerance = (ROUGH if self.rough else error) * sqrt(rarest)
         return Stopping(gram, tolerance, self.max_iter, bulk=self.bulk, certify=not self.rough)

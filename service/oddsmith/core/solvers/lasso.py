@@ -1,11 +1,10 @@
 """The l1 penalty, by proximal Newton steps: each minimises a quadratic model of the loss plus the penalty itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oddsmith.core.arrays import Floats
-from oddsmith.core.likelihood import Point
 from oddsmith.core.solvers.cholesky import factorise
 from oddsmith.core.solvers.fitting import FitProblem, Solution
 from oddsmith.core.solvers.newton import Unconverged, halve_until_better
@@ -13,6 +12,8 @@ from oddsmith.core.solvers.ridge import Ridge
 
 DAMPING = 1e-9
 """Makes each quadratic model strictly convex. It shortens steps a little and does not move the optimum."""
+MIN_ENTERING = 64
+"""A step lets so many coefficients leave 0, or as many as have left it already. Its matrix covers only these."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,15 @@ def fit_lasso(problem: FitProblem, l1: float, l2: float, near: Solution | None =
     limits = np.r_[0, np.full(len(estimates) - 1, l1)]
     point = objective.at(estimates)
     for iteration in range(1, problem.max_iter + 1):
-        curvature = objective.curvature(estimates)
+        moving = (estimates != 0) | (limits == 0)
+        pulls, room = np.where(moving, 0, np.abs(point.gradient) - limits), max(MIN_ENTERING, np.count_nonzero(moving))
+        entering = (-pulls).argsort(kind="stable")[: min(room, np.count_nonzero(pulls > 0))]
+        active = np.union1d(np.flatnonzero(moving), entering)
+        narrowed = replace(problem.likelihood, free=problem.likelihood.free[active]).quickest()
+        curvature = Ridge(narrowed, l2).curvature(estimates[active])
         np.fill_diagonal(curvature, curvature.diagonal() * (1 + DAMPING) + 1e-12 * problem.mean_weight)
-        step = _minimise_model(curvature, point, estimates, limits) - estimates
+        step = -estimates
+        step[active] += _minimise_model(curvature, point.gradient[active], estimates[active], limits[active])
         if stopping.size(step) < stopping.tolerance:
             return Solution(estimates + step, objective.penalty(estimates) - point.value, iteration, None, l1, l2)
         decrement = -float(point.gradient @ step + limits @ (np.abs(estimates + step) - np.abs(estimates)))
@@ -43,9 +50,9 @@ def fit_lasso(problem: FitProblem, l1: float, l2: float, near: Solution | None =
     raise Unconverged(step)
 
 
-def _minimise_model(curvature: Floats, point: Point, start: Floats, limits: Floats) -> Floats:
+def _minimise_model(curvature: Floats, gradient: Floats, start: Floats, limits: Floats) -> Floats:
     """Coordinate descent finds which coefficients are zero, and a linear solve then gets the others exactly."""
-    estimates, slope = start.copy(), point.gradient.copy()
+    estimates, slope = start.copy(), gradient.copy()
     diagonal = curvature.diagonal()
     for _ in range(200):
         for j in np.flatnonzero((estimates != 0) | (np.abs(slope) > limits)):

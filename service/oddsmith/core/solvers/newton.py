@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from oddsmith.core.arrays import Floats
+from oddsmith.core.gram import Gram
 from oddsmith.core.likelihood import Point
 from oddsmith.core.solvers.cholesky import Factor, factorise
 
@@ -54,7 +55,7 @@ class Stopping:
     separation. A small decrement alone proves nothing.
     """
 
-    gram: Floats
+    gram: Floats | Gram
     """XᵀWX, over the mean row weight."""
     tolerance: float
     max_iter: int

@@ -23,7 +23,7 @@ class ProfileInference(NamedTuple):
 
 def affordable(problem: FitProblem) -> bool:
     """Each coefficient costs about a dozen fits."""
-    rows, size = problem.likelihood.rows, len(problem.gram)
+    rows, size = problem.likelihood.rows, problem.size
     return size <= 21 and rows.count * size**2 <= 1_000_000 and not rows.blocks.distributed
 
 
@@ -58,7 +58,7 @@ class Profile:
         self._error = sqrt(contrast @ towards)
         self._path = towards / self._error**2  # how the estimates follow the contrast, near the optimum
         self._basis = null_space(contrast[None])
-        gram = self._basis.T @ problem.gram @ self._basis / problem.mean_weight
+        gram = self._basis.T @ problem.gram.matrix() @ self._basis / problem.mean_weight
         self._stopping = Stopping(gram, 1e-4, max_iter=100, certify=False)
 
     def infer(self, z: float) -> ProfileInference:

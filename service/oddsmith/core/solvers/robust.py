@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from oddsmith.core import products
 from oddsmith.core.arrays import Floats
 from oddsmith.core.design import Block, Design
@@ -14,9 +12,7 @@ def robust_covariance(likelihood: Likelihood, estimates: Floats, inverse: Floats
     """`inverse` is H⁻¹. Firth's prior adds a share of a row of each class, without which separation would look sure."""
     design, pieces = likelihood.rows.design, None
     if firth:
-        whole = np.zeros((design.size, design.size))
-        whole[np.ix_(likelihood.free, likelihood.free)] = inverse
-        pieces = products.disassemble(design, whole)
+        pieces = products.disassemble(design, products.padded(inverse, likelihood.free, design.size))
     meat = likelihood.rows.blocks.total(partial(_block_meat, design, likelihood.expand(estimates), pieces))
     return inverse @ products.assemble(design, meat, likelihood.free) @ inverse
 

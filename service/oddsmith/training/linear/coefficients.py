@@ -33,6 +33,7 @@ class CoefficientTable:
     def __init__(
         self,
         design: LinearDesign,
+        free: Ints,
         problem: FitProblem,
         solution: Solution,
         method: Method,
@@ -41,7 +42,7 @@ class CoefficientTable:
     ) -> None:
         self._design, self._problem, self._solution = design, problem, solution
         self._z = normal_quantile(roles.options.confidence)
-        layout, free = design.layout, problem.likelihood.free
+        layout = design.layout
         dense, nothing = layout.design.dense, len(free)
         self._position = np.full(layout.design.size, nothing)  # among the free coefficients, then one that is always 0
         self._position[free] = np.arange(len(free))

@@ -1,5 +1,6 @@
 """Terms that repeat others: which to drop, and what to tell the caller."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,10 +37,10 @@ class Collinearity:
         if not penalised:
             return whole
         most = MAX_TWINS if len(kept) < design.rows.count else 1
-        return {name for name in whole if len(design.features_of(self._repeated(name, self.exact))) <= most}
+        return {name for name in whole if self._repeats_at_most(name, most)}
 
-    def notices(self, *, penalised: bool) -> list[Notice]:
-        design, redundant, notices = self.design, self.redundant(penalised=penalised), []
+    def notices(self, redundant: Collection[str], *, penalised: bool) -> list[Notice]:
+        design, notices = self.design, []
         for name, indices in design.by_feature.items():
             if name in redundant:
                 repeated = quoted(design.features_of(self._repeated(name, self.exact))) or "the intercept"
@@ -61,8 +62,18 @@ class Collinearity:
                 notices.append(Notice(code="collinear", message=message, column=name, columns=[name, *others]))
         return notices
 
-    def _repeated(self, feature: str, aliases: dict[int, Ints]) -> list[int]:
-        return [int(each) for index in self.design.by_feature[feature] for each in aliases.get(index, ())]
+    def _repeated(self, feature: str, aliases: dict[int, Ints]) -> Ints:
+        own = (aliases[index] for index in self.design.by_feature[feature] if index in aliases)
+        return np.concatenate([np.zeros(0, np.intp), *own])
+
+    def _repeats_at_most(self, feature: str, count: int) -> bool:
+        """It stops at the first feature too many: in a wide table, each repeats hundreds of terms."""
+        found = set()
+        for index in self._repeated(feature, self.exact):
+            found.add(self.design.names[index].feature)
+            if len(found - {None}) > count:
+                return False
+        return True
 
     def _is_repeat(self, index: int) -> bool:
         """The parts of a date are missing together, which is one term to a reader."""
@@ -77,13 +88,14 @@ class Collinearity:
 
 def find_collinearity(design: LinearDesign) -> Collinearity:
     order = design.coefficients(every_level=False)
-    gram, distinct = design.gram_of(order), np.zeros(design.layout.design.size, bool)
+    gram, distinct = design.gram.among(order), np.zeros(design.layout.design.size, bool)
     found = find_dependencies(gram)
     for column in [each for each in found.exact if order[each] < design.layout.design.dense][:MAX_CHECKED]:
         # Two timestamps that are seconds apart differ by less than XᵀWX can show.
         others, residual = np.append(0, found.exact[column]), np.zeros(len(distinct))
         if 1 < len(others) <= 1 + MAX_TWINS:
-            residual[order[others]] = -np.linalg.lstsq(gram[np.ix_(others, others)], gram[others, column], 1e-16)[0]
+            products = gram.block(others, np.append(others, column))
+            residual[order[others]] = -np.linalg.lstsq(products[:, :-1], products[:, -1], 1e-16)[0]
             residual[order[column]] = 1
             distinct[order[column]] = tells_apart(design.rows, residual)
     if distinct.any():

@@ -1,14 +1,18 @@
 """How strongly each feature goes with the others, read off XᵀWX."""
 
 from collections.abc import Collection
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.gram import Gram
 from oddsmith.schemas.model import Correlation
 from oddsmith.training.linear.design import LinearDesign
 
 STRONGEST = 5
+STRIP = 64
 MEASURES: list[Literal["pearson", "correlation_ratio", "cramers_v"]] = ["pearson", "correlation_ratio", "cramers_v"]
 
 
@@ -18,24 +22,15 @@ def strongest_correlations(design: LinearDesign, features: Collection[str]) -> d
     With each column of the design scaled to length 1 and the numbers centred, the squares in the block that two
     features share add up to r², to η², or for two categories to φ² + 1.
     """
-    layout, total = design.layout.design, design.gram[0, 0]
+    layout = design.layout.design
     columns = {slope.feature: np.array([index]) for index, slope in enumerate(design.layout.slopes, 1)}
     for index, profile in enumerate(design.code_profiles):
         columns.setdefault(profile.axis.feature, layout.starts[index] + np.flatnonzero(profile.counts.any(axis=0)))
     columns = {name: own for name, own in columns.items() if name in features}
     chosen, sizes = np.concatenate(list(columns.values())), np.array([len(own) for own in columns.values()])
 
-    products, sums = design.gram_of(chosen), design.gram[0, chosen]
-    numbers = np.count_nonzero(chosen < layout.dense)  # they come first
-    products[:numbers] -= np.outer(sums[:numbers], sums / total)
-    products[numbers:, :numbers] = products[:numbers, numbers:].T
-    signs = np.sign(products[:numbers, :numbers])
-    inverse_lengths = 1 / np.sqrt(products.diagonal())
-    products *= inverse_lengths
-    products *= inverse_lengths[:, None]
-    products *= products
-    starts = np.cumsum(sizes) - sizes
-    squares = np.add.reduceat(np.add.reduceat(products, starts, axis=1), starts, axis=0)
+    numbers = int(np.count_nonzero(chosen < layout.dense))  # they come first
+    squares, signs = _shared_squares(design.gram.among(chosen), design.sums[chosen], design.sums[0], sizes, numbers)
     levels = sizes[numbers:]
     squares[numbers:, numbers:] = (squares[numbers:, numbers:] - 1) / (np.minimum.outer(levels, levels) - 1)
     values = np.sqrt(np.clip(squares, 0, 1))
@@ -43,15 +38,32 @@ def strongest_correlations(design: LinearDesign, features: Collection[str]) -> d
 
     names, strength = list(columns), np.abs(values)
     np.fill_diagonal(strength, -1)
-    order = (-strength).argsort(axis=1, kind="stable")[:, : min(STRONGEST, len(names) - 1)].tolist()
+    order = np.empty((len(names), min(STRONGEST, len(names) - 1)), np.intp)
+    for best in order.T:
+        best[:] = strength.argmax(axis=1)
+        strength[np.arange(len(names)), best] = -1
     return {
         name: [
-            Correlation(
-                feature=names[other],
-                value=values[row, other],
-                measure=MEASURES[int(row >= numbers) + int(other >= numbers)],
-            )
-            for other in order[row]
+            Correlation(feature=names[other], value=value, measure=MEASURES[(row >= numbers) + (other >= numbers)])
+            for other, value in zip(order[row].tolist(), values[row, order[row]].tolist(), strict=True)
         ]
         for row, name in enumerate(names)
     }
+
+
+def _shared_squares(gram: Gram, sums: Floats, total: float, sizes: Ints, numbers: int) -> tuple[Floats, Floats]:
+    """Those sums for each pair of features, and the signs among the numbers. It takes the matrix strip by strip."""
+    squares, signs = np.zeros((len(sizes), len(sizes))), np.zeros((numbers, numbers))
+    starts, means = np.append(0, np.cumsum(sizes)), sums / total
+    inverses = 1 / (gram.diagonal() - sums * means * (np.arange(len(sums)) < numbers))
+    cuts = np.unique([*starts.searchsorted(np.arange(0, starts[-1], STRIP)), numbers, len(sizes)])
+    for first, last in pairwise(cuts.tolist()):
+        own, later = slice(starts[first], starts[last]), slice(starts[first], None)
+        products = gram.block(own, later)
+        if first < numbers:
+            products = products - np.outer(sums[own], means[later])
+            signs[own, later] = np.sign(products[:, : numbers - first])
+        places = starts[first:-1] - starts[first]
+        members = np.repeat(np.eye(last - first), sizes[first:last], axis=1) * inverses[own]
+        squares[first:last, first:] = np.add.reduceat(members @ products**2 * inverses[later], places, axis=1)
+    return np.triu(squares) + np.triu(squares, 1).T, np.triu(signs) + np.triu(signs, 1).T

@@ -37,7 +37,7 @@ def _terms_of_coefficients(design: LinearDesign) -> csr_array:
         [1 / np.concatenate([[1], layout.scales, np.ones(layout.size - layout.dense)])],
     )
     for index in range(len(design.code_profiles)):
-        slots, counts = own[layout.lookup(index)], design.gram[0, layout.lookup(index)]
+        slots, counts = own[layout.lookup(index)], design.sums[layout.lookup(index)]
         for empty in slots[counts == 0]:
             rows.append(np.full(len(slots), empty))
             columns.append(slots)

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.cells.text import fold
-from oddsmith.core.arrays import Floats, Ints
-from oddsmith.core.likelihood import gram_matrix
-from oddsmith.core.products import submatrix
+from oddsmith.core.arrays import Ints
+from oddsmith.core.gram import Gram
 from oddsmith.features import names
 from oddsmith.features.kinds import CodeProfile, FeatureProfile
 from oddsmith.training.fitting import FitInput
@@ -59,8 +58,8 @@ class LinearDesign:
         )
         design = self.layout.design
         self.rows = self.layout.rows(fit_input.blocks, fit_input.stored_rows)
-        self.gram = gram_matrix(self.rows, np.arange(design.size))
-        """XᵀWX over every coefficient."""
+        self.gram = Gram.of(self.rows)
+        self.sums = self.gram.sums()
         self.bulk = np.concatenate([[1], [number.bulk for number in numbers], np.ones(design.size - design.dense)])
         self.counts = np.hstack([np.ones((2, design.dense)), *(profile.counts for profile in self.code_profiles)])
         """For each slot, its positives and negatives."""
@@ -87,8 +86,5 @@ class LinearDesign:
         owned = (indices for feature, indices in self.by_feature.items() if feature not in without)
         return np.array([0, *(index for indices in owned for index in indices if index not in fixed)])
 
-    def gram_of(self, chosen: Ints) -> Floats:
-        return submatrix(self.gram, chosen)
-
-    def features_of(self, indices: Sequence[int] | Ints) -> list[str]:
-        return list(dict.fromkeys(feature for index in indices if (feature := self.names[index].feature)))
+    def features_of(self, indices: Ints) -> list[str]:
+        return list(dict.fromkeys(feature for index in indices.tolist() if (feature := self.names[index].feature)))

@@ -1,13 +1,15 @@
 """Learning the linear model: choosing the method, fitting, and fitting again for each validation split."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith.core.arrays import Flags, Floats
+from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.collinearity import find_dependencies
-from oddsmith.core.likelihood import Likelihood, class_sums, gram_matrix
-from oddsmith.core.products import submatrix
+from oddsmith.core.gram import Gram
+from oddsmith.core.likelihood import Likelihood, class_sums
+from oddsmith.core.row_space import RowSpace
 from oddsmith.core.solvers.firth import fit_firth
 from oddsmith.core.solvers.fitting import FitProblem, Solution, fit_mle
 from oddsmith.core.solvers.lasso import fit_lasso
@@ -42,9 +44,8 @@ def learn_linear(fit_input: FitInput, design: LinearDesign) -> FitResult:
     penalised = options.method == "penalized" or bool(scarce)
     redundant = collinearity.redundant(penalised=penalised)
     free = design.coefficients(every_level=True, without=redundant) if penalised else collinearity.independent
-    likelihood = Likelihood(design.rows, free)
     classes = fit_input.positives, fit_input.negatives
-    problem = FitProblem(likelihood, design.gram_of(free), *classes, options.max_iter, design.bulk[free])
+    problem, coordinates = _posed(design, free, classes, options.max_iter, ridge=penalised and not options.l1)
 
     causes = separation.evident_causes(fit_input, design, redundant)
     try:
@@ -52,30 +53,62 @@ def learn_linear(fit_input: FitInput, design: LinearDesign) -> FitResult:
         if penalised:
             solution = _fit_penalised(problem, options)
         else:
-            method, solution, causes = _fit_unpenalised(problem, design, options, causes)
+            method, solution, causes = _fit_unpenalised(problem, coordinates, design, options, causes)
     except NoOptimum as failure:
         raise _not_converged(
-            separation.moving_features(design, likelihood.expand(failure.direction)), options
+            separation.moving_features(design, coordinates.expand(failure.direction)), options
         ) from None
 
-    coefficients = likelihood.expand(solution.estimates)
-    table = CoefficientTable(design, problem, solution, method, fit_input.roles, redundant)
+    coefficients = coordinates.expand(solution.estimates)
+    estimated = replace(solution, estimates=coefficients[free])
+    table = CoefficientTable(design, free, problem, estimated, method, fit_input.roles, redundant)
     covariance = None if penalised else solution.covariance()
     counted = not fit_input.weights.fractions
     if covariance is not None and not counted:
-        covariance = robust_covariance(likelihood, solution.estimates, covariance, firth=method == "firth")
+        covariance = robust_covariance(problem.likelihood, solution.estimates, covariance, firth=method == "firth")
     rows, inference = table.rows(covariance, profiled=counted and method == "firth")
     fit = fit_statistics(method, solution.log_likelihood, np.array(classes), solution.iterations, len(free) * counted)
     return FitResult(
-        terms=design.layout.terms(coefficients, design.gram[0], redundant),
+        terms=design.layout.terms(coefficients, design.sums, redundant),
         coefficients=rows,
         fit=fit.model_copy(update={"inference": inference, "l1": float(solution.l1), "l2": float(solution.l2)}),
         dropped=redundant,
-        refit=_LinearFit(method, problem, solution, design, options, collinearity.distinct, redundant).refit,
+        refit=_LinearFit(
+            method, problem, coordinates, solution, design, options, collinearity.distinct[free], redundant
+        ).refit,
         covariance=None if covariance is None else pack_covariance(design, free, covariance, redundant),
         references=table.reference_levels,
-        notices=[*collinearity.notices(penalised=penalised), *scarce, *separation.separation_notices(causes, method)],
+        notices=[
+            *collinearity.notices(redundant, penalised=penalised),
+            *scarce,
+            *separation.separation_notices(causes, method),
+        ],
     )
+
+
+@dataclass(frozen=True)
+class _Coordinates:
+    """From what a solver estimates to the design's coefficients."""
+
+    likelihood: Likelihood
+    space: RowSpace | None = None
+
+    def expand(self, estimates: Floats) -> Floats:
+        return self.likelihood.expand(self.space.estimates(estimates) if self.space else estimates)
+
+
+def _posed(
+    design: LinearDesign, free: Ints, classes: tuple[float, float], max_iter: int, *, ridge: bool
+) -> tuple[FitProblem, _Coordinates]:
+    """The fit of the free coefficients, in the form in which it is solved soonest."""
+    likelihood = Likelihood(design.rows, free)
+    if ridge and len(free) > design.rows.count + 1:
+        space = RowSpace.of(likelihood)
+        return FitProblem(space.likelihood, Gram(space.likelihood.gram()), *classes, max_iter), _Coordinates(
+            likelihood, space
+        )
+    gram = design.gram.among(free)
+    return FitProblem(likelihood.quickest(), gram, *classes, max_iter, design.bulk[free]), _Coordinates(likelihood)
 
 
 def _scarcity(fit_input: FitInput, collinearity: Collinearity) -> list[Notice]:
@@ -101,13 +134,17 @@ def _fit_penalised(problem: FitProblem, options: TrainOptions, near: Solution | 
 
 
 def _fit_unpenalised(
-    problem: FitProblem, design: LinearDesign, options: TrainOptions, causes: separation.Causes
+    problem: FitProblem,
+    coordinates: _Coordinates,
+    design: LinearDesign,
+    options: TrainOptions,
+    causes: separation.Causes,
 ) -> tuple[Method, Solution, separation.Causes]:
     if not causes and options.method != "firth":
         try:
             return "mle", fit_mle(problem), causes
         except Diverged as failure:
-            moving = separation.moving_features(design, problem.likelihood.expand(failure.direction))
+            moving = separation.moving_features(design, coordinates.expand(failure.direction))
             causes = separation.joint_causes(moving)
     if options.method == "mle":
         raise separation.separation_error(causes)
@@ -126,50 +163,50 @@ def _not_converged(features: list[str], options: TrainOptions) -> NotConverged:
 class _LinearFit:
     method: Method
     problem: FitProblem
+    coordinates: _Coordinates
     solution: Solution
     design: LinearDesign
     options: TrainOptions
     distinct: Flags
+    """For each free coefficient."""
     redundant: set[str]
 
     def refit(self, split: Split) -> Terms | None:
         """The same method on the split's training rows, started from the whole table's solution to save steps."""
-        rows = self.design.rows.without(split)
-        sums = class_sums(rows)
+        sums = class_sums(self.design.rows.without(split))
         positives, negatives = sums[:, 0]
         if not positives or not negatives:
             return None
-        likelihood = Likelihood(rows, self.problem.likelihood.free)
+        likelihood = replace(self.problem.likelihood, rows=self.problem.likelihood.rows.without(split))
         max_iter = max(FOLD_ITERATIONS, self.options.max_iter)
         problem = FitProblem(
             likelihood, self.problem.gram, positives, negatives, max_iter, self.problem.bulk, rough=True
         )
         try:
             if self.method == "penalized":
-                coefficients = likelihood.expand(_fit_penalised(problem, self.options, self.solution).estimates)
+                estimates = _fit_penalised(problem, self.options, self.solution).estimates
             else:
-                coefficients = self._unpenalised(problem, sums[:, rows.design.dense :])
+                estimates = self._unpenalised(problem, sums[:, self.design.rows.design.dense :])
         except NoOptimum:
-            coefficients = likelihood.expand(fit_ridge(problem, problem.mean_weight).estimates)
-        return self.design.layout.terms(coefficients, sums.sum(axis=0), self.redundant)
+            estimates = fit_ridge(problem, problem.mean_weight).estimates
+        return self.design.layout.terms(self.coordinates.expand(estimates), sums.sum(axis=0), self.redundant)
 
     def _unpenalised(self, problem: FitProblem, counts: Floats) -> Floats:
         """A fold may be separated, or lack what tells two terms apart, where the whole table is sound."""
         near: Solution | None = self.solution
-        rows, free = problem.likelihood.rows, problem.likelihood.free
+        likelihood, design = problem.likelihood, self.design
+        estimates, kept = np.zeros(len(likelihood.free)), np.arange(len(likelihood.free))
         lacks_a_level = np.count_nonzero(counts.any(axis=0)) < np.count_nonzero(
-            self.design.counts[:, rows.design.dense :].any(axis=0)
+            design.counts[:, design.rows.design.dense :].any(axis=0)
         )
-        if lacks_a_level or self.method == "firth" or rows.count <= SMALL_TABLE:
-            gram = gram_matrix(rows, free)
-            if aliased := list(find_dependencies(gram, self.distinct[free]).exact):
-                kept = np.delete(np.arange(len(free)), aliased)
-                likelihood, bulk = Likelihood(rows, free[kept]), self.design.bulk[free[kept]]
-                problem = replace(problem, likelihood=likelihood, gram=submatrix(gram, kept), bulk=bulk)
-                near = None
+        if lacks_a_level or self.method == "firth" or design.rows.count <= SMALL_TABLE:
+            gram = Gram(likelihood.gram())
+            if aliased := list(find_dependencies(gram, self.distinct).exact):
+                kept = np.delete(kept, aliased)
+                problem, near = problem.among(kept, gram.among(kept)), None
         if self.method == "mle" and not separation.one_class_slots(counts).any():
-            try:
-                return problem.likelihood.expand(fit_mle(problem, near).estimates)
-            except Diverged:
-                pass
-        return problem.likelihood.expand(fit_firth(problem, near).estimates)
+            with suppress(Diverged):
+                estimates[kept] = fit_mle(problem, near).estimates
+                return estimates
+        estimates[kept] = fit_firth(problem, near).estimates
+        return estimates

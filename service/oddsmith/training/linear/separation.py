@@ -45,7 +45,10 @@ def evident_causes(fit_input: FitInput, design: LinearDesign, without: Collectio
 
 def moving_features(design: LinearDesign, direction: Floats) -> list[str]:
     """The features whose log-odds a direction of the coefficients changes most."""
-    moves = {name: spread_of(design.gram, direction, np.array(own)) for name, own in design.by_feature.items()}
+    moves = {}
+    for name, own in design.by_feature.items():
+        chosen = np.array([0, *own])
+        moves[name] = spread_of(design.gram.among(chosen).matrix(), direction[chosen], np.arange(1, len(chosen)))
     return sorted((name for name in moves if moves[name] >= 0.05 * max(moves.values())), key=lambda name: -moves[name])
 
 

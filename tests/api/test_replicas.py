@@ -2,8 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from threading import Event
+from contextlib import ExitStack, suppress
 
 import httpx
 import psutil
@@ -22,6 +21,7 @@ from tests.support.calls import (
     paused,
     post_training,
     predict,
+    predicting,
     problem,
     train,
 )
@@ -29,25 +29,6 @@ from tests.support.seaweed import relay
 from tests.support.servers import start_server, wait_for
 
 NEW_CONNECTIONS = {"limits": httpx.Limits(max_keepalive_connections=0)}
-
-
-@contextmanager
-def predicting(server, reference):
-    """Predicts in the background, and fails the test if a prediction fails. Gives the models that have answered."""
-    seen, enough = [], Event()
-
-    def call():
-        with server.client() as http:
-            while not enough.is_set():
-                seen.append(answer(predict(http, reference))["model"])
-
-    with ThreadPoolExecutor() as callers:
-        calling = callers.submit(call)
-        try:
-            yield seen
-        finally:
-            enough.set()
-        calling.result()
 
 
 def test_workers_share_models_and_metrics_and_end_with_their_supervisor(tmp_path):

@@ -6,29 +6,31 @@ import socket
 import subprocess
 import time
 from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.parse import urljoin
+from urllib.request import ProxyHandler, Request, build_opener
 
+import httpx
 import pytest
 
 from oddsmith.api.settings import Settings
+from tests.support.caddy import start_caddy
+from tests.support.calls import begin
 from tests.support.reference import ROOT
 from tests.support.servers import start_server
 
 SITE, FILE = "https://app.example.com", ROOT / "examples" / "shipments.csv"
 TRAIN = "/train?target=late&features=carrier&features=weight_kg&alias=late&promote=always"
 ROW = json.dumps({"rows": [{"carrier": "DHL", "weight_kg": 3}]})
-JAVA = """
-import java.net.URI; import java.net.http.*; import java.nio.file.Path;
-public class Call { public static void main(String[] a) throws Exception {
-  var request = HttpRequest.newBuilder(URI.create(a[0])).header("Content-Type", "text/csv")
-    .POST(HttpRequest.BodyPublishers.ofFile(Path.of(a[1]))).build();
-  System.out.print(HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString()).body());
-} }
-"""
+SIMS = [89014103211118510720, -9223372036854775809, 2**64 - 1, 7]
+CLIENTS = Path(__file__).with_name("clients")
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    flags = ("--cors-origins", f"{SITE}/", "--root-path", "/ml", "--idle-seconds", 1)
+    flags = ("--cors-origins", f"{SITE}/", "--root-path", "/ml", "--idle-seconds", 2)
     with start_server(tmp_path_factory.mktemp("store"), *flags) as server, server.client() as http:
         assert http.post(TRAIN, files={"file": FILE.read_bytes()}).status_code == 201
         yield server
@@ -40,21 +42,95 @@ def http(server):
         yield http
 
 
-def output(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+@pytest.fixture(scope="module", params=["directly", "handle_path", "handle"])
+def url(server, request):
+    """Caddy's handle_path strips the prefix, and its handle keeps it."""
+    if request.param == "directly":
+        yield server.url
+        return
+    upstream = f"reverse_proxy {server.url} {{\ntransport http {{\nkeepalive 1s\n}}\n}}"
+    with start_caddy(f"{request.param} /ml/* {{\n{upstream}\n}}") as proxy:
+        yield f"{proxy}/ml"
 
 
-def test_curl_may_offer_http2(server, http):
-    curl, url = ("curl", "-s", "--noproxy", "*", "--http2"), f"{server.url}/models/late/predict"
-    expected = http.post(url, content=ROW, headers={"Content-Type": "application/json"}).text
-    assert output(*curl, "--json", ROW, url, url) == 2 * expected
-    assert json.loads(output(*curl, "-F", f"file=@{FILE}", server.url + TRAIN))["row_count"] == 2000
+def output(program, *arguments):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not on PATH")
+    return subprocess.run([program, *arguments], check=True, capture_output=True, text=True).stdout
 
 
-@pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK")
-def test_javas_default_client(server, tmp_path):
-    (source := tmp_path / "Call.java").write_text(JAVA)
-    assert json.loads(output("java", source, server.url + TRAIN, FILE))["row_count"] == 2000
+def drips_taken(connection):
+    dripped = 0
+    with suppress(OSError):
+        while dripped < 300:
+            dripped += connection.send(b"a")
+            time.sleep(0.1)
+    return dripped
+
+
+def by_program(*command):
+    return lambda calls: [line.split(" ", 1) for line in output(*command, *chain(*calls)).splitlines()]
+
+
+def by_curl(calls):
+    options = ("-s", "--noproxy", "*", "--http2", "--write-out", "%{http_code}")
+    replies = [
+        output("curl", *options, url, "-H", f"Content-Type: {kind}", "--data-binary", f"@{path}")
+        for url, kind, path in calls
+    ]
+    return [(reply[-3:], reply[:-3]) for reply in replies]
+
+
+def by_urllib(calls):
+    for url, kind, path in calls:
+        try:
+            reply = build_opener(ProxyHandler({})).open(Request(url, path.read_bytes(), {"Content-Type": kind}))
+        except HTTPError as refusal:
+            reply = refusal
+        with reply:
+            yield reply.status, reply.read()
+
+
+@pytest.mark.parametrize(
+    "post",
+    [by_program("java", CLIENTS / "Call.java"), by_program("node", CLIENTS / "call.mjs"), by_curl, by_urllib],
+    ids=["java", "node", "curl", "urllib"],
+)
+def test_a_stock_client_trains_predicts_and_hears_an_early_refusal(http, url, post, tmp_path):
+    (row := tmp_path / "row.json").write_text(ROW)
+    (large := tmp_path / "large.csv").write_bytes(b"carrier,weight_kg\n" + b"DHL,3.00000000000000000000\n" * 500_000)
+    predict = (f"{url}/models/late/predict", "application/json", row)
+    calls = [(url + TRAIN, "text/csv", FILE), predict, (f"{url}/train?taget=late", "text/csv", large), predict]
+    statuses, replies = zip(*((int(status), json.loads(reply)) for status, reply in post(calls)), strict=True)
+    assert statuses == (201, 200, 422, 200)
+    assert (replies[0]["row_count"], replies[2]["code"]) == (2000, "invalid_option")
+    assert replies[1] == replies[3] == http.post("/models/late/predict", json=json.loads(ROW)).json()
+
+
+def test_a_location_can_be_followed_through_the_proxy(url):
+    with httpx.Client(trust_env=False, timeout=120) as client:
+        location = client.post(url + TRAIN, files={"file": FILE.read_bytes()}).headers["location"]
+        assert client.get(urljoin(url, location)).json()["row_count"] == 2000
+
+
+def test_a_refused_body_that_drips_does_not_outlive_the_idle_limit(server):
+    with begin(server, "/train?taget=late", {"Content-Type": "text/csv", "Content-Length": 1000}) as connection:
+        assert drips_taken(connection) < 300
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"json": {"rows": [{"carrier": "DHL", "weight_kg": 3, "sim": sim} for sim in SIMS]}},
+        {"json": {"columns": {"carrier": ["DHL"] * 4, "weight_kg": [3] * 4, "sim": SIMS}}},
+        {"files": {"file": "\n".join(json.dumps({"carrier": "DHL", "weight_kg": 3, "sim": sim}) for sim in SIMS)}},
+    ],
+    ids=["rows", "columns", "lines"],
+)
+def test_a_long_integer_keeps_its_digits(http, sent):
+    assert http.post("/models/late/predict?keep=sim", **sent).json()["kept"] == {"sim": SIMS}
+    as_csv = http.post("/models/late/predict?keep=sim", headers={"Accept": "text/csv"}, **sent).text
+    assert [line.split(",")[0] for line in as_csv.splitlines()[1:]] == list(map(str, SIMS))
 
 
 @pytest.mark.parametrize("rows", [1, 60_000])
@@ -90,12 +166,7 @@ def test_links_have_the_proxys_prefix(http, prefix):
 def test_a_head_that_drips_does_not_outlive_the_idle_limit(server, http):
     with socket.create_connection((http.base_url.host, http.base_url.port)) as connection:
         connection.sendall(b"GET /health HTTP/1.1\r\nX-Slow: ")
-        dripped = 0
-        with suppress(OSError):
-            while dripped < 300:
-                dripped += connection.send(b"a")
-                time.sleep(0.1)
-        assert dripped < 300
+        assert drips_taken(connection) < 300
 
 
 def test_kept_columns_are_there_once_under_names_of_their_own(http):

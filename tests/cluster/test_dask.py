@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -12,7 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from oddsmith.errors import InvalidValue, Unavailable
+from oddsmith.cluster.dask_parts import on_cluster
+from oddsmith.errors import InvalidValue, ProcessDied, Unavailable
+from oddsmith.tables import Table
 from tests.cluster.parts import ONE_GROUP, assert_same_fit, source_in, train_on, train_whole, write
 from tests.support.servers import start_server, wait_for
 from tests.support.synthetic import dated_orders
@@ -77,6 +80,19 @@ def test_a_worker_killed_in_the_middle_of_the_fit_changes_no_bit(cluster, tmp_pa
     assert min(held) >= 9, "each worker had a share of the parts"
     assert model["coefficients"] == undisturbed["coefficients"]
     assert_same_fit(model, train_whole(dated_orders(), folds=0, **WEIGHTED).model.model_dump())
+
+
+def fatal(_):
+    os._exit(1)
+
+
+def test_a_part_that_kills_every_worker_is_given_up():
+    with start_cluster(4) as cluster, on_cluster(cluster.address, [Table([], 0)]) as parts:
+        kept = parts.map(repr).keep()
+        assert kept.total(bool)
+        with pytest.raises(ProcessDied, match="died on one part"):
+            kept.total(fatal)
+        assert cluster.client.nthreads(), "it stops before the last worker is gone"
 
 
 def spill(dask_worker):

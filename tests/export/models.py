@@ -11,6 +11,7 @@ from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import PredictOptions
 from oddsmith.scoring.predict import predict
 from oddsmith.scoring.predictor import Predictor
+from oddsmith.scoring.replies import reply_of
 from oddsmith.tables import split_json
 from tests.support.in_process import train_table
 
@@ -78,7 +79,7 @@ def with_terms(file, **changes):
 
 def assert_agrees(database, file, columns, types):
     """Gives the probabilities, for tests that also want to know that they differ."""
-    expected = json.loads(predict(Predictor(file), as_table(columns), PredictOptions()).to_json())
+    expected = json.loads(reply_of(predict(Predictor(file), as_table(columns), PredictOptions())).content)
     rows = database.run(export_sql(file, database.dialect), columns, types)
     probabilities = [row["probability"] for row in rows]
     assert all(isinstance(probability, float) for probability in probabilities)

@@ -3,8 +3,10 @@
 import json
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from http.client import HTTPResponse
+from threading import Event
 from urllib.parse import urlsplit
 
 import httpx
@@ -121,3 +123,22 @@ def response_on(connection):
     response = HTTPResponse(connection)
     response.begin()
     return httpx.Response(response.status, headers=response.getheaders(), content=response.read())
+
+
+@contextmanager
+def predicting(server, reference):
+    """Predicts in the background, and fails the test if a prediction fails. Gives the models that have answered."""
+    seen, enough = [], Event()
+
+    def call():
+        with server.client() as http:
+            while not enough.is_set():
+                seen.append(answer(predict(http, reference))["model"])
+
+    with ThreadPoolExecutor() as callers:
+        calling = callers.submit(call)
+        try:
+            yield seen
+        finally:
+            enough.set()
+        calling.result()

@@ -1,6 +1,7 @@
 """A real S3 server for tests: SeaweedFS, on loopback only."""
 
 import os
+import random
 import secrets
 import select
 import shutil
@@ -87,7 +88,7 @@ def _answers(process, url):
 
 
 class Link(socketserver.ThreadingTCPServer):
-    """A way to the S3 server that a test can cut."""
+    """A way to the S3 server that a test can cut, or make lose the replies to writes."""
 
     daemon_threads = True
 
@@ -96,6 +97,8 @@ class Link(socketserver.ThreadingTCPServer):
         self.env = s3.env | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.server_address[1]}"}
         self._port = urlsplit(s3.env["AWS_ENDPOINT_URL"]).port
         self._up = True
+        self.loss, self.lost, self.writes = 0.0, 0, 0
+        self._random = random.Random(0)
 
     def cut(self):
         self._up = False
@@ -105,11 +108,19 @@ class Link(socketserver.ThreadingTCPServer):
 
     def finish_request(self, near, _):
         with suppress(OSError), socket.create_connection(("127.0.0.1", self._port)) as far:
+            writing = False
             while True:
                 source = select.select([near, far], [], [])[0][0]
                 data = source.recv(1 << 16)
                 if not (data and self._up):
                     return
+                if source is near and data.startswith((b"PUT ", b"DELETE ")):
+                    writing, self.writes = True, self.writes + 1
+                elif source is far and writing:
+                    writing = False
+                    if self._random.random() < self.loss:
+                        self.lost += 1
+                        return
                 (far if source is near else near).sendall(data)
 
 

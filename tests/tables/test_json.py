@@ -5,6 +5,7 @@ import pytest
 from oddsmith.errors import MissingColumn, UnreadableTable
 from oddsmith.schemas.limits import Limits
 from oddsmith.tables import split_json
+from oddsmith.tables.formats.uniform_lines import uniform_lines
 from tests.support.files import read, records
 
 
@@ -103,3 +104,35 @@ def test_json_under_a_fence_or_comment_is_not_taken_for_csv(line):
 def test_options_inside_a_file_are_not_ignored():
     with pytest.raises(UnreadableTable, match="threshold"):
         read('{"rows": [{"a": 1}], "threshold": 0.1}', "a")
+
+
+def many_lines(last):
+    rows = [{"n": n, "x": n / 4, "at": f"2026-03-04 10:{n % 60:02}:00", "b": n % 3 == 0 or None} for n in range(5000)]
+    return "\n".join([*map(json.dumps, rows), last]).encode()
+
+
+@pytest.mark.parametrize(
+    ("last", "quick"),
+    [
+        ('{"b": null, "n": null, "x": 0.1, "at": "null: \\u00e9"}', True),
+        ('{"n": 1, "x": 1, "at": "a:b"}', False),
+        ('{"n": 1.5, "x": 1, "at": "a", "b": true}', False),
+        ('{"n": 1, "x": 9007199254740993, "at": "a", "b": true}', False),
+        ('{"n": 89014103211118510720, "x": 1, "at": "a", "b": true}', False),
+        ('{"n": 1, "x": 1, "at": "a", "b": true, "N": 2}', False),
+        ('{"n": 1, "x": NaN, "at": "a", "b": true}', False),
+        ('{"n": 1, "x": 1, "at": 3, "b": true}', False),
+        ('{"n": 1, "x": 1, "at": "\\ud800", "b": true}', False),
+        ('\n{"n": 1, "x": 1, "at": "a", "b": true}', False),
+        ("null", False),
+    ],
+)
+def test_uniform_lines_give_the_cells_of_the_general_reader_or_nothing(last, quick):
+    content = many_lines(last)
+    table = uniform_lines(content, Limits())
+    assert (table is not None) == quick
+    if table:
+        rows = list(map(json.loads, content.splitlines()))
+        assert {name: table.column(name).values() for name in table.names} == {
+            name: [row[name] for row in rows] for name in rows[0]
+        }

@@ -1,49 +1,65 @@
 """Scores together the small requests that arrive in one turn of the event loop. Nobody waits for a batch to fill.
 
-Scoring one row costs nearly as much as scoring twenty, and a row's probability never depends on the rows beside it.
+Scoring one row costs nearly as much as scoring twenty, and a row's answer never depends on the rows beside it.
 """
 
 import asyncio
 import logging
+from dataclasses import dataclass, field
 from typing import Any
 
+from oddsmith.api.loop_budget import LoopBudget, OverBudget
 from oddsmith.api.telemetry.logs import event
-from oddsmith.core.arrays import Floats
+from oddsmith.api.typed_request import TypedRequest
 from oddsmith.errors import OddsmithError
-from oddsmith.scoring.predict import score_together
 from oddsmith.scoring.predictor import Predictor
+from oddsmith.scoring.replies import PredictReply
+from oddsmith.scoring.together import score_together
 
-Answer = asyncio.Future[Floats | None]
+Answer = asyncio.Future[PredictReply | None]
 
 MAX_CELLS = 500
 """A larger request is a batch already."""
+MAX_REQUESTS = 64
+
+
+@dataclass(slots=True)
+class _Batch:
+    first: TypedRequest
+    cells: list[list[Any]] = field(default_factory=list)
+    thresholds: list[float] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
 
 
 class Coalescer:
-    def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._waiting: dict[Predictor, tuple[list[list[Any]], list[Answer]]] = {}
+    def __init__(self, budget: LoopBudget) -> None:
+        self._loop, self._budget = asyncio.get_running_loop(), budget
+        self._waiting: dict[object, _Batch] = {}
 
-    def score(self, predictor: Predictor, cells: list[Any]) -> Answer:
-        """The rows' probabilities, or None if they earn a notice or an error and must be scored on their own."""
-        waiting = self._waiting.get(predictor)
-        if waiting is None:
-            waiting = self._waiting[predictor] = [], []
-            self._loop.call_soon(self._answer, predictor)
+    def score(self, predictor: Predictor, request: TypedRequest, threshold: float) -> Answer:
+        """The reply, or None if the request must be scored on its own."""
+        key = request.form, request.kin
+        batch = self._waiting.get(key)
+        if batch is None or len(batch.cells) == MAX_REQUESTS:
+            batch = self._waiting[key] = _Batch(request)
+            self._loop.call_soon(self._answer, predictor, batch)
         answer: Answer = self._loop.create_future()
-        waiting[0].append(cells)
-        waiting[1].append(answer)
+        batch.cells.append(request.cells)
+        batch.thresholds.append(threshold)
+        batch.answers.append(answer)
         return answer
 
-    def _answer(self, predictor: Predictor) -> None:
-        requests, answers = self._waiting.pop(predictor)
-        results: list[Floats | None]
+    def _answer(self, predictor: Predictor, batch: _Batch) -> None:
+        form, _, options, kin = batch.first
+        self._waiting.pop((form, kin), None)
+        replies: list[PredictReply | None]
         try:
-            results = score_together(predictor, requests)
-        except Exception as error:  # Scored on its own, only the request at fault will fail.
-            if not isinstance(error, OddsmithError):
+            with self._budget:
+                replies = score_together(predictor, form, options, batch.cells, batch.thresholds)
+        except (Exception, OverBudget) as error:  # Scored on its own, only the request at fault will fail.
+            if not isinstance(error, OddsmithError | OverBudget):
                 event("fault", logging.ERROR, error)
-            results = [None] * len(requests)
-        for answer, result in zip(answers, results, strict=True):
+            replies = [None] * len(batch.answers)
+        for answer, reply in zip(batch.answers, replies, strict=True):
             if not answer.cancelled():
-                answer.set_result(result)
+                answer.set_result(reply)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from oddsmith.api.http.options import query_pairs, typed, validate
+from oddsmith.api.http.options import from_query, query_pairs, typed, validate
 from oddsmith.api.http.uploads import JSON, Upload
 from oddsmith.api.settings import Settings
 from oddsmith.core.parts import LocalParts, Parts
@@ -88,7 +88,10 @@ def open_body(upload: Upload, limits: Limits) -> tuple[dict[str, Any] | None, Ta
 def _options(
     kind: type[Options], query: bytes, upload: Upload, keys: dict[str, Any] | None, has_table: bool
 ) -> Options:
-    options = validate(kind, typed(kind, query_pairs(query) + upload.fields), keys)
+    if upload.fields:
+        options = validate(kind, typed(kind, query_pairs(query) + upload.fields), keys)
+    else:
+        options = from_query(kind, query, keys)
     if getattr(options, "ledger", None) is not None:
         if has_table or getattr(options, "source", None) is not None:
             raise InvalidOption.about(

@@ -12,7 +12,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from oddsmith.api.telemetry.logs import event
-from oddsmith.deployment.monitoring.recording import PlainRows, Recording
+from oddsmith.deployment.monitoring.recording import Recording
 from oddsmith.errors import ModelDamaged, ModelNotFound, NewerFormat, Unavailable
 from oddsmith.schemas.service import Alias
 from oddsmith.scoring.predictor import Predictor
@@ -32,8 +32,6 @@ class CachedModel(NamedTuple):
     size: int
     width: int
     """How many features it has."""
-    plain_rows: dict[Recording, PlainRows]
-    """For each alias that has recorded through it."""
 
 
 class ResolvedModel(NamedTuple):
@@ -152,7 +150,7 @@ class ModelCache:
         file, document = self._store.models.load(model_id)
         covariance = len(file.scoring.covariance or "")
         size = SIZE_FACTOR * (len(document) - covariance) + 4 * covariance
-        return CachedModel(Predictor(file), document, size, len(file.scoring.encodings), {})
+        return CachedModel(Predictor(file), document, size, len(file.scoring.encodings))
 
     def _missing(self, model_ids: list[str]) -> set[str]:
         return {model_id for model_id in model_ids if not self._store.models.exists(model_id)}

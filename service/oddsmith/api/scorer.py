@@ -1,37 +1,41 @@
 """Calls that bring a table to a model. A small prediction is answered on the event loop, and the rest in a pool."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any, TypeVar, TypeVarTuple
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import TypeVar, TypeVarTuple
 
 from oddsmith.api.coalescing import MAX_CELLS, Coalescer
 from oddsmith.api.http.exchange import Exchange, preferred
-from oddsmith.api.http.multipart import ContentType, content_type
-from oddsmith.api.http.options import from_query, query_pairs, typed
+from oddsmith.api.http.multipart import content_type
+from oddsmith.api.http.options import query_pairs, typed
 from oddsmith.api.http.reply import JSON as JSON_TYPE
 from oddsmith.api.http.reply import Reply
 from oddsmith.api.http.spool import MEMORY_BYTES
 from oddsmith.api.http.uploads import JSON, TABLE_TYPES, AcceptedBody, Upload, Uploads
-from oddsmith.api.inputs import content_of, no_table
-from oddsmith.api.model_cache import CachedModel, ModelCache, ResolvedModel
+from oddsmith.api.inputs import open_upload
+from oddsmith.api.loop_budget import LoopBudget, OverBudget
+from oddsmith.api.model_cache import ModelCache, ResolvedModel
 from oddsmith.api.pool import tasks
 from oddsmith.api.pool.pool import Pool
 from oddsmith.api.recorder import Recorder
 from oddsmith.api.telemetry.metrics import Metrics
+from oddsmith.api.typed_request import TypedRequest, typed_request
 from oddsmith.deployment.monitoring.moments import predicted_at
 from oddsmith.deployment.monitoring.recording import (
     NO_LEDGER,
-    PlainRows,
-    Recording,
     TableRecords,
     not_recorded,
     required_columns,
+    typed_ids,
+    typed_records,
 )
 from oddsmith.errors import Unavailable
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import PredictOptions, ReadingOptions
-from oddsmith.scoring.predict import PredictReply, plain_reply, predict
-from oddsmith.tables import Body, Table, read_table, split_json
+from oddsmith.scoring.predict import PredictionResult, predict
+from oddsmith.scoring.replies import PredictReply, reply_of, with_notice
+from oddsmith.tables import Body
 
 Args = TypeVarTuple("Args")
 T = TypeVar("T")
@@ -40,15 +44,12 @@ CSV = b"text/csv; charset=utf-8"
 REPLY_TYPES = (JSON, "text/csv")
 PLAIN_TYPES = frozenset({JSON, "text/csv", "text/tab-separated-values", "application/x-ndjson"})
 """Formats that cannot unpack into more than was sent."""
-ONLY_THRESHOLD = frozenset({"threshold"})
 LOOP_CELLS = 100_000
-"""The most work to do on the event loop, as rows times features: a few milliseconds."""
-DETAIL_COST = 20
+"""The most work to begin on the event loop, as rows times features: a few milliseconds."""
+DETAIL_COST = 8
 """How much more a cell costs with reasons or intervals."""
 RECORDING_COST = 20
 """And how much more when it is recorded."""
-BYTES_PER_CELL = 50
-"""How many bytes can be echoed for the cost of scoring one cell."""
 
 
 def task_model(found: ResolvedModel) -> tasks.TaskModel:
@@ -71,18 +72,26 @@ class Scorer:
         self._uploads = uploads
         self._metrics = metrics
         self._limits = limits
-        self._coalescer = Coalescer()
+        self._budget = LoopBudget()
+        self._coalescer = Coalescer(self._budget)
         self._loop_bytes = min(MEMORY_BYTES, limits.max_json_bytes, limits.max_file_bytes)
 
     async def predict(self, exchange: Exchange, reference: str) -> Reply:
-        """A small, plain body is read here. Any other is uploaded for the pool."""
+        """By the cheapest way that can answer: together with other requests, alone, or as an upload for the pool."""
         found = self._model_cache.cached(reference) or await self._model_cache.find(reference)
         headers = exchange.headers
         as_csv = preferred(headers.get(b"accept", b""), REPLY_TYPES) == "text/csv"
         declared = content_type(headers.get(b"content-type", b""))
         plain = declared.media_type in PLAIN_TYPES and b"content-encoding" not in headers
         if plain and await exchange.fits(self._loop_bytes):
-            result = await self._predict_small(exchange, found, declared, as_csv)
+            content, request, result = await exchange.read(), None, None
+            if declared.media_type == JSON:
+                request = typed_request(found.model.predictor, found.recording, exchange.query, content)
+            if request and request.kin and len(request.cells) <= MAX_CELLS and not as_csv:
+                result = await self._together(found, request)
+            if result is None:
+                body = Body(content, declared.media_type, declared.charset)
+                result = await self._alone(exchange, found, body, request, as_csv)
         else:
             result = await self.in_pool(exchange, PredictOptions, tasks.predict, task_model(found), as_csv)
             self._note_recording(found, result)
@@ -106,73 +115,59 @@ class Scorer:
             upload = await self._uploads.receive(exchange, AcceptedBody(TABLE_TYPES, "-F file=@orders.csv"), held)
             return await exchange.unless_hung_up(self._pool.run(task, exchange.query, upload, *args))
 
-    async def _predict_small(
-        self, exchange: Exchange, found: ResolvedModel, declared: ContentType, as_csv: bool
+    async def _together(self, found: ResolvedModel, request: TypedRequest) -> PredictReply | None:
+        """None if the request must be scored on its own."""
+        predictor, recording = found.model.predictor, found.recording
+        ids = typed_ids(recording, request.form, request.cells) if recording else []
+        if ids is None:
+            return None
+        threshold = predictor.threshold(request.options.threshold, found.threshold)
+        reply = await self._coalescer.score(predictor, request, threshold)
+        if reply and recording:
+            records = typed_records(recording.alias, predictor, ids, request.cells, reply.probabilities, threshold)
+            if failure := await self._recorder.record(records):
+                return with_notice(reply, not_recorded(len(records), failure))
+        return reply
+
+    async def _alone(
+        self, exchange: Exchange, found: ResolvedModel, body: Body, request: TypedRequest | None, as_csv: bool
     ) -> PredictReply:
-        """The cheapest way that can answer: together with other requests, alone on the event loop, or in the pool."""
-        predictor, content = found.model.predictor, await exchange.read()
-        recording, plain, ids = found.recording, None, list[str]()
-        if declared.media_type != JSON:
-            keys, cells = None, None
-        elif recording is None:
-            keys, cells = predictor.typed_rows.split(content)
-        else:
-            plain = _plain_rows(found.model, recording)
-            keys, cells, ids = plain.split(content)
-        options, failure = from_query(PredictOptions, exchange.query, keys), None
-        if cells and len(cells) <= MAX_CELLS and not as_csv and options.model_fields_set <= ONLY_THRESHOLD:
-            probabilities = await self._coalescer.score(predictor, cells)
-            if probabilities is not None:
-                threshold = predictor.threshold(options.threshold, found.threshold)
-                if plain:
-                    failure = await self._recorder.record(plain.records(ids, cells, probabilities, threshold))
-                if failure is None:
-                    return plain_reply(predictor, probabilities, threshold)
-        body = Body(content, declared.media_type, declared.charset)
-        table, options = self._read_on_loop(exchange, found, body, options, None if recording else cells)
-        cost = (DETAIL_COST if options.explain or options.intervals else 1) + (RECORDING_COST if recording else 0)
-        work = table.row_count * found.model.width * cost
-        work += len(options.keep or ()) * len(content) // BYTES_PER_CELL  # At worst, each is the whole body again.
-        if work <= LOOP_CELLS:
-            at = predicted_at(options.at)
-            result = predict(predictor, table, options, found.threshold)
-            if recording:
-                records = TableRecords(recording, result, at)
-                if records.count and failure is None:
-                    failure = await self._recorder.record([each for batch in records.batches() for each in batch])
-                result.notices[:0] = [*([not_recorded(records.count, failure)] if failure else []), *records.notices]
-            elif at:
-                result.notices.insert(0, NO_LEDGER)
-            return result.reply(as_csv)
+        """On the event loop if that is quick, and otherwise in the pool."""
+        with suppress(OverBudget):
+            with self._budget:
+                result = self._score_on_loop(exchange, found, body, request)
+                at, records = predicted_at(result.options.at), []
+                if found.recording:
+                    table = TableRecords(found.recording, result, at)
+                    records = [each for batch in table.batches() for each in batch]
+                    result.notices[:0] = table.notices
+                elif at:
+                    result.notices.insert(0, NO_LEDGER)
+                reply = reply_of(result, as_csv)
+            if records and (failure := await self._recorder.record(records)):
+                return with_notice(reply, not_recorded(len(records), failure), as_csv)
+            return reply
         task = self._pool.run(tasks.predict, exchange.query, Upload(body, [], ""), task_model(found), as_csv)
         reply = await exchange.unless_hung_up(task)
         self._note_recording(found, reply)
         return reply
 
+    def _score_on_loop(
+        self, exchange: Exchange, found: ResolvedModel, body: Body, request: TypedRequest | None
+    ) -> PredictionResult:
+        predictor = found.model.predictor
+        if request:
+            table, options = request.form.table(request.cells), request.options
+        else:
+            opened = open_upload(PredictOptions, exchange.query, Upload(body, [], ""), self._limits)
+            table = opened.table(partial(required_columns, predictor, found.recording), self._limits)
+            options = opened.options
+        cost = (DETAIL_COST if options.explain or options.intervals else 1) + (RECORDING_COST if found.recording else 0)
+        if table.row_count * found.model.width * cost > LOOP_CELLS:
+            raise OverBudget
+        return predict(predictor, table, options, found.threshold)
+
     def _note_recording(self, found: ResolvedModel, reply: PredictReply) -> None:
         """Health follows the pool's commits too."""
         if found.recording and any(notice.code == "not_recorded" for notice in reply.notices):
             self._recorder.note(Unavailable("A large table could not be recorded."))
-
-    def _read_on_loop(
-        self, exchange: Exchange, found: ResolvedModel, body: Body, options: PredictOptions, cells: list[Any] | None
-    ) -> tuple[Table, PredictOptions]:
-        """The table, and the options with any that a JSON body adds."""
-        predictor = found.model.predictor
-        if cells and not options.keep:
-            return predictor.typed_rows.table(cells), options
-        if body.media_type != JSON:
-            return read_table(
-                body, options, required_columns(predictor, found.recording, options), self._limits
-            ), options
-        keys, table = split_json(content_of(body), self._limits)
-        options = from_query(PredictOptions, exchange.query, keys)
-        if table is None:
-            raise no_table()
-        return table, options
-
-
-def _plain_rows(model: CachedModel, recording: Recording) -> PlainRows:
-    if recording not in model.plain_rows:
-        model.plain_rows[recording] = PlainRows(recording, model.predictor)
-    return model.plain_rows[recording]

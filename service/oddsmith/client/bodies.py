@@ -4,9 +4,13 @@ import io
 import os
 import sys
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, TypeGuard
 
+import orjson
 from pydantic_core import to_json
 
 from oddsmith.client.cells import json_cell
@@ -59,7 +63,18 @@ def table_body(data: "Data | None", options: dict[str, Any], progress: bool) -> 
                 {"columns": {str(name): json_cell(list(cells)) for name, cells in data.items()}, **options}
             )
         return json_body({"rows": [json_cell(data)], **options})
-    return json_body({"rows": [_row(row) for row in data], **options})
+    rows = list(data)
+    return json_body(_plain_json(rows, options) or {"rows": list(map(_row, rows)), **options})
+
+
+def _plain_json(rows: list[Any], options: dict[str, Any]) -> bytes | None:
+    """Flat dicts, written in one call. None where a cell needs `json_cell`: orjson would make null of infinity."""
+    with suppress(TypeError):
+        content = orjson.dumps(rows, json_cell, orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_DATACLASS)
+        cells = chain.from_iterable(map(dict.values, rows))
+        if {dict}.issuperset(map(type, rows)) and (b"null" not in content or {inf, -inf}.isdisjoint(cells)):
+            return b'{"rows":%b%b' % (content, b"," + to_json(options)[1:] if options else b"}")
+    return None
 
 
 def json_body(document: Mapping[str, Any] | bytes) -> RequestBody:

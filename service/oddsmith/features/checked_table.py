@@ -71,12 +71,13 @@ class RowTally:
     """The first one's line or row."""
 
     @classmethod
-    def of(cls, table: Table, name: str | None, rows: RowList) -> Self:
-        """The example is from the named column."""
+    def of(cls, table: Table, name: str | None, rows: RowList, origin: int = 0) -> Self:
+        """The example is from the named column. Rows are counted from the one at `origin`."""
         column = table.get(name) if name is not None and len(rows) else None
         example = "" if column is None else excerpt(column.value(int(rows[0])))
         place = _place(table, int(rows[0])) if len(rows) else ""
-        return cls(len(rows), tuple(table.first_row + int(row) for row in rows[:MAX_LISTED]), example, place)
+        first = table.first_row - origin
+        return cls(len(rows), tuple([first + int(row) for row in rows[:MAX_LISTED]]), example, place)
 
     def __add__(self, other: Self) -> Self:
         first = self if self.count else other

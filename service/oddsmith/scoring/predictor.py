@@ -13,6 +13,7 @@ from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.encoder import Encoder, SignalBlock, record_review
 from oddsmith.features.target import outcome_columns
 from oddsmith.features.terms import Terms
+from oddsmith.schemas.model import FeatureKind
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, ReadingOptions
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.scoring.intervals import Intervals
@@ -24,6 +25,7 @@ from oddsmith.tables.formats.typed_json import TypedRows
 Result = TypeVar("Result")
 
 ONE_BLOCK = 2048
+MAX_FORMS = 16
 
 
 class Predictor:
@@ -37,10 +39,20 @@ class Predictor:
         self.labels = file.model.negative, file.model.positive
         self._threshold = file.model.threshold
         self._missing = file.model.options.missing
+        self._forms: dict[tuple[str, ...], TypedRows] = {}
 
     @cached_property
-    def typed_rows(self) -> TypedRows:
-        return TypedRows({name: kind for feature in self.file.model.features for name, kind in feature.inputs.items()})
+    def inputs(self) -> dict[str, FeatureKind]:
+        return {name: kind for feature in self.file.model.features for name, kind in feature.inputs.items()}
+
+    def typed_rows(self, extras: tuple[str, ...] = ()) -> TypedRows:
+        """Reads the inputs, and then these further keys."""
+        if extras not in self._forms:
+            if len(self._forms) >= MAX_FORMS:
+                self._forms.clear()
+            others: dict[str, FeatureKind] = {name: "categorical" for name in extras if name not in self.inputs}
+            self._forms[extras] = TypedRows(self.inputs | others)
+        return self._forms[extras]
 
     @cached_property
     def reasons(self) -> Reasons:

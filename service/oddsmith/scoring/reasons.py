@@ -43,7 +43,7 @@ class Reasons:
         order = (-strengths).argsort(axis=1, kind="stable")
         rows = np.arange(len(order))[:, None]
         ranked, chosen = contributions[rows, order], order[:, :count]
-        numbers = np.vstack([block.numbers, np.full(len(order), np.nan)]).T[rows, self._number_rows[chosen]]
+        numbers = np.concatenate([block.numbers, np.full((1, len(order)), np.nan)])[self._number_rows[chosen], rows]
         shown, others = ranked[:, :count], ranked[:, count:].sum(axis=1)
         if side != "both":
             wrong = strengths[rows, chosen] <= 0

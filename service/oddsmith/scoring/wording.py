@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from oddsmith.cells import level_key
 from oddsmith.cells.units import CLOCK, CURRENCIES
@@ -32,17 +34,43 @@ class _Rows(NamedTuple):
     rows: Ints
     numbers: Floats
     codes: Ints
+    """(codes, all the table's rows)"""
     contributions: Floats
 
     def cells(self, name: str) -> list[Cell]:
         column = self.table.get(name)
         return [None] * len(self.rows) if column is None else column.take(self.rows).values()
 
-    def reasons(self, name: str, values: list[Any], messages: list[str]) -> list[Reason]:
-        return [
-            {"feature": name, "value": value, "contribution": contribution, "message": message}
-            for value, contribution, message in zip(values, self.contributions.tolist(), messages, strict=True)
-        ]
+
+_Cases = tuple[list[Any], dict[Any, Reason]]
+"""A key for each row, and each key's reason. Rows mostly repeat their values, and each is worded only once."""
+
+
+class WordedReasons:
+    """The rows' reasons, as pieces of JSON that need only be joined."""
+
+    def __init__(self, reasons: list[Reason], places: Ints, contributions: Floats) -> None:
+        """`places` is (rows, k): where each row's reasons are in `reasons`, or NONE."""
+        self.reasons, self.places = reasons, places
+        # A string's own quotes are escaped, so this can match nothing but the end of a reason.
+        heads = orjson.dumps(reasons).decode()[1:].replace('"contribution":null}', '"contribution":\n').split("\n")
+        heads[0] = f",{heads[0]}"
+        numbers = orjson.dumps(contributions.ravel(), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        self._pieces = pieces = np.empty((len(places), 2 * places.shape[1] + 1), object)
+        pieces[:, 0] = np.array([f",[{head[1:]}" for head in heads], object)[places[:, 0]]
+        pieces[:, 2:-1:2] = np.array([f"}}{head}" for head in heads], object)[places[:, 1:]]
+        pieces[:, 1::2] = np.array(numbers[1:-1].split(",")[: places.size], object).reshape(places.shape)
+        pieces[:, -1] = "}]"
+        if places.min(initial=0) == NONE:
+            pieces[:, :-1][(places == NONE).repeat(2, axis=1)] = ""
+            pieces[places[:, 0] == NONE, -1] = ",[]"
+
+    def skip(self, rows: Ints) -> None:
+        self._pieces[rows] = ""
+        self._pieces[rows, 0] = ",null"
+
+    def json(self, rows: slice = slice(None)) -> str:
+        return f"[{''.join(self._pieces[rows].ravel().tolist())[1:]}]"
 
 
 class ReasonWording:
@@ -51,7 +79,7 @@ class ReasonWording:
     def __init__(self, file: ModelFile, terms: Terms) -> None:
         encoder, slopes = terms.encoder, {slope.feature: slope for slope in terms.slopes}
         features = {feature.name: feature for feature in file.model.features}
-        self._writers: list[Callable[[_Rows], list[Reason]]] = []
+        self._writers: list[Callable[[_Rows], _Cases]] = []
         for encoding in encoder.encodings:
             name, slope = encoding.name, slopes.get(encoding.name)
             if isinstance(encoding, CategoryEncoding):
@@ -64,20 +92,27 @@ class ReasonWording:
                 self._writers.append(partial(_texts, name, reader, -1 if slope and slope.slope < 0 else 1))
             else:
                 unit = encoding.format.unit if isinstance(encoding, NumericEncoding) else None
-                self._writers.append(partial(_numbers, name, _pattern(unit), _typical(features[name])))
+                self._writers.append(_numbers(name, _pattern(unit), _typical(features[name])))
+
+    def worded(self, table: Table, found: TopReasons) -> WordedReasons:
+        features = (found.features.ravel() - NONE).astype(np.uint16 if len(self._writers) < 65_535 else np.intp)
+        order, ends = features.argsort(kind="stable"), np.bincount(features, minlength=1).cumsum().tolist()
+        rows, codes = order // found.features.shape[1], found.codes.T
+        numbers, contributions = found.numbers.ravel()[order], found.contributions.ravel()[order]
+        reasons: list[Reason] = []
+        places = [NONE] * ends[0]
+        for write, (start, end) in zip(self._writers, pairwise(ends), strict=False):
+            if end > start:
+                keys, cases = write(_Rows(table, rows[start:end], numbers[start:end], codes, contributions[start:end]))
+                places += map(dict(zip(cases, count(len(reasons)))).__getitem__, keys)
+                reasons += cases.values()
+        by_row = np.empty(len(order), np.intp)
+        by_row[order] = places
+        return WordedReasons(reasons, by_row.reshape(found.features.shape), found.contributions)
 
     def listed(self, table: Table, found: TopReasons) -> list[list[Reason]]:
-        features, count = found.features.ravel(), found.features.shape[1]
-        numbers, contributions = found.numbers.ravel(), found.contributions.ravel()
-        flat = np.empty(len(features), object)
-        for feature in np.flatnonzero(np.bincount(features - NONE)[1:]).tolist():
-            places = np.flatnonzero(features == feature)
-            rows = places // count
-            flat[places] = self._writers[feature](
-                _Rows(table, rows, numbers[places], found.codes[rows], contributions[places])
-            )
-        listed: list[list[Reason]] = flat.reshape(-1, count).tolist()
-        return listed if features.min(initial=0) > NONE else [list(filter(None, row)) for row in listed]
+        listed: list[list[Reason]] = orjson.loads(self.worded(table, found).json())
+        return listed
 
 
 def _typical(feature: Feature) -> float:
@@ -106,26 +141,41 @@ def _pattern(unit: str | None) -> str:
 
 def _amount(value: float) -> str:
     """With every digit of its whole part. What looks like a year has no comma."""
-    if abs(value) < 1000 or abs(value) >= 1e15 or (1900 <= value <= 2100 and not value % 1):
-        return f"{value + 0.0:.4g}"
+    if -1000 < value < 1000 or (1900 <= value <= 2100 and not value % 1):
+        return str(value) if type(value) is int else f"{value + 0.0:.4g}"
+    if abs(value) >= 1e15:
+        return f"{value:.4g}"
     return f"{value:,.0f}"
 
 
-def _numbers(name: str, pattern: str, typical: float, found: _Rows) -> list[Reason]:
-    usual, numbers = _amount(typical), found.numbers.tolist()
-    before, after = f"{name} is {pattern.partition('{}')[0]}", pattern.partition("{}")[2]
+def _reason(name: str, value: Cell, message: str) -> Reason:
+    return {"feature": name, "value": value, "message": message, "contribution": None}
+
+
+def _keys(cells: list[Cell]) -> list[Any]:
+    """A dict cannot tell 1 from 1.0 or True."""
+    types = list(map(type, cells))
+    return cells if len({int, float, bool}.intersection(types)) < 2 else list(zip(types, cells, strict=True))
+
+
+def _numbers(name: str, pattern: str, typical: float) -> Callable[[_Rows], _Cases]:
+    usual, (unit_before, _, after) = _amount(typical), pattern.partition("{}")
+    before, missing = f"{name} is {unit_before}", _reason(name, None, f"{name} is missing")
     endings = f"{after}, where {pattern.format(usual)} is typical", f"{after}, which is typical"
-    known = {
-        each: f"{before}{shown}{endings[shown == usual]}"
-        for each in set(numbers)
-        if each == each
-        for shown in [_amount(each)]
-    }
-    values = [None if each != each else int(each) if not each % 1 and abs(each) < 2**53 else each for each in numbers]
-    return found.reasons(name, values, [known.get(each) or f"{name} is missing" for each in numbers])
+
+    def reason(number: float) -> Reason:
+        value = int(number) if number.is_integer() and abs(number) < 2**53 else number
+        shown = _amount(value)
+        return _reason(name, value, f"{before}{shown}{endings[shown == usual]}")
+
+    def cases(found: _Rows) -> _Cases:
+        numbers = found.numbers.tolist()
+        return numbers, {each: reason(each) if each == each else missing for each in set(numbers)}
+
+    return cases
 
 
-def _levels(encoding: CategoryEncoding, signal: int, found: _Rows) -> list[Reason]:
+def _levels(encoding: CategoryEncoding, signal: int, found: _Rows) -> _Cases:
     name, levels = encoding.name, encoding.levels
 
     def sentence(code: int, cell: Cell) -> str:
@@ -137,29 +187,34 @@ def _levels(encoding: CategoryEncoding, signal: int, found: _Rows) -> list[Reaso
             return f"{name} is {levels[code]}"
         return f"{name} is {levels[code]}, " + (f"where {levels[0]} is the most common" if code else "the most common")
 
-    codes, cells = found.codes[:, signal].tolist(), found.cells(name)
-    known = {code: sentence(code, None) for code in set(codes) if code < len(levels)}
-    return found.reasons(
-        name, cells, [known.get(code) or sentence(code, cell) for code, cell in zip(codes, cells, strict=True)]
-    )
+    cells, codes = found.cells(name), found.codes[signal][found.rows].tolist()
+    keys = _keys(cells)
+    places = dict(zip(keys, count()))
+    return keys, {key: _reason(name, cells[at], sentence(codes[at], cells[at])) for key, at in places.items()}
 
 
-def _dates(encoding: DateEncoding, signals: list[int], found: _Rows) -> list[Reason]:
+def _dates(encoding: DateEncoding, signals: list[int], found: _Rows) -> _Cases:
     def sentence(codes: tuple[int, ...]) -> str:
         parts = zip(encoding.parts, codes, strict=True)
         when = ", ".join(_WHEN[part].format(LABELS[part][code]) for part, code in parts if code < len(LABELS[part]))
         return f"{encoding.name} is {when or 'missing'}"
 
-    codes = list(map(tuple, found.codes[:, signals].tolist()))
-    known = {each: sentence(each) for each in set(codes)}
-    return found.reasons(encoding.name, found.cells(encoding.name), [known[each] for each in codes])
+    cells = found.cells(encoding.name)
+    codes = list(zip(*(found.codes[signal][found.rows].tolist() for signal in signals), strict=True))
+    keys, known = _keys(cells), {each: sentence(each) for each in set(codes)}
+    places = dict(zip(keys, count()))
+    return keys, {key: _reason(encoding.name, cells[at], known[codes[at]]) for key, at in places.items()}
 
 
-def _texts(name: str, reader: TextReader, sign: int, found: _Rows) -> list[Reason]:
+def _texts(name: str, reader: TextReader, sign: int, found: _Rows) -> _Cases:
     cells, blank = found.cells(name), np.isnan(found.numbers)
     words = reader.telling(cells, np.where(blank, 0, sign * found.contributions))
     messages = [
         f"{name} is missing" if gap else f"{name} mentions {quoted(own)}" if own else f"{name} has no telling word"
         for own, gap in zip(words, blank, strict=True)
     ]
-    return [each | {"words": own} for each, own in zip(found.reasons(name, cells, messages), words, strict=True)]
+    reasons = [
+        {"feature": name, "value": cell, "message": message, "words": own, "contribution": None}
+        for cell, message, own in zip(cells, messages, words, strict=True)
+    ]
+    return list(range(len(cells))), dict(enumerate(reasons))

@@ -109,7 +109,7 @@ class Folder:
     def _check_there(self) -> None:
         if not self._is_there():
             raise Unavailable(
-                "The store's folder has vanished. Cached models still predict; other calls will once it is back."
+                "The store's folder is not there. Cached models still predict; other calls will once it is back."
             )
 
     def _make_folder(self, folder: Path) -> None:

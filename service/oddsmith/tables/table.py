@@ -1,9 +1,10 @@
 """Named columns, whatever they were read from."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 import pyarrow as pa
 
 from oddsmith.cells import Column, Mark
@@ -69,6 +70,8 @@ class Table:
     """Kept only for predict, where the model can tell whether they are data."""
     after_skips: Sequence[int] = ()
     """The rows that have skipped lines between themselves and the row before."""
+    long_integers: Collection[str] = ()
+    """JSON's whole numbers beyond 64 bits. A cell holds one as its digits, as in any other file."""
     _lookalikes: tuple[tuple[str, ...], Lookalikes] | None = None
 
     def __init__(
@@ -115,6 +118,13 @@ class Table:
         if column is None:
             raise self.missing([name])
         return column
+
+    def echo(self, name: str) -> list[Any]:
+        """A column's cells for a JSON reply, as they were sent."""
+        cells: list[Any] = self.column(name).values()
+        if self.long_integers:
+            return [orjson.Fragment(cell) if cell in self.long_integers else cell for cell in cells]
+        return cells
 
     def missing(self, names: Sequence[str], besides: Iterable[str] = ()) -> MissingColumn:
         """The error for columns that the table lacks. `besides` are names that are no misspelling of them."""

@@ -19,6 +19,7 @@ Options = TypeVar("Options", bound=BaseModel)
 Pairs = Iterable[tuple[str, str]]
 
 LABEL_OPTIONS = ("positive", "negative")
+REMEMBERED_BYTES = 1024
 
 
 class NoOptions(BaseModel):
@@ -117,20 +118,15 @@ def validate(kind: type[Options], from_text: dict[str, Any], from_json: dict[str
 
 
 def from_query(kind: type[Options], query: bytes, from_json: dict[str, Any] | None = None) -> Options:
-    """Callers repeat their queries, the empty one above all, so each is read once."""
-    if from_json:
-        return validate(kind, _typed_query(kind, query), from_json)
+    """Callers repeat their queries, the empty one above all, so a short one is read once."""
+    if from_json or len(query) > REMEMBERED_BYTES:
+        return validate(kind, typed(kind, query_pairs(query)), from_json)
     return cast(Options, _validated_query(kind, query))
 
 
 @lru_cache(maxsize=256)
-def _typed_query(kind: type[BaseModel], query: bytes) -> dict[str, Any]:
-    return typed(kind, query_pairs(query))
-
-
-@lru_cache(maxsize=256)
 def _validated_query(kind: type[BaseModel], query: bytes) -> BaseModel:
-    return validate(kind, _typed_query(kind, query))
+    return validate(kind, typed(kind, query_pairs(query)))
 
 
 def _same(name: str, text_value: Any, json_value: Any) -> bool:

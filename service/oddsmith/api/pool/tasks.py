@@ -5,10 +5,11 @@ from functools import partial
 from typing import NamedTuple
 
 from oddsmith.api.brief import brief_json
-from oddsmith.api.http.uploads import Upload
+from oddsmith.api.http.uploads import JSON, Upload
 from oddsmith.api.inputs import Options, TableRequest, content_of, open_body, open_upload, parts_of, read_options
 from oddsmith.api.planning import TrainingPlan, without_row_id
 from oddsmith.api.settings import Settings
+from oddsmith.api.typed_request import typed_request
 from oddsmith.deployment import compare as comparison
 from oddsmith.deployment import promotion
 from oddsmith.deployment.monitoring import retraining
@@ -25,8 +26,8 @@ from oddsmith.schemas.comparison import CompareOptions
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, SqlDialect, TrainOptions
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.scoring import predict as prediction
-from oddsmith.scoring.predict import PredictReply
 from oddsmith.scoring.predictor import Predictor
+from oddsmith.scoring.replies import PredictReply, reply_of
 from oddsmith.store import Store, open_blobs
 from oddsmith.store.ids import new_id
 from oddsmith.store.ledger import LazyLedger
@@ -128,7 +129,13 @@ def import_model(context: Context, body: Body) -> StoredReply:
 
 def predict(context: Context, query: bytes, upload: Upload, model: TaskModel, as_csv: bool) -> PredictReply:
     predictor = context.predictor(model)
-    request = open_upload(PredictOptions, query, upload, context.limits)
+    body, typed = upload.body, None
+    if body and body.media_type == JSON:
+        typed = typed_request(predictor, model.recording, query, content_of(body))
+    if typed:
+        request = TableRequest(typed.options, typed.form.table(typed.cells))
+    else:
+        request = open_upload(PredictOptions, query, upload, context.limits)
     at = predicted_at(request.options.at)
     table = request.table(partial(required_columns, predictor, model.recording), context.limits)
     result = prediction.predict(predictor, table, request.options, model.threshold)
@@ -136,7 +143,7 @@ def predict(context: Context, query: bytes, upload: Upload, model: TaskModel, as
         result.notices[:0] = TableRecords(model.recording, result, at).commit(context.ledger)
     elif at:
         result.notices.insert(0, NO_LEDGER)
-    return result.reply(as_csv)
+    return reply_of(result, as_csv)
 
 
 def evaluate(context: Context, query: bytes, upload: Upload, model: TaskModel) -> bytes:

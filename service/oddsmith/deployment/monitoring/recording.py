@@ -146,32 +146,21 @@ class TableRecords:
         return self.notices
 
 
-class PlainRows:
-    """`TypedRows` with an id in each. Their cells have one reading already, so they are recorded as they came."""
+def typed_ids(recording: Recording, form: TypedRows, cells: list[Any]) -> list[Any] | None:
+    """None, unless each row has an id of its own."""
+    ids = list(map(id_text, cells[form.names.index(recording.row_id) :: form.width]))
+    return ids if None not in ids and (len(ids) == 1 or len(set(ids)) == len(ids)) else None
 
-    def __init__(self, recording: Recording, predictor: Predictor) -> None:
-        kinds = {name: kind for feature in predictor.file.model.features for name, kind in feature.inputs.items()}
-        self._alias, self._model, self._names = recording.alias, predictor.id, list(kinds)
-        self._typed = None if recording.row_id in kinds else TypedRows(kinds | {recording.row_id: "categorical"})
 
-    def split(self, content: bytes) -> tuple[dict[str, Any] | None, list[Any] | None, list[Any]]:
-        """The body's options, its cells and its ids. No cells, unless each row has an id of its own."""
-        keys, cells = self._typed.split(content) if self._typed else (None, None)
-        if cells:
-            places = slice(len(self._names), None, len(self._names) + 1)
-            ids = list(map(id_text, cells[places]))
-            if None not in ids and (len(ids) == 1 or len(set(ids)) == len(ids)):
-                del cells[places]
-                return keys, cells, ids
-        return None, None, []
-
-    def records(self, ids: list[str], cells: list[Any], probabilities: Floats, threshold: float) -> list[Record]:
-        at, width = stamp_now(), len(self._names)
-        if len(ids) == 1:
-            text = encoded(self._names, cells)
-            return [(self._alias, ids[0], at, at, self._model, probabilities.item(), threshold, text, None)]
-        inputs = [encoded(self._names, cells[start : start + width]) for start in range(0, len(cells), width)]
-        return [
-            (self._alias, row_id, at, at, self._model, probability, threshold, text, None)
-            for row_id, probability, text in zip(ids, probabilities.tolist(), inputs, strict=True)
-        ]
+def typed_records(
+    alias: str, predictor: Predictor, ids: list[str], cells: list[Any], probabilities: Floats, threshold: float
+) -> list[Record]:
+    """The cells of `TypedRows` have one reading already, so they are recorded as they came."""
+    at, width, names = stamp_now(), len(cells) // len(ids), predictor.inputs
+    if len(ids) == 1:
+        return [(alias, ids[0], at, at, predictor.id, probabilities.item(), threshold, encoded(names, cells), None)]
+    inputs = [encoded(names, cells[start : start + width]) for start in range(0, len(cells), width)]
+    return [
+        (alias, row_id, at, at, predictor.id, probability, threshold, text, None)
+        for row_id, probability, text in zip(ids, probabilities.tolist(), inputs, strict=True)
+    ]

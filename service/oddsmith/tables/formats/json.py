@@ -20,7 +20,9 @@ from oddsmith.schemas.limits import Limits
 from oddsmith.tables.body import Content, blocks
 from oddsmith.tables.budget import check_columns, check_memory
 from oddsmith.tables.formats.charset import as_utf8
+from oddsmith.tables.formats.long_integers import may_hold_long_integers, with_digits
 from oddsmith.tables.formats.nested_json import is_under_null, opened
+from oddsmith.tables.formats.uniform_lines import uniform_lines
 from oddsmith.tables.names import name_key
 from oddsmith.tables.table import Table, check_distinct
 
@@ -125,7 +127,11 @@ class RowsTable(Table):
 
 def split_json(content: bytes, limits: Limits) -> tuple[dict[str, Any], Table | None]:
     """A JSON body's option keys, and its rows or columns if it has them."""
-    return _split(_parsed(content, limits), limits, content)
+    document, long_integers = _parsed(content, limits)
+    keys, table = _split(document, limits, content)
+    if table:
+        table.long_integers = long_integers
+    return keys, table
 
 
 def json_options(content: bytes, limits: Limits) -> tuple[dict[str, Any], bool]:
@@ -140,12 +146,15 @@ def json_options(content: bytes, limits: Limits) -> tuple[dict[str, Any], bool]:
     return options, table is not None
 
 
-def _parsed(content: bytes, limits: Limits) -> Any:
+def _parsed(content: bytes, limits: Limits) -> tuple[Any, set[str]]:
+    """The document, and its long integers."""
     _check_parsing(content, limits)
+    content, found = as_utf8(content, "utf-8", limits)[:], set[str]()
     try:
-        return orjson.loads(as_utf8(content, "utf-8", limits)[:])
+        document = orjson.loads(content)
     except orjson.JSONDecodeError as error:
         raise _not_json(error, error.lineno) from None
+    return with_digits(content, document, found) if may_hold_long_integers(content) else document, found
 
 
 def _split(document: Any, limits: Limits, content: Content) -> tuple[dict[str, Any], Table | None]:
@@ -203,32 +212,39 @@ def read_json_file(content: Content, limits: Limits) -> Table:
     _check_parsing(content, limits)
     if not _has_row_a_line(content):
         return _read_document(content, limits)
-    rows, lines = [], []
+    if table := uniform_lines(content, limits):
+        return table
+    rows, lines, long_integers, exact = [], [], set[str](), may_hold_long_integers(content)
     source = io.BytesIO(content) if isinstance(content, bytes) else content
     try:
         for line, text in enumerate(iter(source.readline, b""), 1):
             if not text.isspace():
                 lines.append(line)
-                rows.append(orjson.loads(text))
+                rows.append(with_digits(text, orjson.loads(text), long_integers) if exact else orjson.loads(text))
     except orjson.JSONDecodeError as error:
         raise _not_json(error, lines[-1]) from None
     if not _ONLY_DICTS.issuperset(map(type, rows)):
         raise _not_objects(rows, lines)
-    return RowsTable(rows, limits, lines, _braces(content))
+    table = RowsTable(rows, limits, lines, _braces(content))
+    table.long_integers = long_integers
+    return table
 
 
 def _read_document(content: Content, limits: Limits) -> Table:
     if len(content) > limits.max_json_bytes:
         raise TooLarge("The JSON document is over the limit (max_json_bytes). Send CSV, Parquet or JSON Lines.")
-    document = _parsed(content[:], limits)
+    document, long_integers = _parsed(content[:], limits)
+    table: Table | None
     if type(document) is dict and type(document.get("rows")) is not list and type(document.get("columns")) is not dict:
-        return RowsTable([document], limits, [1])  # JSON Lines with one line
-    others, table = _split(document, limits, content)
+        others, table = dict[str, Any](), RowsTable([document], limits, [1])  # JSON Lines with one line
+    else:
+        others, table = _split(document, limits, content)
     if others or table is None:
         raise UnreadableTable(
             f"The file holds {excerpt(next(iter(others), 'nothing'))} beside its table. Send it as the body, with "
             "Content-Type: application/json, or give the options as form fields or in the query."
         )
+    table.long_integers = long_integers
     return table
 
 

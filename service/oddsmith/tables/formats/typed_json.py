@@ -26,34 +26,39 @@ _CELL_TYPES: dict[FeatureKind, Any] = {
     "date": _ISO_DATE | None,
 }
 """Each of these has one reading, whatever the column's other cells are. So rows from many callers can share a table."""
+_OPTIONS = ("threshold", "keep", "explain", "reasons", "intervals", "on_error", "top", "at")
+"""The keys that a body may have beside its rows. None of them changes how a cell is read."""
+_NO_OPTIONS = (msgspec.UNSET,) * len(_OPTIONS)
 
 
 class TypedRows:
     def __init__(self, kinds: Mapping[str, FeatureKind]) -> None:
-        self._names = list(kinds)
+        self.names = list(kinds)
         self.width = len(kinds)
         self._decoder: msgspec.json.Decoder[Any] | None = None
         fields = [(f"cell_{index}", _CELL_TYPES[kind]) for index, kind in enumerate(kinds.values())]
         with suppress(ValueError):  # msgspec cannot match a key that needs escaping
             keys = {field: name for (field, _), name in zip(fields, kinds, strict=True)}
             row: Any = msgspec.defstruct("Row", fields, rename=keys, gc=False)
-            body = msgspec.defstruct(
-                "Body", [("rows", list[row]), ("threshold", Any, None)], forbid_unknown_fields=True
-            )
+            options = [(name, Any, msgspec.UNSET) for name in _OPTIONS]
+            body = msgspec.defstruct("Body", [("rows", list[row]), *options], forbid_unknown_fields=True)
             self._decoder = msgspec.json.Decoder(body)
 
-    def split(self, content: bytes) -> tuple[dict[str, Any] | None, list[Any] | None]:
-        """The body's options, and its cells row after row. Neither, for a body of any other form."""
+    def split(self, content: bytes) -> tuple[bytes, list[Any]]:
+        """The body's options as JSON, if it has any, and its cells row after row. No cells, for any other form."""
         if self._decoder is None:
-            return None, None
+            return b"", []
         try:
             body = self._decoder.decode(content)
         except (ValueError, RecursionError):
-            return None, None
+            return b"", []
         cells: list[Any] = reduce(iadd, map(astuple, body.rows), [])
-        return None if body.threshold is None else {"threshold": body.threshold}, cells
+        if astuple(body)[1:] == _NO_OPTIONS:
+            return b"", cells
+        body.rows = msgspec.UNSET
+        return msgspec.json.encode(body), cells
 
     def table(self, cells: list[Any]) -> Table:
         width = self.width
-        columns = [Column(name, cells[index::width], (), ".") for index, name in enumerate(self._names)]
+        columns = [Column(name, cells[index::width], (), ".") for index, name in enumerate(self.names)]
         return Table(columns, len(cells) // width)

@@ -28,6 +28,8 @@ BENCHMARKS = {
     "flexible_speed": "its training beside the Explainable Boosting Machine, and its predict beside a linear model's",
     "text": "a column of free text, beside scikit-learn's TF-IDF with a tuned ridge",
     "sweep": "every route, format and option, beside a peer or the cost of reading the input",
+    "sweep.rates": "predict with reasons, an unseen level or keep, chunked or recorded, beside the plain call",
+    "sweep.growth": "retraining, comparing, recording, outcomes and performance, at three sizes",
 }
 
 

@@ -1,5 +1,6 @@
--- Arguments: the file to post, then a file for each right answer. The last line printed is JSON.
-local threads, answers = {}, {}
+-- Arguments: how many requests there are, a file for each of them, and a file for each right answer.
+-- The requests are sent in turn. The last line printed is JSON.
+local threads, requests, answers, turn = {}, {}, {}, 0
 wrong = 0
 
 local function content(path)
@@ -14,10 +15,18 @@ function setup(thread)
 end
 
 function init(arguments)
-  wrk.method, wrk.body = "POST", content(arguments[1])
   for position = 2, #arguments do
-    answers[content(arguments[position])] = true
+    if position <= 1 + arguments[1] then
+      table.insert(requests, content(arguments[position]))
+    else
+      answers[content(arguments[position])] = true
+    end
   end
+end
+
+function request()
+  turn = turn % #requests + 1
+  return requests[turn]
 end
 
 function response(status, headers, body)

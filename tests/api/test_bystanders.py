@@ -3,14 +3,13 @@
 import json
 import socket
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
 import numpy as np
 import psutil
 import pytest
 
-from oddsmith.api import loop_budget
 from oddsmith.api.container import container
 from oddsmith.api.loop_budget import LoopBudget, OverBudget
 from oddsmith.api.settings import Settings
@@ -119,18 +118,16 @@ def test_slow_work_leaves_the_event_loop(server, http, wide, body):
         assert len(answer(response_on(connection))["probabilities"]) == 1
 
 
-def test_the_budget_interrupts_work_that_catches_everything(monkeypatch):
+def test_the_budget_interrupts_work_that_swallows_the_first_interruption():
     def endless():
+        with suppress(BaseException):
+            for _ in count():
+                pass
         for _ in count():
-            try:
-                sum(range(1000))
-            except Exception:
-                continue
+            pass
 
-    monkeypatch.setattr(loop_budget, "SECONDS", 0.005)
-    budget = LoopBudget()
-    with pytest.raises(OverBudget), budget:
-        endless()
+    with pytest.raises(OverBudget):
+        LoopBudget().run(endless)
     assert sum(range(5_000_000)), "nothing is interrupted outside it"
 
 

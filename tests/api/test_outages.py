@@ -1,11 +1,13 @@
 """A store that loses replies, refuses the service or vanishes."""
 
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.calls import (
     ASYNC,
     CSV,
+    ROW,
     SHIPMENTS,
     answer,
     job_when,
@@ -44,10 +46,13 @@ class Refusing(BaseHTTPRequestHandler):
 
     def do_GET(self):
         content = b"<Error><Code>AccessDenied</Code><Message>no s3:ListBucket on this bucket</Message></Error>"
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.send_response(403)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)
+
+    do_PUT = do_HEAD = do_GET
 
     def log_message(self, *_):
         pass
@@ -85,3 +90,16 @@ def test_a_folder_that_vanishes_is_an_outage(tmp_path):
                 away.rename(store)
                 wait_for(lambda: answer(http.get("/health"))["status"] == "ok")
             assert answer(predict(http, "late")) == expected
+
+
+def test_a_prediction_says_so_when_the_ledgers_file_is_gone(tmp_path):
+    def notices():
+        reply = answer(http.post("/models/late/predict", json={"rows": [ROW | {"id": 1}]}))
+        return [notice["code"] for notice in reply["notices"]]
+
+    with start_server(store := tmp_path / "store") as server, server.client() as http:
+        model = train(http)
+        answer(http.put("/aliases/late", json={"model": model, "row_id": "id"}))
+        wait_for(lambda: notices() == [])
+        shutil.rmtree(store.rename(tmp_path / "away"))
+        assert notices() == ["not_recorded"]

@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from oddsmith.cluster.dask_parts import on_cluster
 from oddsmith.errors import InvalidValue, ProcessDied, Unavailable
 from oddsmith.tables import Table
 from tests.cluster.parts import ONE_GROUP, assert_same_fit, source_in, train_on, train_whole, write
@@ -86,13 +85,20 @@ def fatal(_):
     os._exit(1)
 
 
-def test_a_part_that_kills_every_worker_is_given_up():
-    with start_cluster(4) as cluster, on_cluster(cluster.address, [Table([], 0)]) as parts:
+def test_a_part_that_kills_every_worker_is_given_up(monkeypatch):
+    """Workers come back, as under a nanny, and the part is made again before each pass."""
+    holders, passes = DaskParts._holders, []
+
+    def once_held(self):
+        passes.append(cluster.fill(2))
+        return wait_for(lambda: all(found := holders(self)) and found)
+
+    with start_cluster(2) as cluster, on_cluster(cluster.address, [Table([], 0)]) as parts:
         kept = parts.map(repr).keep()
-        assert kept.total(bool)
+        monkeypatch.setattr(DaskParts, "_holders", once_held)
         with pytest.raises(ProcessDied, match="died on one part"):
             kept.total(fatal)
-        assert cluster.client.nthreads(), "it stops before the last worker is gone"
+    assert len(passes) == 3
 
 
 def spill(dask_worker):

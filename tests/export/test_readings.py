@@ -1,5 +1,7 @@
 """SQL reads durations, instants, placeholders and booleans as predict does."""
 
+import re
+import sqlite3
 from datetime import UTC, date, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -79,3 +81,20 @@ def test_placeholders_and_missing_dates(database):
 def test_the_warehouses_queries_parse(dialect):
     query = export_sql(zoned_model(UTC, timezone="Europe/Berlin"), dialect)
     assert "Europe/Berlin" in sqlglot.parse_one(query, dialect=dialect).sql(dialect)
+
+
+@pytest.mark.parametrize(
+    ("trained", "cell"),
+    [([str(n % 30 / 4) for n in range(60)], "$2,751"), ([f"{each:%Y-%m-%d %H:%M}" for each in MOMENTS], "03/14/2024")],
+    ids=["number", "date"],
+)
+def test_sqlite_fails_on_text_that_it_cannot_read(trained, cell):
+    model, database = fit({"x": trained}, missing=["ask"]), sqlite3.connect(":memory:")
+    gaps = [trained[3], "", " N/A ", "Ask", None]
+    database.execute("CREATE TABLE input (x TEXT)")
+    database.executemany("INSERT INTO input VALUES (?)", zip(gaps))
+    query = export_sql(model, "sqlite")
+    assert [row[1] for row in database.execute(query)] == approx(scored(model, {"x": gaps})[0], abs=1e-9)
+    database.execute("INSERT INTO input VALUES (?)", [cell])
+    with pytest.raises(sqlite3.OperationalError, match=f"column x needs .* {re.escape(cell)}"):
+        database.execute(query).fetchall()

@@ -8,6 +8,7 @@ from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from oddsmith.api.http.problems import problem_from, problem_reply
 from oddsmith.api.routes import ROUTES
@@ -24,6 +25,15 @@ DESCRIPTION = (
 )
 
 
+class _Revalidated(StaticFiles):
+    """A browser asks again for each of the page's modules, so that it never mixes two versions."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["cache-control"] = "no-cache"
+        return response
+
+
 def create_routes() -> FastAPI:
     app = FastAPIOffline(
         title="Oddsmith",
@@ -37,7 +47,7 @@ def create_routes() -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={HTTPException: _no_route, Exception: _leave_to_gateway},
     )
-    app.mount("/static", StaticFiles(directory=STATIC), name="static")
+    app.mount("/static", _Revalidated(directory=STATIC), name="static")
     app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
     return app
 

@@ -54,8 +54,7 @@ class Coalescer:
         self._waiting.pop((form, kin), None)
         replies: list[PredictReply | None]
         try:
-            with self._budget:
-                replies = score_together(predictor, form, options, batch.cells, batch.thresholds)
+            replies = self._budget.run(score_together, predictor, form, options, batch.cells, batch.thresholds)
         except (Exception, OverBudget) as error:  # Scored on its own, only the request at fault will fail.
             if not isinstance(error, OddsmithError | OverBudget):
                 event("fault", logging.ERROR, error)

@@ -5,8 +5,13 @@ The work must be pure: all that it may leave behind is a cache that is not yet f
 """
 
 import signal
+from collections.abc import Callable
 from time import thread_time
 from types import FrameType
+from typing import TypeVar, TypeVarTuple
+
+Args = TypeVarTuple("Args")
+T = TypeVar("T")
 
 SECONDS = 0.02
 """Of CPU time, so that a busy machine changes nothing."""
@@ -17,32 +22,27 @@ class OverBudget(BaseException):
 
 
 class LoopBudget:
-    """A context manager for work that does not await."""
-
     def __init__(self) -> None:
-        self._deadline: float | None = None
+        self._deadline = 0.0
         signal.signal(signal.SIGPROF, self._interrupt)
         signal.siginterrupt(signal.SIGPROF, False)
 
-    def __enter__(self) -> None:
+    def run(self, work: Callable[[*Args], T], *args: *Args) -> T:
+        """Raises OverBudget. The timer repeats, since a library may swallow even that."""
         self._deadline = thread_time() + SECONDS
         signal.setitimer(signal.ITIMER_PROF, SECONDS, SECONDS / 4)
-
-    def __exit__(self, *_: object) -> None:
-        self._stop()
-
-    def _stop(self) -> None:
-        self._deadline = None
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        try:
+            return _interruptible(work, *args)
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
 
     def _interrupt(self, _: int, frame: FrameType | None) -> None:
         """The timer counts the process's other threads too. An import is never cut short."""
-        if self._deadline is not None and thread_time() > self._deadline and not _is_importing(frame):
-            self._stop()
-            raise OverBudget
+        while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+            if frame.f_code is _interruptible.__code__ and thread_time() > self._deadline:
+                raise OverBudget
+            frame = frame.f_back
 
 
-def _is_importing(frame: FrameType | None) -> bool:
-    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
-        frame = frame.f_back
-    return frame is not None
+def _interruptible(work: Callable[[*Args], T], *args: *Args) -> T:
+    return work(*args)

@@ -33,8 +33,9 @@ from oddsmith.deployment.monitoring.recording import (
 from oddsmith.errors import Unavailable
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.options import PredictOptions, ReadingOptions
-from oddsmith.scoring.predict import PredictionResult, predict
+from oddsmith.scoring.predict import predict
 from oddsmith.scoring.replies import PredictReply, reply_of, with_notice
+from oddsmith.store.ledger.records import Record
 from oddsmith.tables import Body
 
 Args = TypeVarTuple("Args")
@@ -134,16 +135,7 @@ class Scorer:
     ) -> PredictReply:
         """On the event loop if that is quick, and otherwise in the pool."""
         with suppress(OverBudget):
-            with self._budget:
-                result = self._score_on_loop(exchange, found, body, request)
-                at, records = predicted_at(result.options.at), []
-                if found.recording:
-                    table = TableRecords(found.recording, result, at)
-                    records = [each for batch in table.batches() for each in batch]
-                    result.notices[:0] = table.notices
-                elif at:
-                    result.notices.insert(0, NO_LEDGER)
-                reply = reply_of(result, as_csv)
+            reply, records = self._budget.run(self._on_loop, exchange, found, body, request, as_csv)
             if records and (failure := await self._recorder.record(records)):
                 return with_notice(reply, not_recorded(len(records), failure), as_csv)
             return reply
@@ -152,9 +144,9 @@ class Scorer:
         self._note_recording(found, reply)
         return reply
 
-    def _score_on_loop(
-        self, exchange: Exchange, found: ResolvedModel, body: Body, request: TypedRequest | None
-    ) -> PredictionResult:
+    def _on_loop(
+        self, exchange: Exchange, found: ResolvedModel, body: Body, request: TypedRequest | None, as_csv: bool
+    ) -> tuple[PredictReply, list[Record]]:
         predictor = found.model.predictor
         if request:
             table, options = request.form.table(request.cells), request.options
@@ -165,7 +157,15 @@ class Scorer:
         cost = (DETAIL_COST if options.explain or options.intervals else 1) + (RECORDING_COST if found.recording else 0)
         if table.row_count * found.model.width * cost > LOOP_CELLS:
             raise OverBudget
-        return predict(predictor, table, options, found.threshold)
+        at, records = predicted_at(options.at), []
+        result = predict(predictor, table, options, found.threshold)
+        if found.recording:
+            recorded = TableRecords(found.recording, result, at)
+            records = [each for batch in recorded.batches() for each in batch]
+            result.notices[:0] = recorded.notices
+        elif at:
+            result.notices.insert(0, NO_LEDGER)
+        return reply_of(result, as_csv), records
 
     def _note_recording(self, found: ResolvedModel, reply: PredictReply) -> None:
         """Health follows the pool's commits too."""

@@ -3,12 +3,13 @@
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 
 from obstore.exceptions import (
     AlreadyExistsError,
     BaseError,
+    GenericError,
     PermissionDeniedError,
     PreconditionError,
     UnauthenticatedError,
@@ -36,7 +37,7 @@ def _bucket_errors() -> Iterator[None]:
     except (BaseError, OSError) as error:
         refused = isinstance(error, PermissionDeniedError | UnauthenticatedError)
         outage = Unavailable(REFUSED if refused else UNREACHABLE)
-        outage.cause = str(error)[:500]
+        outage.cause = str(error).partition("Debug source")[0].strip()[:1000]
         raise outage from error
 
 
@@ -82,23 +83,26 @@ class Bucket:
         with _bucket_errors(), _unless_absent():
             try:
                 return bytes(self._reader.get_range(key, start=0, end=size))
-            except BaseError:
+            except GenericError:
                 if self._reader.head(key)["size"]:
                     raise
                 return b""  # S3 refuses any range of an empty object.
         return None
 
     def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
-        """A refusal may be of a retry that met its own first attempt, or of a race that nobody has won yet."""
+        """A failure may hide a success whose reply was lost, and a refusal a race that nobody has won yet."""
         mark = {WRITE_MARK: secrets.token_hex(16)}
         for attempt in range(ATTEMPTS):
             with _bucket_errors():
-                with suppress(AlreadyExistsError, PreconditionError):
+                try:
                     self._writer.put(
                         key, content, mode={"e_tag": replacing.version} if replacing else "create", attributes=mark
                     )
                     return True
-                version, found = self._last_write(key)
+                except (GenericError, AlreadyExistsError, PreconditionError) as error:
+                    version, found = self._last_write(key)
+                    if found != mark[WRITE_MARK] and isinstance(error, GenericError):
+                        raise
             if found == mark[WRITE_MARK] or version != (replacing.version if replacing else None):
                 return found == mark[WRITE_MARK]
             time.sleep(0.05 * 2**attempt)

@@ -53,13 +53,13 @@ class Folder:
             open(self._root / key, "rb") as file,
         ):
             return file.read(size)
-        self._check_there()
+        self.check_there()
         return None
 
     def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
         path = self._root / key
         partial = self._root / PARTIAL / secrets.token_hex(16)
-        self._check_there()
+        self.check_there()
         with disk_errors("the store"):
             self._make_folder(partial.parent)
             self._make_folder(path.parent)
@@ -89,7 +89,7 @@ class Folder:
             for entry in entries:
                 inner = self.names(f"{folder}/{entry.name}") if entry.is_dir() else None
                 names += [entry.name] if inner is None else [f"{entry.name}/{name}" for name in inner]
-        self._check_there()
+        self.check_there()
         return names
 
     def expire(self, folder: str, before: float) -> None:
@@ -100,17 +100,17 @@ class Folder:
                     if path.stat().st_mtime < limit:
                         path.unlink()
 
+    def check_there(self) -> None:
+        if not self._is_there():
+            raise Unavailable(
+                "The store's folder is not there. Cached models still predict; other calls will once it is back."
+            )
+
     def _is_there(self) -> bool:
         """A store is never empty, as the folder under a volume that has been unmounted is."""
         with disk_errors("the store"), suppress(FileNotFoundError), os.scandir(self._root) as entries:
             return any(entries)
         return False
-
-    def _check_there(self) -> None:
-        if not self._is_there():
-            raise Unavailable(
-                "The store's folder is not there. Cached models still predict; other calls will once it is back."
-            )
 
     def _make_folder(self, folder: Path) -> None:
         if not folder.is_dir():

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from oddsmith.errors import DiskFull, NewerFormat, Unavailable
+from oddsmith.store.folder import Folder
 from oddsmith.store.ledger.tables import REVISION
 
 PATIENCE = 10.0
@@ -40,7 +41,10 @@ class Database:
         else:
             self._readers, self._writers = _postgres(location), _postgres(location)  # No read can hold up a write.
         self._driver_error: type[Exception] = self._writers.dialect.loaded_dbapi.Error
+        self._file: tuple[Path, int] | None = None
         self._upgrade()
+        if isinstance(location, Path):
+            self._file = location, location.stat().st_ino
 
     def upsert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
@@ -85,6 +89,8 @@ class Database:
                 time.sleep(0.01)
 
     def _begin(self, cursor: Any, patience: float) -> None:
+        if self._file and not _is_in_place(*self._file):  # SQLite would go on writing to a file that has no name.
+            raise Unavailable("The ledger's file has been removed or replaced. Put it back, or restart the service.")
         if self.is_sqlite:
             _when_free(cursor.execute, "BEGIN IMMEDIATE", patience)
         else:
@@ -123,6 +129,12 @@ class Database:
             command.upgrade(settings, REVISION)
 
 
+def _is_in_place(path: Path, inode: int) -> bool:
+    with suppress(OSError):
+        return path.stat().st_ino == inode
+    return False
+
+
 def _when_free(execute: Callable[[str], object], statement: str, patience: float) -> None:
     deadline = time.monotonic() + patience
     while True:
@@ -137,6 +149,7 @@ def _when_free(execute: Callable[[str], object], statement: str, patience: float
 
 def _sqlite(path: Path, timeout: float) -> sa.Engine:
     def connect() -> sqlite3.Connection:
+        Folder(path.parent).check_there()  # A new ledger would make a vanished store pass for an empty one.
         connection = sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
         for setting in _SQLITE_SETTINGS:
             _when_free(connection.execute, f"PRAGMA {setting}", PATIENCE)

@@ -34,7 +34,7 @@ def load(
     core: int | None = None,
     chunked: bool = False,
 ) -> Load:
-    """Posts the JSON body, or each in turn, again and again. Each reply must be a 200 and, to the byte, one of `answers`."""
+    """Posts the JSON body, or each in turn, over and over. Each reply must be a 200, and exactly one of `answers`."""
     if not shutil.which("wrk"):
         raise SystemExit("This benchmark needs wrk, which Debian and Homebrew have under that name.")
     requests = [_request(server, path, each, chunked) for each in ([body] if isinstance(body, bytes) else body)]

@@ -185,3 +185,9 @@ def test_a_removed_scratch_folder_is_made_again(server, http):
 def test_a_kubernetes_service_link_is_no_port(monkeypatch):
     monkeypatch.setenv("ODDSMITH_PORT", "tcp://10.0.0.7:80")
     assert Settings().port == 8000
+
+
+def test_a_json_body_may_start_with_a_byte_order_mark(http):
+    marked = {"Content-Type": "application/json; charset=utf-8"}
+    assert http.put("/aliases/other", content='{"model": "late"}'.encode("utf-8-sig"), headers=marked).is_success
+    assert http.post("/models/other/predict", content=ROW.encode("utf-8-sig"), headers=marked).is_success

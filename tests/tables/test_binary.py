@@ -141,3 +141,15 @@ def test_release():
     table = read("a,b\n1,x\n\n2,y\n3,z\n", "a")
     table.release("A")
     assert (table.get("a"), table.names) == (None, ["a", "b"])
+
+
+@pytest.mark.parametrize("stray", ["checked", 5])
+def test_a_stray_cell_beside_the_table_adds_no_row(stray):
+    workbook, file = openpyxl.Workbook(), io.BytesIO()
+    for row in [["kg", "late"], *([n % 7, n % 2] for n in range(30))]:
+        workbook.active.append(row)
+    workbook.active["K200"] = stray
+    workbook.save(file)
+    table = read(file.getvalue())
+    assert (table.row_count, table.names) == (30, ["kg", "late"])
+    assert any(notice.message.startswith("Line 200 was skipped") for notice in table.notices)

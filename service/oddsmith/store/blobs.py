@@ -1,6 +1,10 @@
 """The few operations that the store asks of a folder or a bucket."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
 
 
 class Blob(NamedTuple):
@@ -29,3 +33,11 @@ class Blobs(Protocol):
 
     def expire(self, folder: str, before: float) -> None:
         """Deletes what was last written before this Unix time."""
+
+
+def read_each(blobs: Blobs, read: Callable[[str], T], names: Sequence[str]) -> list[T]:
+    """Several at once, where that is quicker."""
+    if blobs.readers == 1:
+        return list(map(read, names))
+    with ThreadPoolExecutor(blobs.readers) as readers:
+        return list(readers.map(read, names))

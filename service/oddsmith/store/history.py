@@ -5,7 +5,6 @@ replaces it there before the copy exists, so aliases.json holds just one event a
 """
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import takewhile
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from oddsmith.schemas.history import AliasEvent, HistoryPage
-from oddsmith.store.blobs import Blobs
+from oddsmith.store.blobs import Blobs, read_each
 
 DIGITS = 17
 CURSOR_PATTERN = f"^[0-9]{{{DIGITS}}}$"
@@ -51,8 +50,7 @@ class History:
 
     def page(self, alias: str, last: Entry | None, limit: int, cursor: str | None) -> HistoryPage:
         names = [name for name in self._names(alias, last) if cursor is None or name < cursor]
-        with ThreadPoolExecutor(self._blobs.readers) as readers:
-            entries = list(readers.map(lambda name: self._read(alias, name, last), names[:limit]))
+        entries = read_each(self._blobs, lambda name: self._read(alias, name, last), names[:limit])
         following = names[limit - 1][:DIGITS] if len(names) > limit else None
         return HistoryPage(events=[entry.event for entry in entries if entry], next=following)
 

@@ -1,14 +1,13 @@
 """The stored models. Each is one immutable file."""
 
 from bisect import bisect_left
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
 from oddsmith.errors import ModelDamaged, ModelNotFound
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.schemas.service import ModelPage, ModelSummary
-from oddsmith.store.blobs import Blobs
+from oddsmith.store.blobs import Blobs, read_each
 from oddsmith.store.ids import is_id
 from oddsmith.store.packing import StoredModel, pack, unpack, unpack_summary
 
@@ -49,8 +48,7 @@ class Models:
         stems = (name.removesuffix(SUFFIX) for name in reversed(before) if name.endswith(SUFFIX))
         older = list(islice(filter(is_id, stems), limit + 1))
         ids = older[:limit]
-        with ThreadPoolExecutor(self._blobs.readers) as readers:
-            entries = list(readers.map(self._entry, ids))
+        entries = read_each(self._blobs, self._entry, ids)
         return ModelPage(
             models=[entry for entry in entries if isinstance(entry, ModelSummary)],
             damaged=[entry for entry in entries if isinstance(entry, str)],

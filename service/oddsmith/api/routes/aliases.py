@@ -1,6 +1,7 @@
 """Aliases: the names that apps call, and behind which models change."""
 
 import asyncio
+from codecs import BOM_UTF8
 from typing import Annotated
 
 import orjson
@@ -41,7 +42,7 @@ async def put_alias(service: ServiceParam, exchange: ExchangeParam, name: Name) 
     if content_type(exchange.headers.get(b"content-type", b"")).media_type != JSON:
         raise unsupported(exchange, ALIAS_BODY)
     try:
-        keys = orjson.loads(await exchange.read_at_most(ALIAS_BODY_BYTES))
+        keys = orjson.loads((await exchange.read_at_most(ALIAS_BODY_BYTES)).removeprefix(BOM_UTF8))
     except orjson.JSONDecodeError:
         keys = None
     if not isinstance(keys, dict):

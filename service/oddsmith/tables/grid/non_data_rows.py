@@ -19,6 +19,7 @@ from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables.grid.rows import (
     Grid,
     as_name,
+    extent,
     filled,
     has_value,
     holds_quantities,
@@ -53,6 +54,7 @@ _DATE_PATTERN = re.compile(r"[ymdhs]{2,4}(?:[-/.: ][ymdhs]{2,4})+")
 class Skip(Enum):
     TITLE = "above the header"
     BLANK = "blank"
+    ASIDE = "empty under every column's name"
     REPEAT = "a repeat of the header"
     SECOND = "a second header or a row of units"
     TOTAL = "a totals row"
@@ -66,7 +68,9 @@ def non_data_rows(names: list[str], grid: Grid, options: ReadingOptions) -> dict
     if len(names) == 1:  # any text may be a value, and a blank line is a missing one
         counted = end > 1 and _ROW_COUNT.fullmatch(as_name(grid.columns[0].value(end - 1)))
         return {end - 1: Skip.NOTE} if counted else {}
-    skipped = dict.fromkeys(_blank_rows(grid), Skip.BLANK) | dict.fromkeys(_repeats(names, grid), Skip.REPEAT)
+    skipped = dict.fromkeys(_blank_rows(grid, extent(names)), Skip.ASIDE) if 1 < extent(names) < len(names) else {}
+    skipped |= dict.fromkeys(_blank_rows(grid, len(grid.columns)), Skip.BLANK)
+    skipped |= dict.fromkeys(_repeats(names, grid), Skip.REPEAT)
     top = {row: cells for row, cells in grid.rows(0, _SAMPLE_ROWS).items() if row not in skipped}
     for row in list(top)[:-1][:3]:
         first, *below = top.values()
@@ -118,9 +122,10 @@ def cells_equal(column: Column, text: str) -> np.ndarray:
     return np.asarray(pc.equal(pc.utf8_trim_whitespace(column.cells), text).fill_null(not text).to_numpy())
 
 
-def _blank_rows(grid: Grid) -> list[int]:
+def _blank_rows(grid: Grid, width: int) -> list[int]:
+    """In so many columns from the left."""
     rows = np.flatnonzero(cells_equal(grid.columns[0], ""))
-    for column in grid.columns[1:]:
+    for column in grid.columns[1:width]:
         if not len(rows):
             break
         rows = rows[cells_equal(column, "")[rows] if len(rows) > FEW else cells_equal(column.take(rows), "")]

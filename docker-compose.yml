@@ -118,6 +118,7 @@ configs:
       }
       :8080 {
         reverse_proxy replica-1:8000 replica-2:8000 {
+          header_up -Expect
           lb_policy least_conn
           lb_try_duration 5s
           health_uri /health

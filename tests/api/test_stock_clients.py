@@ -17,7 +17,7 @@ import pytest
 
 from oddsmith.api.settings import Settings
 from tests.support.caddy import start_caddy
-from tests.support.calls import begin
+from tests.support.calls import begin, response_on
 from tests.support.reference import ROOT
 from tests.support.servers import start_server
 
@@ -111,6 +111,15 @@ def test_a_location_can_be_followed_through_the_proxy(url):
     with httpx.Client(trust_env=False, timeout=120) as client:
         location = client.post(url + TRAIN, files={"file": FILE.read_bytes()}).headers["location"]
         assert client.get(urljoin(url, location)).json()["row_count"] == 2000
+
+
+def test_a_body_refused_before_it_was_invited_ends_the_connection(server):
+    """A next request would be taken for that body."""
+    head = {"Content-Type": "text/csv", "Content-Length": 1000, "Expect": "100-continue"}
+    with begin(server, "/train?taget=late", head) as connection:
+        assert response_on(connection).status_code == 422
+        connection.settimeout(1.5)  # before the idle limit
+        assert connection.recv(1) == b""
 
 
 def test_a_refused_body_that_drips_does_not_outlive_the_idle_limit(server):

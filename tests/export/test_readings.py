@@ -85,8 +85,10 @@ def test_the_warehouses_queries_parse(dialect):
 
 @pytest.mark.parametrize(
     ("trained", "cell"),
-    [([str(n % 30 / 4) for n in range(60)], "$2,751"), ([f"{each:%Y-%m-%d %H:%M}" for each in MOMENTS], "03/14/2024")],
-    ids=["number", "date"],
+    [
+        *(([str(n % 30 / 4) for n in range(60)], cell) for cell in ("$2,751", "1e999")),
+        *(([f"{each:%F %R}" for each in MOMENTS], cell) for cell in ("03/14/2024", "46033", "now", "2024-02-30")),
+    ],
 )
 def test_sqlite_fails_on_text_that_it_cannot_read(trained, cell):
     model, database = fit({"x": trained}, missing=["ask"]), sqlite3.connect(":memory:")

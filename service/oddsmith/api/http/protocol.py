@@ -90,6 +90,8 @@ class LimitedProtocol(HttpToolsProtocol):
             super().on_message_complete()
 
     def on_response_complete(self) -> None:
+        if self._lingering.in_body and self.expect_100_continue:  # Its body may come or not, so no request can follow.
+            self._lingering.close()
         if self._lingering.closed:
             self.pipeline.clear()
         super().on_response_complete()

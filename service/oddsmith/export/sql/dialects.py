@@ -37,6 +37,8 @@ class Recipes:
     """Such seconds as a timestamp without a zone."""
     on_clock: str | None
     """The instant :x as seconds on the clock of the zone :y. None for a database that knows no zones."""
+    is_date: str | None = None
+    """Null for what is no date, in a database that would read it all the same."""
     duration: str | None = None
     """An interval, a time or such text as seconds; null for a number."""
     translate: str = "TRANSLATE(:x, :y, :z)"
@@ -75,8 +77,9 @@ DUCKDB = replace(
 )
 
 # SQLite keeps dates as ISO text, whose first 19 characters are the clock as written, without its zone.
+# It would also read "now", a day's number and the 30th of February, which do not come back from DATE as they went in.
 SQLITE = Recipes(
-    number="CASE WHEN CAST(:x AS REAL) = :x THEN CAST(:x AS REAL) END",
+    number="CASE WHEN CAST(:x AS REAL) = :x AND ABS(CAST(:x AS REAL)) <= 1e100 THEN CAST(:x AS REAL) END",
     numeral="""
         CASE WHEN TYPEOF(:y) = 'real' THEN :y
         WHEN CAST(:x AS REAL) = :x AND :x GLOB '[-0-9]*' AND :x GLOB '*[0-9]'
@@ -85,6 +88,7 @@ SQLITE = Recipes(
     hour="CAST(STRFTIME('%H', SUBSTR(:x, 1, 19)) AS INTEGER)",
     month="CAST(STRFTIME('%m', SUBSTR(:x, 1, 19)) AS INTEGER)",
     seconds="CAST(STRFTIME('%s', SUBSTR(:x, 1, 19)) AS REAL)",
+    is_date="CASE WHEN DATE(SUBSTR(:x, 1, 10), '+0 days') = SUBSTR(:x, 1, 10) THEN DATE(SUBSTR(:x, 1, 19)) END",
     instant="""
         CASE WHEN :x GLOB '*:*Z' OR :x GLOB '*:*[-+][0-9][0-9]:[0-9][0-9]' THEN CAST(STRFTIME('%s', :x) AS REAL)
         WHEN :x GLOB '*:*[-+][0-9][0-9]' THEN CAST(STRFTIME('%s', :x || ':00') AS REAL) END""",

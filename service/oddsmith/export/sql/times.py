@@ -33,11 +33,14 @@ class DateInput:
             at_turn = f"{days} - {YEAR_DAYS} * FLOOR({days} / {YEAR_DAYS}) < {2 * TURN_DAYS}"
             tests.append(f"NOT :x BETWEEN {EARLIEST:.0f} AND {LATEST - 1:.0f}")
             tests.append(f"(NOT :x BETWEEN {first:.0f} AND {last - 1:.0f} AND {at_turn})")
-        writer, written = self.writer, self._written()
-        if tests:
-            value = writer.fill(f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE :y END", written, value)
-        checked = writer.or_error(written, self.name, "an ISO date", [*self.markers, *NO_DATES], self.words)
-        return value if checked is written else writer.fill("CASE WHEN :x IS NOT NULL THEN :y END", checked, value)
+        writer, checked = self.writer, value
+        if is_date := writer.recipes.is_date:
+            date = writer.fill(is_date, writer.column(self.name))
+            checked = writer.or_error(date, self.name, "an ISO date", [*self.markers, *NO_DATES], self.words)
+            tests.insert(0, ":z IS NULL")
+        if not tests:
+            return value
+        return writer.fill(f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE :y END", self._written(), value, checked)
 
     def timestamp(self) -> exp.Expr:
         writer, column = self.writer, self.writer.column(self.name)

@@ -1,10 +1,12 @@
 """An alias keeps its word, and `like` its columns."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.calls import answer, problem
+from tests.support.calls import SHIPMENTS, answer, post_training, problem, train
 from tests.support.replies import excluded, kinds
 from tests.support.synthetic import orders, outcomes
 
@@ -119,3 +121,17 @@ def test_any_model_that_has_served_can_serve_again(api, http, name):
     assert http.delete(f"/aliases/{name}").status_code == 204
     answer(put(http, name, last))
     problem(put(http, name, first), 409, "incompatible_model")
+
+
+def test_a_column_that_returns_may_still_be_left_out(http, name):
+    frame = pd.read_csv(io.BytesIO(SHIPMENTS))
+    without = frame[["carrier", "distance_km"]].head(3)
+    train(http, alias=name)
+    for week in (frame.assign(weight_kg=None), frame):
+        retrained = post_training(
+            http, content=week.to_csv(index=False), alias=name, promote="always", features=None, like=name
+        )
+        answer(retrained, 201)
+    for sent in ({"json": {"rows": without.to_dict("records")}}, {"files": {"file": without.to_csv(index=False)}}):
+        (notice,) = answer(http.post(f"/models/{name}/predict", **sent))["notices"]
+        assert (notice["code"], notice["column"], notice["count"]) == ("missing_value", "weight_kg", 3)

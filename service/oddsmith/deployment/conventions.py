@@ -9,19 +9,23 @@ from typing import Any
 from oddsmith.cells import level_key
 from oddsmith.cells.clocks import offset_at
 from oddsmith.messages import excerpt, in_words
-from oddsmith.schemas.encodings import CategoryEncoding, DateColumn, Encoding, LeadTimeEncoding
+from oddsmith.schemas.encodings import (
+    CategoryEncoding,
+    ColumnEncoding,
+    LeadTimeEncoding,
+    columns_of,
+)
 from oddsmith.schemas.model import Feature
 from oddsmith.schemas.notices import Notice, in_order
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.store.aliases import Deployment
 from oddsmith.tables import name_key
 
-ColumnEncoding = Encoding | DateColumn
 Conventions = dict[str, Any]
 """One column's, by name: its allowances and every field of its format."""
 
-ALLOWANCES = {"gaps": "a row without it", "words": "text in place of a value"}
-"""What a model accepts in a column only because its training table had some."""
+ALLOWANCES = {"key": "a row without it", "column": "a file without it", "words": "text in place of a value"}
+"""What a model accepts in a column only because its training table had some, or an earlier model accepted it."""
 SPELLINGS = ("decimal", "day_first", "minutes_first", "minus", "placeholders", "last_short_year")
 """How a value is written, which the fitted terms know nothing of."""
 DESCRIPTIONS = ("rules", "first_year", "last_year", "offsets")
@@ -35,10 +39,7 @@ SAME_SCALE = 1.35
 
 def conventions_of(file: ModelFile) -> dict[str, Conventions]:
     """By the key of each column that the model reads."""
-    found: dict[str, Conventions] = {}
-    for column in (each for encoding in file.scoring.encodings for each in _columns(encoding)):
-        found[name_key(column.name)] = _conventions(column)
-    return found
+    return {name_key(column.name): _conventions(column) for column in columns_of(file.scoring.encodings)}
 
 
 def rewritten(file: ModelFile, conventions: Callable[[str, Conventions], Conventions]) -> ModelFile:
@@ -52,7 +53,8 @@ def rewritten(file: ModelFile, conventions: Callable[[str, Conventions], Convent
             return column
         if format := vars(column).get("format"):
             wanted = wanted | {"format": _with(format, wanted)}
-        return _with(column, wanted)
+        optional = "column" if wanted["column"] else "key" if wanted["key"] and not column.gaps else None
+        return _with(column, wanted | {"optional": optional})
 
     encodings = {encoding.name: rewrite(encoding) for encoding in file.scoring.encodings}
     features = [_showing(each, encodings[each.name]) for each in file.model.features]
@@ -126,13 +128,10 @@ def _names_the_clock(new: ModelFile, field: str, before: object) -> bool:
     return field == "timezone" and before is None and new.model.options.timezone is not None
 
 
-def _columns(encoding: Encoding) -> list[ColumnEncoding]:
-    return [encoding.start, encoding.end] if isinstance(encoding, LeadTimeEncoding) else [encoding]
-
-
 def _conventions(column: ColumnEncoding) -> Conventions:
     fields = vars(column)
     own = {field: fields[field] for field in (*ALLOWANCES, *SPELLINGS) if field in fields}
+    own |= {"key": column.gaps or column.optional is not None, "column": column.optional == "column"}
     return own | vars(fields["format"]) if "format" in fields else own
 
 
@@ -147,7 +146,7 @@ def _showing(feature: Feature, encoding: Any) -> Feature:
 
 def _promised(old: Deployment) -> dict[str, Conventions]:
     """A column that the serving model does without may have been left out of requests meanwhile."""
-    lapsed = {key: conventions_of(file)[key] | {"gaps": True} for key, file in old.lapsed.items()}
+    lapsed = {key: conventions_of(file)[key] | {"key": True, "column": True} for key, file in old.lapsed.items()}
     return lapsed | conventions_of(old.serving)
 
 

@@ -1,6 +1,6 @@
 """Taking a model's columns from a table, and keeping track of the rows that are at fault or deserve a notice."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from oddsmith.cells.dates import ParsedDates
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.errors import MAX_LISTED, Fault, InvalidValue, MissingColumn, OddsmithError
 from oddsmith.messages import count_of_rows, excerpt
+from oddsmith.schemas.encodings import Omissible
 from oddsmith.schemas.notices import Notice, RowNoticeCode, in_order
 from oddsmith.schemas.options import ReadingOptions
 from oddsmith.tables import Table
@@ -18,7 +19,7 @@ from oddsmith.tables import Table
 RowList = Sequence[int] | Ints
 CellNoticeCode = RowNoticeCode | Literal["reading_chosen"]
 ROW_MESSAGES: dict[CellNoticeCode, str] = {
-    "missing_value": "{column} has no value in {rows}. Training always had one, so it was estimated from the others.",
+    "missing_value": "{column} has no value in {rows}, unlike in training, so its effect was estimated.",
     "missing_time": (
         "{column} has no time of day, or is at midnight sharp, in {rows}{example}. Training had no such value."
     ),
@@ -105,31 +106,41 @@ def notices_of(notice_tallies: NoticeTallies, *, stored: bool = False) -> list[N
 class CheckedTable:
     """A table being read for a model, with the notices and errors that its rows have earned so far."""
 
-    __slots__ = ("derived", "inputs", "options", "row_errors", "row_notices", "table")
+    __slots__ = ("derived", "inputs", "optional", "options", "row_errors", "row_notices", "table")
 
-    def __init__(self, table: Table, options: ReadingOptions, inputs: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        table: Table,
+        options: ReadingOptions,
+        inputs: Collection[str] = (),
+        optional: Mapping[str, Omissible] = {},
+    ) -> None:
         """`inputs` are all the columns that the model reads: none of them is a misspelling of another."""
         self.table = table
         self.options = options
         self.inputs = inputs
+        self.optional = optional
         self.derived: dict[str, Any] = {}
         """What one feature has read for the others."""
         self.row_notices: list[RowNotice] = []
         self.row_errors: list[RowError] = []
 
     def column(self, name: str, gaps: bool) -> Column:
-        """An absent JSON key is null, if training had `gaps` and no key sent looks like a misspelling of it."""
+        """What is absent is null, if it may be and no name sent looks like a misspelling. A key may, with `gaps`."""
         table = self.table
         column = table.get(name)
         if column is None:
-            if table.row_count and not (table.keyed and gaps and table.nearest(name, self.inputs) is None):
+            may_lack = (gaps or name in self.optional) if table.keyed else self.optional.get(name) == "column"
+            if table.row_count and not (may_lack and table.nearest(name, self.inputs) is None):
                 lacking = [each for each in self.inputs if each != name and not table.keyed and not table.find(each)]
                 if not (table.keyed and getattr(self.options, "on_error", None) == "skip"):
                     raise table.missing([name, *lacking], self.inputs)
                 self._check_absent(name, Column(name, [], range(table.row_count)), gaps=False)
+            elif table.row_count and not table.keyed:
+                self.row_notices.append(RowNotice("missing_value", name, np.arange(table.row_count)))
             return Column(name, [None] * table.row_count)
         if len(column.absent):
-            self._check_absent(name, column, gaps)
+            self._check_absent(name, column, gaps or name in self.optional)
         return column
 
     def values(self, name: str, reading: ParsedCells | ParsedDates, words: bool, kind: str) -> Sequence[float] | Floats:

@@ -1,20 +1,24 @@
 """How each feature's cells become signals, each a number or a code: settled at training, and stored."""
 
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from oddsmith.schemas.base import Schema
+from oddsmith.schemas.base import UNLESS_NULL, Schema
 from oddsmith.schemas.formats import DateFormat, NumberFormat, Rules
 
 DatePart = Literal["weekday", "time_of_day", "month"]
 SignalName = Literal["number", "level", "weekday", "time_of_day", "month"]
+Omissible = Literal["key", "column"]
+"""What an alias's callers may leave out, as they could for its earlier model: a row's key, or a file's column too."""
 
 
 class BaseEncoding(Schema):
     name: str
     gaps: bool
     """Whether training had rows without a value."""
+    optional: Omissible | None = UNLESS_NULL
 
 
 class NumericEncoding(BaseEncoding):
@@ -81,6 +85,7 @@ class DateColumn(Schema):
     format: DateFormat
     gaps: bool
     words: bool
+    optional: Omissible | None = UNLESS_NULL
 
 
 class LeadTimeEncoding(BaseEncoding):
@@ -113,3 +118,12 @@ class TextEncoding(BaseEncoding):
 Encoding = Annotated[
     NumericEncoding | CategoryEncoding | DateEncoding | LeadTimeEncoding | TextEncoding, Field(discriminator="kind")
 ]
+
+
+ColumnEncoding = Encoding | DateColumn
+
+
+def columns_of(encodings: Iterable[Encoding]) -> Iterator[ColumnEncoding]:
+    """How each column is read. A lead time reads two."""
+    for each in encodings:
+        yield from (each.start, each.end) if isinstance(each, LeadTimeEncoding) else (each,)

@@ -13,6 +13,7 @@ from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.encoder import Encoder, SignalBlock, record_review
 from oddsmith.features.target import outcome_columns
 from oddsmith.features.terms import Terms
+from oddsmith.schemas.encodings import columns_of
 from oddsmith.schemas.model import FeatureKind
 from oddsmith.schemas.options import DriftOptions, EvaluateOptions, PredictOptions, ReadingOptions
 from oddsmith.schemas.scoring import ModelFile
@@ -39,6 +40,7 @@ class Predictor:
         self.labels = file.model.negative, file.model.positive
         self._threshold = file.model.threshold
         self._missing = file.model.options.missing
+        self._optional = {each.name: each.optional for each in columns_of(scoring.encodings) if each.optional}
         self._forms: dict[tuple[str, ...], TypedRows] = {}
 
     @cached_property
@@ -86,7 +88,7 @@ class Predictor:
         """The texts that meant no value at training still do."""
         if self._missing:
             options = options.model_copy(update={"missing": [*self._missing, *(options.missing or ())]})
-        return CheckedTable(table, options, self.encoder.columns)
+        return CheckedTable(table, options, self.encoder.columns, self._optional)
 
     def run(self, checked: CheckedTable, job: Callable[[SignalBlock], Result]) -> list[Result]:
         """Reads the table and does the job on each block of rows. What is amiss is recorded in `checked`."""

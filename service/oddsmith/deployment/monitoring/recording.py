@@ -110,7 +110,9 @@ class TableRecords:
             return
         result, ids, alias = self._result, self._ids, self._recording.alias
         checked, model, threshold = result.checked, result.predictor.id, result.threshold
-        columns = as_read(result.predictor, CheckedTable(checked.table, checked.options, checked.inputs))
+        columns = as_read(
+            result.predictor, CheckedTable(checked.table, checked.options, checked.inputs, checked.optional)
+        )
         recorded_at, zone = stamp_now(), checked.options.timezone
         at = stamp(self._at) if self._at else recorded_at
         if self.count > BATCH_ROWS:  # In the order of the index, a commit rewrites few of its pages.

@@ -143,6 +143,13 @@ def floats(column: Column) -> np.ndarray | None:
     return values
 
 
+def all_finite(column: Column) -> bool:
+    """Whether the cells are surely `floats` without a gap or an infinity, which one quick pass shows of most."""
+    values = column.derive(floats)
+    with np.errstate(all="ignore"):
+        return values is not None and math.isfinite(values @ values)
+
+
 class Distinct(NamedTuple):
     """A column's distinct cells: the texts, then the others."""
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from oddsmith.cells import arrow
 from oddsmith.cells.batches import Batch, Positions, any_of, batches_of
 from oddsmith.cells.clocks import may_be_placeholders, plausible_span
-from oddsmith.cells.column import FEW, NESTED_TYPES, Column, floats
+from oddsmith.cells.column import FEW, NESTED_TYPES, Column, all_finite, floats
 from oddsmith.cells.conventions import PointEvidence
 from oddsmith.cells.date_shapes import (
     ANY_DATES,
@@ -159,7 +159,7 @@ def count_cells(column: Column, options: ReadingOptions) -> CellCounts:
         return found
     numbers = column.derive(floats) if len(column) > FEW or not column.holds(arrow.is_text) else None
     if numbers is not None and (proofs := column.derive(plain_proofs)) is not None:
-        blanks = int(np.count_nonzero(np.isnan(numbers)))
+        blanks = 0 if column.derive(all_finite) else int(np.count_nonzero(np.isnan(numbers)))
         found = CellCounts(
             blanks=blanks, numerals=len(column) - blanks, padded=_padded(column), mark_proofs=dict(proofs)
         )
@@ -205,13 +205,22 @@ def _numbers_as_dates(column: Column, found: CellCounts) -> np.ndarray | None:
     dated = 10 * found.dates >= found.numerals or names_a_date(column.name)
     if not dated and found.numerals < 3:
         return None
-    for part in (*(Column(column.name, column.cells[:few]) for few in (2, FEW)), column):  # a few rule out most
-        numbers = np.asarray(read_numbers(part, NumberFormat(), ReadingOptions(decimal=".")).values, np.float64)
-        numbers = numbers[np.abs(numbers) > 0]
-        for some in (numbers[:FEW], numbers):
-            seconds: np.ndarray = (numbered_dates if dated else compact_dates)(some[~stands_for_no_date(some)])
-            if np.isnan(seconds).any():
-                return None
+    as_seconds = numbered_dates if dated else compact_dates
+
+    def numbers_in(part: Column) -> np.ndarray:
+        return np.asarray(read_numbers(part, NumberFormat(), ReadingOptions(decimal=".")).values, np.float64)
+
+    # The first number rules out most columns, and a few most others.
+    plain = len(column) > FEW and column.derive(floats) is not None
+    heads = [column] if plain else (Column(column.name, column.cells[:few]) for few in (2, FEW))
+    for head in heads:
+        numbers = (each for each in numbers_in(head)[:FEW].tolist() if abs(each) > 0 and not stands_for_no_date(each))
+        if any(math.isnan(as_seconds(each)) for each in numbers):
+            return None
+    values = numbers_in(column)
+    seconds: np.ndarray = as_seconds(values[(np.abs(values) > 0) & ~stands_for_no_date(values)])
+    if np.isnan(seconds).any():
+        return None
     return seconds if len(seconds) >= (1 if dated else 3) or found.dates >= found.numerals else None
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from oddsmith.cells import arrow
 from oddsmith.cells.batches import Batch, Batches, ParsedCells, Positions, any_of, batches_of, shape_of, where
-from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, NUMBER_TYPES, Column, floats, packed
+from oddsmith.cells.column import FEW, NESTED_FAULT, NESTED_TYPES, NUMBER_TYPES, Column, all_finite, floats, packed
 from oddsmith.cells.conventions import PointEvidence, ambiguity, convention
 from oddsmith.cells.durations import seconds_per
 from oddsmith.cells.missing import markers_of, without_markers
@@ -64,8 +64,7 @@ def read_numbers(column: Column, format: NumberFormat, options: ReadingOptions, 
 def _without_infinities(column: Column) -> ParsedCells:
     values = column.derive(floats)
     assert values is not None
-    infinite = np.isinf(values)
-    if not infinite.any():
+    if column.derive(all_finite) or not (infinite := np.isinf(values)).any():
         return ParsedCells(values, (), ())
     return ParsedCells(
         np.where(infinite, np.nan, values), (), [(row, _INFINITE) for row in infinite.nonzero()[0].tolist()]

@@ -20,10 +20,10 @@ def interval(low: float, high: float) -> list[float | None] | None:
 
 def as_count(weight: float) -> int | float:
     """A whole number wherever the weights allow."""
-    nearest = round(float(weight))
-    return (
-        nearest if abs(weight - nearest) < 1e-9 * min(abs(weight), 1e3) + 1e-300 and nearest < 2**53 else float(weight)
-    )
+    weight = float(weight)
+    nearest = round(weight)
+    whole = weight == nearest or abs(weight - nearest) < 1e-9 * min(abs(weight), 1e3) + 1e-300
+    return nearest if whole and nearest < 2**53 else weight
 
 
 def as_counts(weights: Floats) -> list[Any]:

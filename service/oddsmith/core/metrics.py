@@ -1,6 +1,7 @@
 """Measures of a classifier. One that is undefined for the rows at hand is NaN."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from math import nan, sqrt
 from typing import NamedTuple
 
@@ -80,15 +81,19 @@ def roc_auc(counts: ScoreCounts, inflation: Iterable[float] = (1, 1)) -> Auc:
     positives, negatives = counts.total_positives, counts.total_negatives
     if not positives or not negatives:
         return Auc(nan, nan)
-    beaten = (counts.negatives_below[1:] + counts.negatives_below[:-1]) / (2 * negatives)
-    area = min(float(counts.positives @ beaten) / positives, 1)
+
+    def share_below(below: Floats, at: slice) -> Floats:
+        shares: Floats = (below[1:][at] + below[at]) / (2 * below[-1])
+        return shares
+
+    beaten, unbeaten = (partial(share_below, each) for each in (counts.negatives_below, counts.positives_below))
+    area = min(counts.sum_over(lambda at: counts.positives[at] @ beaten(at)) / positives, 1)
     effective = [rows / factor for rows, factor in zip((positives, negatives), inflation, strict=True)]
     if min(effective) <= 1:
         return Auc(area, nan)
-    beating = 1 - (counts.positives_below[1:] + counts.positives_below[:-1]) / (2 * positives)
-    variance = float(counts.positives @ (beaten - area) ** 2) / (positives * (effective[0] - 1))
-    variance += float(counts.negatives @ (beating - area) ** 2) / (negatives * (effective[1] - 1))
-    return Auc(area, sqrt(variance))
+    of_positives = counts.sum_over(lambda at: counts.positives[at] @ (beaten(at) - area) ** 2) / positives
+    of_negatives = counts.sum_over(lambda at: counts.negatives[at] @ (1 - area - unbeaten(at)) ** 2) / negatives
+    return Auc(area, sqrt(of_positives / (effective[0] - 1) + of_negatives / (effective[1] - 1)))
 
 
 def auc_within(folds: Sequence[ScoreCounts], inflation: Iterable[float] = (1, 1)) -> Auc | None:
@@ -104,18 +109,26 @@ def auc_within(folds: Sequence[ScoreCounts], inflation: Iterable[float] = (1, 1)
 def average_precision(counts: ScoreCounts) -> float:
     if not counts.total_positives:
         return nan
-    hits = counts.total_positives - counts.positives_below[:-1]
-    flagged = np.maximum(counts.total - counts.rows_below[:-1], np.finfo(float).tiny)
-    return min(float(counts.positives @ np.minimum(hits / flagged, 1)) / counts.total_positives, 1)
+
+    def precisions(at: slice) -> Floats:
+        flagged = np.maximum(counts.total - counts.rows_below[at], np.finfo(float).tiny)
+        return np.minimum((counts.total_positives - counts.positives_below[at]) / flagged, 1)
+
+    return min(counts.sum_over(lambda at: counts.positives[at] @ precisions(at)) / counts.total_positives, 1)
 
 
 def log_loss(counts: ScoreCounts) -> float:
-    held = np.clip(counts.scores, EPSILON, 1 - EPSILON)
-    return -float(counts.positives @ np.log(held) + counts.negatives @ np.log1p(-held)) / counts.total
+    def log_likelihood(at: slice) -> float:
+        held = np.clip(counts.scores[at], EPSILON, 1 - EPSILON)
+        return float(counts.positives[at] @ np.log(held) + counts.negatives[at] @ np.log1p(-held))
+
+    return -counts.sum_over(log_likelihood) / counts.total
 
 
 def brier(counts: ScoreCounts) -> float:
-    return float(counts.positives @ (1 - counts.scores) ** 2 + counts.negatives @ counts.scores**2) / counts.total
+    positives, negatives, scores = counts.positives, counts.negatives, counts.scores
+    errors = counts.sum_over(lambda at: positives[at] @ (1 - scores[at]) ** 2 + negatives[at] @ scores[at] ** 2)
+    return errors / counts.total
 
 
 def positives_by_tenth(counts: ScoreCounts) -> Floats:
@@ -137,7 +150,6 @@ def calibration(counts: ScoreCounts) -> Calibration:
     cuts = np.unique(counts.rows_below.searchsorted(np.linspace(0, counts.total * (1 - 1e-12), 11)))
     cuts[-1] = len(counts.scores)
     weights = counts.positives + counts.negatives
-    rows, expected, found = (
-        np.add.reduceat(each, cuts[:-1]) for each in (weights, weights * counts.scores, counts.positives)
-    )
+    rows, found = (np.add.reduceat(each, cuts[:-1]) for each in (weights, counts.positives))
+    expected = np.add.reduceat(np.multiply(weights, counts.scores, weights), cuts[:-1])
     return Calibration(counts.scores[cuts[:-1]], counts.scores[cuts[1:] - 1], rows, expected / rows, found / rows)

@@ -5,9 +5,10 @@ from math import nan, sqrt
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betainc, chdtrc, stdtr
 
-from oddsmith.core.arrays import Floats
+from oddsmith.core.arrays import Floats, Ints
 
 LARGE_PSI = 0.1
 """The usual line between a stable population and one that has moved."""
@@ -54,6 +55,15 @@ class Moments:
     @property
     def variance(self) -> float:
         return self.squares / (self.count - 1) if self.count > 1 else nan
+
+
+def places_of_largest(matrix: NDArray[np.floating], count: int) -> Ints:
+    """(rows, count): each row's columns, from its largest entry down. Of equals, the first. It uses up the matrix."""
+    places = np.empty((len(matrix), min(count, matrix.shape[1])), np.intp)
+    for best in places.T:
+        best[:] = matrix.argmax(axis=1)
+        matrix[np.arange(len(matrix)), best] = -np.inf
+    return places
 
 
 class Test(NamedTuple):

@@ -1,8 +1,10 @@
 """Which features' contributions offset each other, and least squares on their covariance."""
 
 import numpy as np
+from scipy.linalg import inv
 
 from oddsmith.core.arrays import Floats
+from oddsmith.core.statistics import places_of_largest
 
 SHRINKS = 0.85
 """Two groups are joined where the variance of their sum is under this share of the larger one's."""
@@ -19,7 +21,7 @@ NEGLIGIBLE = 0.01
 def twin_groups(covariance: Floats, max_size: int) -> list[list[int]]:
     """Every feature in one group. Joins first what cancels the most."""
     groups, joint = [[index] for index in range(len(covariance))], covariance.copy()
-    while True:
+    while -2 * joint.min() >= MIN_OFFSET / 4:
         variances, sizes = joint.diagonal(), np.array([len(group) for group in groups])
         shrinks = np.add.outer(variances, variances) + 2 * joint < SHRINKS * np.maximum.outer(variances, variances)
         cancelled = np.where(shrinks & (np.add.outer(sizes, sizes) <= max_size), -2 * joint, 0)
@@ -40,11 +42,14 @@ def twin_groups(covariance: Floats, max_size: int) -> list[list[int]]:
 def nearest_neighbours(covariance: Floats, count: int) -> list[list[int]]:
     """For each variable, the others that add the most to a regression for it."""
     spreads = _spreads(covariance)
-    precision = np.linalg.inv(covariance / np.outer(spreads, spreads) + RIDGE * np.eye(len(spreads)))
+    scales = np.outer(spreads, spreads)
+    correlation = covariance / scales
+    correlation.flat[:: len(spreads) + 1] += RIDGE
+    precision = inv(correlation, overwrite_a=True, check_finite=False, assume_a="pos")
     worth = np.abs(precision) * (np.sqrt(covariance.diagonal()) / precision.diagonal())[:, None]
-    worth += 0.05 * np.outer(spreads, spreads)  # without a strong feature, the other strong ones count for less
+    worth += 0.05 * scales  # without a strong feature, the other strong ones count for less
     np.fill_diagonal(worth, 0)
-    best = np.argsort(-worth.astype(np.float32), kind="stable")[:, :count]
+    best = places_of_largest(worth.astype(np.float32), count)
     return [sorted(row[own[row] > NEGLIGIBLE].tolist()) for row, own in zip(best, worth, strict=True)]
 
 
@@ -52,18 +57,17 @@ class Regressions:
     """Of one variable on others, among variables with this covariance."""
 
     def __init__(self, covariance: Floats) -> None:
-        self._spreads = _spreads(covariance)
-        self._correlation = covariance / np.outer(self._spreads, self._spreads)
+        self._covariance, self._spreads = covariance, _spreads(covariance)
 
     def weights(self, target: int, known: list[int], neighbours: list[int]) -> list[float]:
         """By least squares, with a ridge on the neighbours."""
         if not (known or neighbours):
             return []
-        chosen = np.array(known + neighbours)
-        rows = self._correlation[chosen]
-        matrix = rows[:, chosen]
-        matrix.flat[:: len(chosen) + 1] += [1e-14] * len(known) + [RIDGE] * len(neighbours)
-        weights = np.linalg.solve(matrix, rows[:, target]) * (self._spreads[target] / self._spreads[chosen])
+        chosen = np.array([*known, *neighbours, target])
+        spreads = self._spreads[chosen]
+        rows = self._covariance[chosen[:-1, None], chosen] / (spreads[:-1, None] * spreads)
+        rows.flat[:: len(chosen) + 1] += [1e-14] * len(known) + [RIDGE] * len(neighbours)
+        weights = np.linalg.solve(rows[:, :-1], rows[:, -1]) * (spreads[-1] / spreads[:-1])
         return list(weights.tolist())
 
 

@@ -53,7 +53,7 @@ class EvaluationBuilder:
             auc or metrics.roc_auc(counts, self.inflation),
         )
         confusion_matrix, figures = matrix_and_metrics(counts, self.threshold, auc, decided)
-        return schema.Evaluation(
+        evaluation = schema.Evaluation(
             model=self.model,
             basis=basis,
             description=description,
@@ -79,6 +79,8 @@ class EvaluationBuilder:
             ],
             notices=_undefined_notices(counts, figures),
         )
+        counts.release()
+        return evaluation
 
     def _costs(self, counts: ScoreCounts, matrix: Confusion) -> schema.Costs | None:
         fp_cost, fn_cost = self.costs.fp_cost, self.costs.fn_cost

@@ -1,5 +1,6 @@
 """A number's distribution in each class, and all that is learned from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, floor, log10, sqrt
@@ -95,11 +96,14 @@ class ByClass(NamedTuple):
 
     def counts(self, edges: Floats) -> Floats:
         """(2, edges + 1): each class's rows under the first edge, between edges, and from the last."""
-        return np.diff([np.concatenate([[0], each.below(edges), [each.moments.count]]) for each in self])
+        below = np.zeros((2, len(edges) + 2))
+        for row, each in zip(below, self, strict=True):
+            row[1:-1], row[-1] = each.below(edges), each.moments.count
+        return below[:, 1:] - below[:, :-1]
 
 
-def bin_of(label: str, counts: Floats, low: float | None = None, high: float | None = None) -> Bin:
-    positives, negatives = counts.tolist()
+def bin_of(label: str, counts: Iterable[float], low: float | None = None, high: float | None = None) -> Bin:
+    positives, negatives = counts
     rate = positives / (positives + negatives) if positives + negatives else None
     return Bin(label=label, low=low, high=high, positives=as_count(positives), negatives=as_count(negatives), rate=rate)
 
@@ -115,9 +119,11 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> F
         return None
 
     quantiles = np.unique(np.concatenate([[minimum, maximum], *(each.quantiles(QUANTILES) for each in found)]))
-    rows_below = found.positives.below(quantiles) + found.negatives.below(quantiles)
+    below = [each.below(quantiles) for each in found]
+    rows_below = below[0] + below[1]
     low, centre, high = quantiles[rows_below.searchsorted(np.array([0.005, 0.5, 0.995]) * moments.count, "right") - 1]
-    typical = float(np.median(np.abs(quantiles[quantiles != centre] - centre))) / scale if scale else 1
+    distances = np.sort(np.abs(quantiles - centre))  # the first is the centre's own
+    typical = float(distances[len(distances) // 2] + distances[(len(distances) + 1) // 2]) / 2 / scale if scale else 1
     number = NumberProfile(
         slope=Slope(feature=name, centre=centre, fill=moments.gap_from(Moments(origin=centre))),
         scale=scale,
@@ -128,7 +134,7 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> F
         quantiles=quantiles,
         bins=_histogram(found, (low, high) if low < high else (minimum, maximum), whole=not (quantiles % 1).any()),
         baseline=_deciles(name, found, quantiles[1:], rows_below[1:] / moments.count),
-        cut_errors=_cut_errors(found, quantiles),
+        cut_errors=_cut_errors(found, below),
         beyond=np.array([_outside(*found), _outside(*found[::-1])]),
         ordinary=_ordinary(found, quantiles, rows_below),
         separates=bool(scale) and _apart(found.positives.values, found.negatives.values),
@@ -165,10 +171,10 @@ def _histogram(found: ByClass, bulk: tuple[float, float], whole: bool) -> list[B
     minimum, maximum = found.extremes
     edges = [minimum, *(edge for edge in inner if minimum < edge <= maximum), maximum]
     bins: list[Bin] = []
-    for start, end, counts in zip(edges, edges[1:], found.counts(np.array(edges[1:-1])).T, strict=False):
+    for start, end, counts in zip(edges, edges[1:], found.counts(np.array(edges[1:-1])).T.tolist(), strict=False):
         single = start == end or (whole and end - start == 1 and len(bins) < len(edges) - 2)
         bins.append(bin_of(f"{start:.15g}" if single else f"{start:.15g} to {end:.15g}", counts, start, end))
-    return [*bins, bin_of(MISSING, found.missing)] if found.missing.any() else bins
+    return [*bins, bin_of(MISSING, found.missing.tolist())] if found.missing.any() else bins
 
 
 def _deciles(name: str, found: ByClass, values: Floats, shares_below: Floats) -> Baseline:
@@ -178,19 +184,20 @@ def _deciles(name: str, found: ByClass, values: Floats, shares_below: Floats) ->
     return Baseline(axis=axis, counts=[*np.maximum(found.counts(edges).sum(axis=0), 0).tolist(), found.missing.sum()])
 
 
-def _cut_errors(found: ByClass, quantiles: Floats) -> float:
+def _cut_errors(found: ByClass, below_quantiles: list[Floats]) -> float:
     """Tries the quantiles and, only if one of them does well, every cut next to a row of the rarer class."""
     positives, negatives = found
     total = positives.moments.count + negatives.moments.count
 
-    def fewest(cuts: Floats) -> float:
-        wrong = positives.below(cuts) + negatives.moments.count - negatives.below(cuts)
+    def fewest(below: list[Floats]) -> float:
+        wrong = below[0] + negatives.moments.count - below[1]
         return max(float(np.minimum(wrong, total - wrong).min()), 0)
 
     rarer = min(found, key=lambda each: each.moments.count)
-    errors = fewest(quantiles)
+    errors = fewest(below_quantiles)
     if errors < rarer.moments.count / 2:
-        errors = min(errors, fewest(rarer.values), fewest(np.nextafter(rarer.values, np.inf)))
+        for cuts in (rarer.values, np.nextafter(rarer.values, np.inf)):
+            errors = min(errors, fewest([each.below(cuts) for each in found]))
     return errors
 
 

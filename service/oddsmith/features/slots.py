@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.core.arrays import Ints
+from oddsmith.core.arrays import Floats, Ints
 from oddsmith.features.encoder import Encoder, SignalBlock
 from oddsmith.schemas.scoring import Axis
 
 Cells = Sequence[int] | None
 TABULATED = 100_000
 """Up to so many places of sparse lookups are listed, which is quicker than a search."""
+COMPARED_EDGES, COMPARED_ROWS = 64, 1000
+"""With no more edges and no fewer rows, comparing every row with every edge is quicker than a search."""
 
 
 def as_index(chosen: list[int], count: int) -> slice | Ints:
@@ -40,6 +42,15 @@ def _runs(cells: Sequence[int], size: int, first_place: int, first_slot: int) ->
     return runs
 
 
+def _cut(cuts: Floats, values: Floats) -> Ints:
+    """How many of the cuts, of which the last is NaN, are at or under each value."""
+    if len(values) < COMPARED_ROWS or len(cuts) > COMPARED_EDGES:
+        return cuts.searchsorted(values, "right")
+    codes: Ints = (values >= cuts[:-1, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    codes[np.isnan(values)] = len(cuts)
+    return codes
+
+
 class _Digit(NamedTuple):
     axis: Axis
     stride: int
@@ -63,7 +74,7 @@ class Slots:
             edges.setdefault(axis.feature, set()).update(axis.edges or ())
         # NaN sorts last, so as a final edge it gives missing numbers a code of their own.
         self._cuts = {name: np.array([*sorted(found), np.nan]) for name, found in edges.items()}
-        self._cutting = [(encoder.number_rows[name], cuts.searchsorted) for name, cuts in self._cuts.items()]
+        self._cutting = [(encoder.number_rows[name], cuts) for name, cuts in self._cuts.items()]
         self._encoder = encoder
         self.starts = np.cumsum([0, *map(slot_count, lookups, cells)])
 
@@ -71,7 +82,7 @@ class Slots:
         sizes = [prod(axis.size for axis in axes) for axes in lookups]
         # An axis at its last position adds the whole size of a sparse table, which takes the place beyond every cell.
         firsts = np.cumsum([0, *(len(lookups[index]) * sizes[index] + 1 for index in sparse)])
-        offsets = dict(enumerate(self.starts)) | dict(zip(sparse, firsts, strict=False))
+        offsets = dict(enumerate(self.starts.tolist())) | dict(zip(sparse, firsts, strict=False))
         self._sparse = _as_rows(sparse) if sparse else None
         runs = [_runs(cells[index] or [], sizes[index], offsets[index], self.starts[index]) for index in sparse]
         self._bounds, self._runs = np.hstack([np.zeros((2, 0), np.intp), *runs])
@@ -98,7 +109,7 @@ class Slots:
         """(lookups, rows)"""
         numbers, codes = block
         if self._cutting:
-            codes = np.concatenate([codes, [cut(numbers[row], "right") for row, cut in self._cutting]])
+            codes = np.concatenate([codes, [_cut(cuts, numbers[row]) for row, cuts in self._cutting]])
         _, sources, starts, table = self._first
         slots = table.take(codes[sources] + starts)
         for rows, sources, starts, table in self._later:
@@ -116,16 +127,17 @@ class Slots:
         """The codes that these axes read, and where each starts in one table."""
         coded = len(self._encoder.code_rows)
         cut_rows = {name: coded + row for row, name in enumerate(self._cuts)}
-        sources, tables = [], [np.zeros(0, np.intp)]
-        for axis, stride, offset, last in digits:
+        sources, positions = [], [np.zeros(0, np.intp)]
+        for axis, *_ in digits:
             if axis.part == "number":
                 sources.append(cut_rows[axis.feature])
                 lower_ends = np.concatenate([[-np.inf], self._cuts[axis.feature]])
-                positions = np.array([*(axis.edges or ()), np.nan]).searchsorted(lower_ends, "right")
+                positions.append(np.array([*(axis.edges or ()), np.nan]).searchsorted(lower_ends, "right"))
             else:
                 sources.append(self._encoder.code_rows[axis.feature, axis.part])
-                positions = np.array(axis.groups or range(axis.size), np.intp)
-            values = positions * stride
-            tables.append(offset + (values if last is None else np.where(positions == axis.size - 1, last, values)))
-        starts = np.cumsum([len(table) for table in tables])[:-1, None]
-        return as_index(sources, coded + len(cut_rows)), starts, np.concatenate(tables)
+                positions.append(np.array(axis.groups, np.intp) if axis.groups else np.arange(axis.size))
+        lengths, joined = list(map(len, positions)), np.concatenate(positions)
+        settings = [(stride, offset, axis.size - 1 if last else -1, last or 0) for axis, stride, offset, last in digits]
+        strides, offsets, ends, lasts = np.array(settings, np.intp).reshape(-1, 4).repeat(lengths[1:], axis=0).T
+        table = offsets + np.where(joined == ends, lasts, joined * strides)
+        return as_index(sources, coded + len(cut_rows)), np.cumsum(lengths)[:-1, None], table

@@ -118,6 +118,6 @@ def _class_summary(moments: Moments) -> ClassSummary:
 
 def _level_bins(code_profiles: Sequence[CodeProfile]) -> list[Bin]:
     return [
-        bin_of(profile.labels[position], profile.counts[:, position])
+        bin_of(profile.labels[position], profile.counts[:, position].tolist())
         for profile, position in shown_positions(code_profiles)
     ]

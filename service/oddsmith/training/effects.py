@@ -1,12 +1,15 @@
 """Each feature's effect: the average prediction for real rows that are given each of its values."""
 
 from collections.abc import Sequence
+from math import isnan
 
 import numpy as np
+from pydantic import TypeAdapter
 from scipy.sparse import csr_array
 from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.likelihood import MAX_LOG_ODDS
 from oddsmith.features.encoder import SignalBlock
 from oddsmith.features.kinds import MISSING, CodeProfile, FeatureProfile, NumberProfile
 from oddsmith.features.slots import Slots
@@ -20,6 +23,8 @@ AVERAGED_ROWS = 1000
 """So many rows, spread evenly over the scores, give the average over all rows to a few tenths of a percent."""
 POINTS_AT_ONCE = 4000
 Signal = tuple[str, str]
+
+_POINTS = TypeAdapter(list[EffectPoint])
 
 
 def effects_of(features: Sequence[FeatureProfile], terms: Terms, sample: RowSample) -> dict[str, list[EffectPoint]]:
@@ -97,20 +102,26 @@ class _Averager:
             return [point for half in halves for point in self.points(signal, positions[half], values[half])]
         own = self._own.get(signal, [])
         means = self._terms.means[own, None]
-        contributions = (self._grid_parts[own][:, positions] - means).sum(axis=0)
+        contributions = (self._grid_parts[own].take(positions, 1) - means).sum(axis=0)
         present = (self._parts[own] - means).sum(axis=0)
-        known = ~np.isnan(present)
+        known = ~np.isnan(present) if isnan(present.sum()) else slice(None)
         joint = self._pairs.get(signal, [])
         present += self._parts[[len(self._terms.slopes) + index for index, _ in joint]].sum(axis=0)
-        log_odds = contributions[:, None] + (self._log_odds - present)
-        for index, side in joint:
-            log_odds += self._joint_part(index, side, positions)
-        chances = _quick_expit(log_odds[:, known]) @ self._shares[known] / max(self._shares[known].sum(), 1e-300)
+        shares, others = self._shares[known], (self._log_odds - present)[known]
+        if joint or not np.abs(contributions).max(initial=0) + np.abs(others).max(initial=0) < MAX_LOG_ODDS:
+            log_odds = contributions[:, None] + others
+            for index, side in joint:
+                log_odds += self._joint_part(index, side, positions)[:, known]
+            against = np.exp(-np.maximum(log_odds, -MAX_LOG_ODDS))
+        else:  # the same odds, with one exp for each point and each row, and none for each pair of them
+            against = np.exp(-contributions)[:, None] * np.exp(-others)
+        against += 1
+        chances = np.reciprocal(against, against) @ shares / max(shares.sum(), 1e-300)
         for at, value in enumerate(values):
-            if value == MISSING or np.isnan(contributions[at]):
+            if value == MISSING or isnan(contributions[at]):
                 contributions[at], chances[at] = self._rescored(signal, int(positions[at]), value == MISSING)
         points = zip(values, contributions.tolist(), np.minimum(chances, 1).tolist(), strict=True)
-        return [EffectPoint(value=x, contribution=y, probability=p) for x, y, p in points]
+        return _POINTS.validate_python([{"value": x, "contribution": y, "probability": p} for x, y, p in points])
 
     def _joint_part(self, index: int, side: int, positions: Ints) -> Floats:
         """(positions, rows): the part of a lookup of several axes, with one of them set to each position."""
@@ -142,13 +153,6 @@ class _Averager:
         parts = terms.parts(self._rows._replace(codes=codes))
         own = terms.contributions(parts.values[:, :1])[0][list(terms.encoder.readers).index(signal[0]), 0]
         return float(np.nan_to_num(own)), float(expit(terms.log_odds(parts)) @ self._shares)
-
-
-def _quick_expit(log_odds: Floats) -> Floats:
-    """Several times as fast as scipy's, on so many numbers."""
-    chances = np.exp(-np.maximum(log_odds, -700))
-    chances += 1
-    return np.reciprocal(chances, chances)
 
 
 def _evenly_scored(terms: Terms, sample: RowSample) -> tuple[SignalBlock, Floats]:

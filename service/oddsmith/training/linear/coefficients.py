@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
+from pydantic import TypeAdapter
 from scipy.special import ndtr
 
 from oddsmith.cells import level_key
@@ -21,6 +22,8 @@ from oddsmith.training.linear.design import LinearDesign
 from oddsmith.training.roles import Roles
 
 Inference = Literal["wald", "profile"]
+
+_ROWS = TypeAdapter(list[Coefficient])
 
 
 class CoefficientTable:
@@ -85,8 +88,8 @@ class CoefficientTable:
             odds = np.exp([estimates, lows, highs])
             figures = np.vstack([estimates, errors, estimates / errors, p_values, lows, highs, odds]).T.tolist()
         names = [self._design.names[index] for index in (0, *self._shown)]
-        rows = [
-            Coefficient(
+        rows = _ROWS.validate_python(
+            dict(
                 term=name.term,
                 feature=name.feature,
                 level=name.level,
@@ -99,7 +102,7 @@ class CoefficientTable:
                 odds_ratio_ci=interval(*ratio_ends),
             )
             for name, (estimate, error, z, p_value, low, high, ratio, *ratio_ends) in zip(names, figures, strict=True)
-        ]
+        )
         return rows, inference
 
     def _std_errors(self, covariance: Floats) -> Floats:

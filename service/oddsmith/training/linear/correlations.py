@@ -8,11 +8,12 @@ import numpy as np
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.gram import Gram
+from oddsmith.core.statistics import places_of_largest
 from oddsmith.schemas.model import Correlation
 from oddsmith.training.linear.design import LinearDesign
 
 STRONGEST = 5
-STRIP = 64
+STRIP = 128
 MEASURES: list[Literal["pearson", "correlation_ratio", "cramers_v"]] = ["pearson", "correlation_ratio", "cramers_v"]
 
 
@@ -26,7 +27,8 @@ def strongest_correlations(design: LinearDesign, features: Collection[str]) -> d
     columns = {slope.feature: np.array([index]) for index, slope in enumerate(design.layout.slopes, 1)}
     for index, profile in enumerate(design.code_profiles):
         columns.setdefault(profile.axis.feature, layout.starts[index] + np.flatnonzero(profile.counts.any(axis=0)))
-    columns = {name: own for name, own in columns.items() if name in features}
+    wanted = set(features)
+    columns = {name: own for name, own in columns.items() if name in wanted}
     chosen, sizes = np.concatenate(list(columns.values())), np.array([len(own) for own in columns.values()])
 
     numbers = int(np.count_nonzero(chosen < layout.dense))  # they come first
@@ -38,10 +40,7 @@ def strongest_correlations(design: LinearDesign, features: Collection[str]) -> d
 
     names, strength = list(columns), np.abs(values)
     np.fill_diagonal(strength, -1)
-    order = np.empty((len(names), min(STRONGEST, len(names) - 1)), np.intp)
-    for best in order.T:
-        best[:] = strength.argmax(axis=1)
-        strength[np.arange(len(names)), best] = -1
+    order = places_of_largest(strength, min(STRONGEST, len(names) - 1))
     return {
         name: [
             Correlation(feature=names[other], value=value, measure=MEASURES[(row >= numbers) + (other >= numbers)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -120,7 +121,7 @@ class FeatureProfile:
     def name(self) -> str:
         return self.encoding.name
 
-    @property
+    @cached_property
     def classes(self) -> Floats:
         """All the positives and the negatives."""
         if self.number:

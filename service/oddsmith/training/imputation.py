@@ -10,6 +10,7 @@ from itertools import combinations
 from math import log
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from oddsmith.core.arrays import Floats, Ints
@@ -51,9 +52,8 @@ def with_imputation(
     covariance = own @ own.T
     free = np.array([name not in monotone for name in names])
     members = twin_groups(covariance * (np.outer(free, free) | np.eye(len(names), dtype=bool)), MAX_TWINS)
-    summing = np.zeros((len(members), len(names)))
-    for row, group in zip(summing, members, strict=True):
-        row[group] = 1
+    starts = np.cumsum([0, *map(len, members)])
+    summing = csr_array((np.ones(len(names)), np.concatenate(members), starts), (len(members), len(names)))
     mixed = summing @ covariance
     joint = np.block([[covariance, mixed.T], [mixed, summing @ mixed.T]])  # of the contributions, then the totals
     regressions = Regressions(joint)
@@ -212,8 +212,9 @@ def _marked(lookup: Lookup, feature: FeatureProfile, twins: Collection[str]) -> 
 
 def _enough(counts: Floats, classes: Floats) -> bool:
     """Each has the positives and the negatives."""
-    rows, total = counts.sum(), classes.sum()
+    own, whole = counts.tolist(), classes.tolist()
+    rows, total = sum(own), sum(whole)
     evidence = sum(
-        own * log(own / rows / (whole / total)) for own, whole in zip(counts, classes, strict=True) if own > 0
+        part * log(part / rows / (every / total)) for part, every in zip(own, whole, strict=True) if part > 0
     )
     return bool(rows >= min(ENOUGH_ROWS, ENOUGH_SHARE * total) or evidence > BEYOND_CHANCE)

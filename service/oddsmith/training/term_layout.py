@@ -90,7 +90,7 @@ def average_where_empty(effects: Floats, counts: Floats) -> Floats:
     for axis in range(counts.ndim):
         margin = counts.swapaxes(0, axis).reshape(counts.shape[axis], -1).sum(axis=1)
         along = effects.swapaxes(0, axis)
-        along[margin == 0] = np.tensordot(margin, along, 1) / margin.sum()
+        along[margin == 0] = (along.T @ margin).T / margin.sum()
     return effects
 
 
@@ -103,4 +103,7 @@ def spread_of(gram: Floats, coefficients: Floats, chosen: Ints) -> float:
 
 def _design_block(design: Design, offsets: Offsets, slots: Slots, block: EncodedBlock) -> Block:
     stacked = block.signals.stack()
-    return design.block(offsets(stacked), slots(stacked), block.outcome, block.weights, block.folds)
+    codes = slots(stacked)  # before the numbers are overwritten
+    return design.block(
+        offsets(stacked, stacked.numbers[: len(design.scales)]), codes, block.outcome, block.weights, block.folds
+    )

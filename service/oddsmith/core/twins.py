@@ -1,9 +1,9 @@
 """Which features' contributions offset each other, and least squares on their covariance."""
 
 import numpy as np
-from scipy.linalg import inv
 
 from oddsmith.core.arrays import Floats
+from oddsmith.core.solvers.cholesky import factorise
 from oddsmith.core.statistics import places_of_largest
 
 SHRINKS = 0.85
@@ -45,7 +45,9 @@ def nearest_neighbours(covariance: Floats, count: int) -> list[list[int]]:
     scales = np.outer(spreads, spreads)
     correlation = covariance / scales
     correlation.flat[:: len(spreads) + 1] += RIDGE
-    precision = inv(correlation, overwrite_a=True, check_finite=False, assume_a="pos")
+    factor = factorise(correlation)
+    assert factor is not None
+    precision = factor.inverse()
     worth = np.abs(precision) * (np.sqrt(covariance.diagonal()) / precision.diagonal())[:, None]
     worth += 0.05 * scales  # without a strong feature, the other strong ones count for less
     np.fill_diagonal(worth, 0)

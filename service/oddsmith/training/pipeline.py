@@ -1,9 +1,7 @@
 """Training: from a table and its options to a whole model."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 
 import numpy as np
 
@@ -11,54 +9,38 @@ from oddsmith.core.figures import as_count
 from oddsmith.core.parts import Parts
 from oddsmith.core.scores import ScoreCounts
 from oddsmith.core.thresholds import thresholds_at
-from oddsmith.core.weights import WeightSums
 from oddsmith.errors import NotConverged
 from oddsmith.evaluation.thresholds import few_flagged_notices
-from oddsmith.features.encoder import Encoder
-from oddsmith.features.kinds import FeatureProfile, LabelledPart
+from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.target import (
-    Target,
-    left_out_notices,
     outcome_columns,
-    settle_target,
-    settle_weight,
-    unlabelled_rows,
 )
-from oddsmith.features.target.comparison import Comparison
-from oddsmith.features.target.labelling import LeftOut
-from oddsmith.messages import excerpt
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.model import Coefficient, Exclusion, Feature, Model
-from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.scoring import ModelFile, Scoring
 from oddsmith.tables import RequiredColumns, Table
 from oddsmith.training import approximations
-from oddsmith.training.blocks import WordScores, encode_blocks, score
-from oddsmith.training.columns import ColumnSelection, select_columns
+from oddsmith.training.blocks import score
+from oddsmith.training.columns import ColumnSelection
 from oddsmith.training.describe import baseline_of, describe_features
-from oddsmith.training.fitting import FitInput, FitResult
+from oddsmith.training.fitting import FitResult
 from oddsmith.training.flexible.fit import learn_flexible
 from oddsmith.training.flexible.monotone import contrary_notices
 from oddsmith.training.imputation import with_imputation
 from oddsmith.training.leaks import alone as leaks
-from oddsmith.training.leaks.derived import around_the_rule
-from oddsmith.training.leaks.pairs import check_date_pairs, check_fitted_pairs, check_number_pairs
+from oddsmith.training.leaks.pairs import check_fitted_pairs, check_number_pairs
 from oddsmith.training.linear.correlations import strongest_correlations
-from oddsmith.training.linear.design import LinearDesign, in_fitting_order
+from oddsmith.training.linear.design import LinearDesign
 from oddsmith.training.linear.misfit import misfit_notices
 from oddsmith.training.linear.monotone import learn_within_signs
-from oddsmith.training.linear.outliers import with_outliers_held
-from oddsmith.training.linear.size import abridged, shrinks_levels
+from oddsmith.training.linear.size import abridged
 from oddsmith.training.new_levels import new_level_notices
 from oddsmith.training.notices import arranged, with_twin_notices
-from oddsmith.training.roles import Roles, assign_roles, check_monotone, helper_columns
+from oddsmith.training.preparation import Progress, prepare
+from oddsmith.training.roles import Roles, helper_columns
 from oddsmith.training.sampling import draw_rows
-from oddsmith.training.splits import plan_validation
-from oddsmith.training.timeline import sample_dates
 from oddsmith.training.validation import assess
-
-Progress = Callable[[float], None]
 
 
 def required_columns(options: TrainOptions) -> RequiredColumns:
@@ -75,62 +57,34 @@ def train(
 
     This uses up the tables: their cells are let go once they are read.
     """
-    roles = assign_roles(head, options)
-    options = roles.options
-    weight = settle_weight(tables, head, options.sample_weight, options)
-    target = settle_target(tables, head, options, weight)
-    parts = tables.map(target.label).keep()
-    weights, dropped = parts.total(_class_sizes)
-    notices = [*head.notices, *left_out_notices(target, dropped)]
-    if weights.fractions:
-        parts = parts.map(partial(_rescaled, weights.scale)).keep()
-        notices += [] if target.rates else [_sampling_weights_notice(target, weights)]
-    stored_rows, (positives, negatives) = int(weights.rows.sum()), (weights.scale * weights.sums).tolist()
-    progress(0.1)
-
-    selection = select_columns(parts, head, roles, stored_rows)
-    rule = target.derivation.rule if isinstance(target.derivation, Comparison) else None
-    if rule:
-        selection, options = around_the_rule(selection, rule, parts, options, weights)
-    check_monotone(roles, selection.features)
-    profiles = [with_outliers_held(feature, options) for feature in selection.features]
-    dates, allowed = sample_dates(parts, selection.dates or selection.months, weights.rows), options.allow or ()
-    if watch_leaks := leaks.can_tell(profiles, weights):
-        notices += leaks.check_leaks(profiles, allowed)
-        check_date_pairs(dates, profiles, allowed)
-    ordered, shrunk = in_fitting_order(profiles), shrinks_levels(profiles, options, limits)
-    encoder = Encoder([feature.encoding for feature in ordered])
-    plan, plan_notices = plan_validation(options, parts, selection.clock, dates, int(weights.rows.min()))
-    blocks = parts.split(partial(encode_blocks, encoder, plan, WordScores.of(selection.texts, parts, plan))).keep()
-    del parts
-    head.release(*head.names)
-    progress(0.25)
-
-    fit_input = FitInput(ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits)
+    prepared = prepare(tables, head, options, limits, progress)
+    fit_input, options, target, plan = prepared.fit_input, prepared.options, prepared.target, prepared.plan
+    selection, shrunk, allowed = prepared.selection, prepared.shrunk, options.allow or ()
+    ordered, roles = fit_input.features, fit_input.roles
     design = LinearDesign(abridged(fit_input) if shrunk else fit_input)
     sample = draw_rows(fit_input, None, summary=True)
     assert sample is not None
     try:
         result = learn_flexible(fit_input) if shrunk else learn_within_signs(fit_input, design)
     except NotConverged:
-        if watch_leaks:
-            check_number_pairs(encoder, sample, allowed)
+        if prepared.watches_leaks:
+            check_number_pairs(fit_input.encoder, sample, allowed)
         raise
-    kept = [feature for feature in profiles if feature.name not in result.dropped]
-    if watch_leaks:
+    kept = [feature for feature in prepared.profiles if feature.name not in result.dropped]
+    if prepared.watches_leaks:
         check_fitted_pairs(result.terms, kept, sample, allowed)
     result = replace(result, terms=with_imputation(result.terms, ordered, sample, roles.monotone))
     progress(0.5)
     assessment = assess(fit_input, result, plan, model_id, target.positive, lambda done: progress(0.5 + 0.45 * done))
 
     correlations = strongest_correlations(design, [feature.name for feature in kept])
-    features = describe_features(kept, result, sample, weights.inflation, correlations)
+    features = describe_features(kept, result, sample, fit_input.weights.inflation, correlations)
     features = [_with_extras(each, selection, roles) for each in features]
     reasons = selection.excluded | dict.fromkeys(result.dropped, "collinear")
     position = {name: index for index, name in enumerate(head.names)}
-    notices += [notice for feature in kept for notice in feature.notices]
+    notices = [*prepared.notices, *(notice for feature in kept for notice in feature.notices)]
     notices += [*selection.notices, *with_twin_notices(result.notices, result.terms.groups)]
-    notices += [*plan_notices, *assessment.notices, *leaks.too_good_notices(assessment.validation, features)]
+    notices += [*prepared.plan_notices, *assessment.notices, *leaks.too_good_notices(assessment.validation, features)]
     notices += few_flagged_notices(assessment.validation or assessment.training)
     if assessment.validation and not options.group:
         notices += new_level_notices(features, assessment.fits, sample)
@@ -141,12 +95,12 @@ def train(
     model = Model(
         id=model_id,
         created_at=datetime.now(UTC).replace(microsecond=0),
-        row_count=as_count(positives + negatives),
+        row_count=as_count(fit_input.positives + fit_input.negatives),
         options=options if target.derivation else options.model_copy(update={"positive": target.positive}),
         target=target.name,
         positive=target.positive,
         negative=target.negative,
-        target_rule=rule,
+        target_rule=prepared.rule,
         sampled_rate=target.rates[0] if target.rates else None,
         threshold=assessment.training.threshold,
         cutoff=assessment.training.cutoff,
@@ -164,19 +118,8 @@ def train(
         notices=arranged(notices),
     )
     steady = result.terms.without_season()
-    scores = assessment.scores if steady is result.terms else score(blocks, [(steady, None)], None)
+    scores = assessment.scores if steady is result.terms else score(fit_input.blocks, [(steady, None)], None)
     return ModelFile(model=model, scoring=_scoring(ordered, result, scores))
-
-
-def _class_sizes(part: LabelledPart) -> tuple[WeightSums, LeftOut]:
-    """Of the rows in each class, and of those in neither."""
-    weights = None if part.weights is None else part.weights[part.used]
-    return WeightSums.of(part.outcome[part.used], weights), unlabelled_rows(part)
-
-
-def _rescaled(scale: float, part: LabelledPart) -> LabelledPart:
-    assert part.weights is not None
-    return replace(part, weights=scale * part.weights)
 
 
 def _with_extras(feature: Feature, selection: ColumnSelection, roles: Roles) -> Feature:
@@ -206,14 +149,3 @@ def _scoring(features: list[FeatureProfile], result: FitResult, scores: ScoreCou
         score_edges=thresholds_at(scores, cuts).tolist(),
         score_counts=np.diff(scores.rows_below[[0, *cuts, -1]]).tolist(),
     )
-
-
-def _sampling_weights_notice(target: Target, weights: WeightSums) -> Notice:
-    assert target.weight
-    positives, negatives = weights.effective_rows
-    message = (
-        f"{excerpt(target.weight.name)} has fractions, so it weighs rows and does not count them. Its scale does not "
-        f"matter, and intervals allow for it: the rows tell as much as {positives:,.0f} positives and "
-        f"{negatives:,.0f} negatives of equal weight."
-    )
-    return Notice(code="sampling_weights", message=message, column=target.weight.name)

@@ -50,13 +50,16 @@ class Target:
         if len(set_aside := np.flatnonzero(outcome == SET_ASIDE)):
             self.source.refuse_strays(checked, set_aside)
         positive = outcome == POSITIVE
-        if self.rates:
-            sampled, true = self.rates
-            weights = np.where(positive, true / sampled, (1 - true) / (1 - sampled)) * (
-                1 if weights is None else weights
-            )
         classes = np.flatnonzero(positive), np.flatnonzero(outcome == NEGATIVE)
-        return LabelledPart(table, positive, weights, classes, set_aside)
+        return self.weigh(LabelledPart(table, positive, weights, classes, set_aside))
+
+    def weigh(self, part: LabelledPart) -> LabelledPart:
+        """To the base rate, if there is one."""
+        if not self.rates:
+            return part
+        sampled, true = self.rates
+        factors = np.where(part.outcome, true / sampled, (1 - true) / (1 - sampled))
+        return replace(part, weights=factors if part.weights is None else factors * part.weights)
 
     def class_sizes(self, tables: Parts[Table]) -> Floats:
         """The weight of the positives, and of the negatives."""

@@ -52,19 +52,8 @@ def settle_target(tables: Parts[Table], head: Table, options: TrainOptions, weig
     name = options.target or ""
     if options.target_when and _needs_deriving(head, name, options.target_when):
         rule = settle_rule(options.target_when, tables, head, options)
-        target = Target(name, True, False, weight, options, Comparison(rule).as_of(tables, options))
-    else:
-        target = _of_column(tables, name, options, weight)
-    if target.derivation or options.base_rate:
-        sizes = target.class_sizes(tables)
-        if not sizes.all():
-            how = excerpt(options.target_when) if options.target_when else "positive and negative"
-            raise TargetNotBinary(
-                f"By {how}, {sizes[0]:,.0f} rows are positive and {sizes[1]:,.0f} are negative. Send rows of both."
-            )
-        if options.base_rate and not options.ledger:  # It has every case, and the option is kept for the next file.
-            target = target.weighed_to(options.base_rate, sizes)
-    return target
+        return Target(name, True, False, weight, options, Comparison(rule).as_of(tables, options))
+    return _of_column(tables, name, options, weight)
 
 
 def target_of(
@@ -166,7 +155,10 @@ def _count_labels(
     name: str, weight: Weight | None, options: ReadingOptions, bounded: bool, table: Table
 ) -> LevelCounts:
     levels, weights = target_levels(table, name, options), read_weights(CheckedTable(table, options), weight)
-    rows = sum_by(levels.codes + 1, None if weights is None else np.sign(weights), len(levels.keys) + 1)[1:]
+    if weights is None:
+        rows = np.array([sum(tally.values()) for tally in levels.tallies], np.float64)
+    else:
+        rows = sum_by(levels.codes + 1, np.sign(weights), len(levels.keys) + 1)[1:]
     if bounded and np.count_nonzero(rows) > MAX_LABELS:
         raise TargetNotBinary(f"The target must have two values, and {excerpt(name)} has over {MAX_LABELS:,}.")
     return LevelCounts(name, dict(zip(levels.keys, levels.tallies, strict=True)), np.array([rows, rows]))

@@ -89,18 +89,18 @@ class CoefficientTable:
             figures = np.vstack([estimates, errors, estimates / errors, p_values, lows, highs, odds]).T.tolist()
         names = [self._design.names[index] for index in (0, *self._shown)]
         rows = _ROWS.validate_python(
-            dict(
-                term=name.term,
-                feature=name.feature,
-                level=name.level,
-                estimate=estimate,
-                std_error=figure(error),
-                z=figure(z),
-                p_value=figure(p_value),
-                ci=interval(low, high),
-                odds_ratio=figure(ratio),
-                odds_ratio_ci=interval(*ratio_ends),
-            )
+            {
+                "term": name.term,
+                "feature": name.feature,
+                "level": name.level,
+                "estimate": estimate,
+                "std_error": figure(error),
+                "z": figure(z),
+                "p_value": figure(p_value),
+                "ci": interval(low, high),
+                "odds_ratio": figure(ratio),
+                "odds_ratio_ci": interval(*ratio_ends),
+            }
             for name, (estimate, error, z, p_value, low, high, ratio, *ratio_ends) in zip(names, figures, strict=True)
         )
         return rows, inference

@@ -1,0 +1,137 @@
+"""The first half of training: from a table and its options to rows that are ready to be fitted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from oddsmith.core.parts import Parts
+from oddsmith.core.weights import WeightSums
+from oddsmith.errors import TargetNotBinary
+from oddsmith.features.encoder import Encoder
+from oddsmith.features.kinds import FeatureProfile, LabelledPart
+from oddsmith.features.target import (
+    Target,
+    left_out_notices,
+    settle_target,
+    settle_weight,
+    unlabelled_rows,
+)
+from oddsmith.features.target.comparison import Comparison
+from oddsmith.features.target.labelling import LeftOut
+from oddsmith.messages import excerpt
+from oddsmith.schemas.limits import Limits
+from oddsmith.schemas.notices import Notice
+from oddsmith.schemas.options import TrainOptions
+from oddsmith.schemas.targets import TargetRule
+from oddsmith.tables import Table
+from oddsmith.training.blocks import WordScores, encode_blocks
+from oddsmith.training.columns import ColumnSelection, select_columns
+from oddsmith.training.fitting import FitInput
+from oddsmith.training.leaks import alone as leaks
+from oddsmith.training.leaks.derived import around_the_rule
+from oddsmith.training.leaks.pairs import check_date_pairs
+from oddsmith.training.linear.design import in_fitting_order
+from oddsmith.training.linear.outliers import with_outliers_held
+from oddsmith.training.linear.size import shrinks_levels
+from oddsmith.training.roles import assign_roles, check_monotone
+from oddsmith.training.splits import ValidationPlan, plan_validation
+from oddsmith.training.timeline import sample_dates
+
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Preparation:
+    fit_input: FitInput
+    options: TrainOptions
+    """As the model will give them."""
+    target: Target
+    rule: TargetRule | None
+    selection: ColumnSelection
+    profiles: list[FeatureProfile]
+    """In the table's order."""
+    shrunk: bool
+    """Whether the levels are shrunk column by column, as flexible terms have them."""
+    watches_leaks: bool
+    plan: ValidationPlan
+    notices: list[Notice]
+    plan_notices: list[Notice]
+
+
+def prepare(
+    tables: Parts[Table], head: Table, options: TrainOptions, limits: Limits, progress: Progress
+) -> Preparation:
+    """This uses up the tables: their cells are let go once they are read."""
+    roles = assign_roles(head, options)
+    options = roles.options
+    target, parts, weights, notices = _labelled(tables, head, options)
+    stored_rows, (positives, negatives) = int(weights.rows.sum()), (weights.scale * weights.sums).tolist()
+    progress(0.1)
+
+    selection = select_columns(parts, head, roles, stored_rows)
+    rule = target.derivation.rule if isinstance(target.derivation, Comparison) else None
+    if rule:
+        selection, options = around_the_rule(selection, rule, parts, options, weights)
+    check_monotone(roles, selection.features)
+    profiles = [with_outliers_held(feature, options) for feature in selection.features]
+    dates, allowed = sample_dates(parts, selection.dates or selection.months, weights.rows), options.allow or ()
+    if watch_leaks := leaks.can_tell(profiles, weights):
+        notices += leaks.check_leaks(profiles, allowed)
+        check_date_pairs(dates, profiles, allowed)
+    ordered, shrunk = in_fitting_order(profiles), shrinks_levels(profiles, options, limits)
+    encoder = Encoder([feature.encoding for feature in ordered])
+    plan, plan_notices = plan_validation(options, parts, selection.clock, dates, int(weights.rows.min()))
+    blocks = parts.split(partial(encode_blocks, encoder, plan, WordScores.of(selection.texts, parts, plan))).keep()
+    del parts
+    head.release(*head.names)
+    progress(0.25)
+
+    fit_input = FitInput(ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits)
+    return Preparation(
+        fit_input, options, target, rule, selection, profiles, shrunk, watch_leaks, plan, notices, plan_notices
+    )
+
+
+def _labelled(
+    tables: Parts[Table], head: Table, options: TrainOptions
+) -> tuple[Target, Parts[LabelledPart], WeightSums, list[Notice]]:
+    target = settle_target(tables, head, options, settle_weight(tables, head, options.sample_weight, options))
+    parts = tables.map(target.label).keep()
+    weights, dropped = parts.total(_class_sizes)
+    if not weights.sums.all():
+        how = excerpt(options.target_when) if options.target_when else "positive and negative"
+        positives, negatives = weights.sums
+        raise TargetNotBinary(
+            f"By {how}, {positives:,.0f} rows are positive and {negatives:,.0f} are negative. Send rows of both."
+        )
+    if options.base_rate and not options.ledger:  # It has every case, and the option is kept for the next file.
+        target = target.weighed_to(options.base_rate, weights.sums)
+        parts = parts.map(target.weigh).keep()
+        weights, _ = parts.total(_class_sizes)
+    notices = [*head.notices, *left_out_notices(target, dropped)]
+    if weights.fractions:
+        parts = parts.map(partial(_rescaled, weights.scale)).keep()
+        notices += [] if target.rates else [_sampling_weights_notice(target, weights)]
+    return target, parts, weights, notices
+
+
+def _class_sizes(part: LabelledPart) -> tuple[WeightSums, LeftOut]:
+    """Of the rows in each class, and of those in neither."""
+    weights = None if part.weights is None else part.weights[part.used]
+    return WeightSums.of(part.outcome[part.used], weights), unlabelled_rows(part)
+
+
+def _rescaled(scale: float, part: LabelledPart) -> LabelledPart:
+    assert part.weights is not None
+    return replace(part, weights=scale * part.weights)
+
+
+def _sampling_weights_notice(target: Target, weights: WeightSums) -> Notice:
+    assert target.weight
+    positives, negatives = weights.effective_rows
+    message = (
+        f"{excerpt(target.weight.name)} has fractions, so it weighs rows and does not count them. Its scale does not "
+        f"matter, and intervals allow for it: the rows tell as much as {positives:,.0f} positives and "
+        f"{negatives:,.0f} negatives of equal weight."
+    )
+    return Notice(code="sampling_weights", message=message, column=target.weight.name)

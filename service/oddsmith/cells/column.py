@@ -166,6 +166,8 @@ class Distinct(NamedTuple):
         return len(self.texts) + len(self.others)
 
     def counts(self) -> np.ndarray:
+        if self.size == 2:  # where bincount is slowest, as it adds to the same two places
+            return np.array([len(self.codes) - (second := np.count_nonzero(self.codes)), second])
         return np.bincount(self.codes, minlength=self.size)
 
 
@@ -181,6 +183,10 @@ def distinct(column: Column) -> Distinct:
         present = cells.is_valid().to_numpy()
         kinds, codes = np.unique(present, return_inverse=True)
         return Distinct(pa.nulls(0, pa.string()), [[] if kind else None for kind in kinds], codes)
+    if pa.types.is_integer(cells.type) and not cells.null_count:
+        low, high = pc.min_max(cells).as_py().values()
+        if high - low == 1:  # as most targets are
+            return Distinct(pa.nulls(0, pa.string()), [low, high], (cells.to_numpy() == high).astype(np.int32))
     given = pa.types.is_dictionary(cells.type)
     encoded = (cells if given else cells.dictionary_encode()).combine_chunks()
     dictionary, indices = encoded.dictionary, encoded.indices.cast(pa.int32())

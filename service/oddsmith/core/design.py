@@ -141,14 +141,22 @@ class Rows:
         return Block._make(None if each[0] is None else np.concatenate(each, axis=-1) for each in fields)
 
     def thinned(self, factor: int) -> "Rows":
-        """One block in so many, weighted to stand for all. Only for rows on this machine."""
-        blocks = self.blocks.total(_listed)[::factor]
+        """About one row in so many, on this machine, weighted to stand for all."""
+        if self.blocks.distributed:
+            blocks = [replace(self, blocks=self.blocks.map(partial(_head, factor))).joined()]
+        else:
+            blocks = self.blocks.total(_listed)[::factor]
         count = sum(len(block.signs) for block in blocks)
         return Rows(self.design, LocalParts(blocks).map(partial(_heavier, self.count / count)), count)
 
 
 def _listed(block: Block) -> list[Block]:
     return [block]
+
+
+def _head(factor: int, block: Block) -> Block:
+    rows = slice(-(-len(block.signs) // factor))
+    return Block._make(None if each is None else each[..., rows] for each in block)
 
 
 def _heavier(factor: float, block: Block) -> Block:

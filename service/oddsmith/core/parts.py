@@ -81,7 +81,8 @@ class LocalParts(Parts[Part]):
 
 def block_slices(row_count: int, width: int) -> list[slice]:
     """Equal blocks of rows, small enough that `width` numbers a row stay in cache between two products."""
-    most = min(max((1 << 19) // max(width, 1), 2048), 1 << 16)
-    count = -(-row_count // most)
-    count += count % 2 if count > 1 else 0
+    usual = min(max((1 << 19) // max(width, 1) + 1, 2048), 1 << 16)
+    count = -(-row_count // usual)
+    # Where there are many, each has at least the 4 MiB from which numpy asks for huge pages, which fill far sooner.
+    count = row_count // usual // 2 * 2 if count > 6 else count + count % 2 * (count > 1)
     return [slice(a, b) for a, b in pairwise(row_count * block // max(count, 1) for block in range(max(count, 1) + 1))]

@@ -43,7 +43,7 @@ class RowSample:
 
 def draw_rows(fit_input: FitInput, split: Split | None, *, summary: bool = False) -> RowSample | None:
     """Thins the commoner class first, which moves only the intercept. None if the training rows lack a class."""
-    sizes = fit_input.blocks.total(partial(_class_sizes, split))
+    sizes = fit_input.weights.rows if split is None else fit_input.blocks.total(partial(_class_sizes, split))
     if not sizes.all():
         return None
     encoder = fit_input.encoder

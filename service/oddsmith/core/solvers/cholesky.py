@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from oddsmith.core.arrays import Floats
 
@@ -72,7 +72,7 @@ class BorderedFactor(Factor):
     def _inverse_root(self) -> Floats:
         """R, where RᵀR is the inverse but for D⁻¹ on its diagonal."""
         root = super()._inverse_root()
-        return np.hstack([root, -root @ self.border.T])
+        return np.hstack([root, blas.dtrmm(-1, root, self.border.T, lower=1)])
 
 
 def factorise(matrix: Floats) -> Factor | None:
@@ -82,9 +82,10 @@ def factorise(matrix: Floats) -> Factor | None:
         lower = lower_factor(matrix)
         return None if lower is None else Factor(lower)
     diagonal = matrix.diagonal()[head:].copy()
-    border = matrix[head:, :head] / diagonal[:, None]
-    lower = lower_factor(matrix[:head, :head] - matrix[:head, head:] @ border)
-    return None if lower is None else BorderedFactor(lower, diagonal, border)
+    roots = np.sqrt(diagonal)[:, None]
+    rooted = matrix[head:, :head] / roots
+    lower = lower_factor(matrix[:head, :head] - rooted.T @ rooted)
+    return None if lower is None else BorderedFactor(lower, diagonal, rooted / roots)
 
 
 def lower_factor(matrix: Floats) -> Floats | None:

@@ -17,6 +17,8 @@ ROUGH = 1e-4
 THINNING = 8
 PLENTY = 5000
 """With this many rows a coefficient, one in THINNING of them steers nearly as well as all."""
+FETCHED_ROWS = 60_000
+"""The most that are brought from a cluster to steer by."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,9 @@ def _start(problem: FitProblem, stopping: Stopping) -> tuple[Floats, Factor | No
     """The null model or, where rows are plentiful, the fit and the Hessian of a sample of them."""
     rows, estimates = problem.likelihood.rows, problem.null_estimates()
     steering = factorise(problem.null_curvature())
-    if rows.count >= max(PLENTY * len(estimates), 200_000) and not rows.blocks.distributed:
-        sample = Likelihood(rows.thinned(THINNING), problem.likelihood.free)
+    factor = max(2 * THINNING, -(-rows.count // FETCHED_ROWS)) if rows.blocks.distributed else THINNING
+    if rows.count >= max(PLENTY * len(estimates) * factor / THINNING, 200_000):
+        sample = Likelihood(rows.thinned(factor), problem.likelihood.free)
         with suppress(NoOptimum):
             found = minimise(
                 sample, estimates, replace(stopping, tolerance=0.4 * sqrt(len(estimates)), max_iter=12), steering

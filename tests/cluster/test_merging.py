@@ -196,7 +196,7 @@ def folds_of(tmp_path, monkeypatch):
         train_apart(write(table, tmp_path, files), **options)
         return np.concatenate([block.folds[0] for block in blocks])
 
-    monkeypatch.setattr("oddsmith.training.pipeline.encode_blocks", observe)
+    monkeypatch.setattr("oddsmith.training.preparation.encode_blocks", observe)
     return folds
 
 

@@ -86,3 +86,12 @@ def test_a_factor_equals_numpys_with_or_without_a_long_diagonal(levels):
     assert factor.log_determinant() == approx(np.linalg.slogdet(matrix)[1])
     matrix[0, 0] = 1e-3
     assert factorise(matrix) is None
+
+
+def test_a_large_sparse_gram_multiplies_and_solves_as_numpy_does():
+    random = np.random.default_rng(0)
+    dense = np.hstack([np.eye(size)[random.integers(0, size, 4000)] for size in (250, 500)])
+    matrix, values = dense.T @ dense + np.eye(750), random.normal(size=(750, 2))
+    assert Gram(matrix) @ values[:, 0] == approx(matrix @ values[:, 0])
+    assert factorise(matrix).solve(values) == approx(np.linalg.solve(matrix, values))
+    assert factorise(matrix).inverse_diagonal() == approx(np.linalg.inv(matrix).diagonal())

@@ -7,6 +7,7 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from tests.support.reference import reference_file
 from tests.support.replies import by_term, features, log_odds, notices
@@ -83,3 +84,19 @@ def test_arrears_on_credit_default(api):
     model = api.train(table, target, terms="flexible", monotone="PAY_0:up", folds=0)
     scores = [api.probabilities(model, table[:500].assign(PAY_0=months)) for months in range(-2, 9)]
     assert np.diff(scores, axis=0).min() >= 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_many_linear_signs_reach_the_bounded_optimum(api, seed):
+    random = np.random.default_rng(seed)
+    numbers = random.normal(size=(1500, 4)) @ random.normal(size=(4, 14)) + 0.7 * random.normal(size=(1500, 14))
+    y = random.random(1500) < expit(numbers @ random.normal(0, 0.25, 14))
+    table = pd.DataFrame(numbers).add_prefix("x").assign(y=y)
+    model = api.train(table, method="mle", folds=0, monotone=[f"x{index}:up" for index in range(14)])
+    matrix = np.column_stack([np.ones(1500), numbers])
+
+    def loss(beta):
+        return np.logaddexp(0, matrix @ beta).sum() - y @ matrix @ beta, matrix.T @ (expit(matrix @ beta) - y)
+
+    oracle = minimize(loss, np.zeros(15), jac=True, bounds=[(None, None), *[(0, None)] * 14], tol=1e-14)
+    assert model["fit"]["log_likelihood"] == approx(-oracle.fun, abs=1e-6)

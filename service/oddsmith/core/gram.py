@@ -1,10 +1,11 @@
 """XᵀWX, in space that follows the smaller side of the table."""
 
 from dataclasses import dataclass
-from math import sqrt
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from oddsmith.core import products
 from oddsmith.core.arrays import Floats, Ints
@@ -12,6 +13,8 @@ from oddsmith.core.design import Rows
 from oddsmith.core.likelihood import Likelihood
 
 Index = Ints | slice
+
+MIN_SPARSE = 600
 
 
 @dataclass(frozen=True)
@@ -30,16 +33,25 @@ class Gram:
             block = rows.joined()
             root = products.transposed(design, block, np.arange(design.size))
             return cls(root if block.weights is None else root * np.sqrt(block.weights), rooted=True)
-        return cls(products.padded(Likelihood(rows, design.occupied).quickest().gram(), design.occupied, design.size))
+        occupied = Likelihood(rows, design.occupied)
+        if (written := occupied.quickest()) is occupied:
+            return cls(Likelihood(rows, np.arange(design.size)).gram())
+        return cls(products.padded(written.gram(), design.occupied, design.size))
 
     def among(self, chosen: Ints) -> "Gram":
         return Gram(self.values[chosen] if self.rooted else products.submatrix(self.values, chosen), self.rooted)
 
     def __matmul__(self, vector: Floats) -> Floats:
-        return self.values @ (vector @ self.values if self.rooted else vector)
+        product: Floats = self.values @ (vector @ self.values) if self.rooted else self._compact @ vector
+        return product
 
-    def __truediv__(self, weight: float) -> "Gram":
-        return self if weight == 1 else Gram(self.values / (sqrt(weight) if self.rooted else weight), self.rooted)
+    @cached_property
+    def _compact(self) -> Floats | csr_array:
+        """Columns of many levels leave most of the matrix 0."""
+        if len(self.values) < MIN_SPARSE or np.count_nonzero(filled := self.values != 0) > self.values.size / 8:
+            return self.values
+        cells = np.flatnonzero(filled)
+        return csr_array((self.values.take(cells), np.divmod(cells, len(filled))), filled.shape)
 
     def block(self, rows: Index, columns: Index) -> Floats:
         """It may be a view."""

@@ -1,6 +1,6 @@
 """Products with one block's design matrix X, taken on its numbers and codes."""
 
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -94,24 +94,50 @@ def _sums_by_code(design: Design, block: Block, weights: Floats) -> list[Floats]
 
 def assemble(design: Design, pieces: Cross, chosen: Ints) -> Floats:
     """XᵀWX as one matrix, with a row and a column for each chosen coefficient."""
-    places = [np.arange(design.dense), *(pack.coefficients for pack in design.packs)]
     if not design.packs:
         return submatrix(pieces.dense, chosen)
-    starts = np.cumsum([0, *map(len, places)])
-    dense, *spans = (slice(a, b) for a, b in pairwise(starts))
-    matrix = np.zeros((starts[-1] + 1, starts[-1] + 1))  # the last row stands for every empty slot
-    matrix[dense, dense] = pieces.dense
+    position = np.full(design.size, -1)
+    position[chosen] = np.arange(len(chosen))
+    owned = (np.arange(design.dense), *(pack.coefficients for pack in design.packs))
+    dense, *spans = (_Span.of(position[each]) for each in owned)
+    matrix = np.zeros((len(chosen), len(chosen)))
+
+    def place(rows: _Span, columns: _Span, piece: Floats) -> None:
+        piece = piece[rows.taken][:, columns.taken]
+        matrix[_crossed(rows.places, columns.places)] = piece
+        matrix[_crossed(columns.places, rows.places)] = piece.T
+
+    place(dense, dense, pieces.dense)
     for span, mixed, within in zip(spans, pieces.mixed, pieces.within, strict=True):
-        matrix[span, dense], matrix[dense, span] = mixed, mixed.T
+        place(span, dense, mixed)
         if within.ndim == 1:
-            np.fill_diagonal(matrix[span, span], within)
+            matrix.ravel()[:: len(chosen) + 1][span.places] = within[span.taken]
         else:
-            matrix[span, span] = within
+            place(span, span, within)
     for (rows, columns), between in zip(combinations(spans, 2), pieces.between, strict=True):
-        matrix[rows, columns], matrix[columns, rows] = between, between.T
-    position = np.full(design.size, starts[-1])
-    position[np.concatenate(places)] = np.arange(starts[-1])
-    return submatrix(matrix, position[chosen])
+        place(rows, columns, between)
+    return matrix
+
+
+class _Span(NamedTuple):
+    """Which of a piece's coefficients are chosen, and where they go. Each is a slice if it can be."""
+
+    taken: Ints | slice
+    places: Ints | slice
+
+    @classmethod
+    def of(cls, positions: Ints) -> "_Span":
+        taken = np.flatnonzero(positions >= 0)
+        return cls(_as_slice(taken), _as_slice(positions[taken]))
+
+
+def _as_slice(indices: Ints) -> Ints | slice:
+    in_a_row = len(indices) and (indices[1:] - indices[:-1] == 1).all()
+    return slice(indices[0], indices[-1] + 1) if in_a_row else indices
+
+
+def _crossed(rows: Ints | slice, columns: Ints | slice) -> tuple[Ints | slice, Ints | slice]:
+    return rows if isinstance(rows, slice) or isinstance(columns, slice) else rows[:, None], columns
 
 
 def submatrix(matrix: Floats, chosen: Ints) -> Floats:

@@ -13,7 +13,7 @@ from oddsmith.schemas.scoring import Axis
 Cells = Sequence[int] | None
 TABULATED = 100_000
 """Up to so many places of sparse lookups are listed, which is quicker than a search."""
-COMPARED_EDGES, COMPARED_ROWS = 64, 1000
+COMPARED_EDGES, COMPARED_ROWS = 255, 1000
 """With no more edges and no fewer rows, comparing every row with every edge is quicker than a search."""
 
 

@@ -9,6 +9,8 @@ from oddsmith.core.arrays import Floats
 
 LONG_DIAGONAL = 128
 """From this size on, a diagonal block is worth eliminating first."""
+LARGE = 200
+"""From this size on, one or two vectors are solved sooner by themselves, as LAPACK first repacks the factor."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,12 @@ class Factor:
     lower: Floats
 
     def solve(self, values: Floats) -> Floats:
-        solution: Floats = lapack.dpotrs(self.lower, values, lower=1)[0]
+        if len(self.lower) < LARGE or values.size > 2 * len(values):
+            solution: Floats = lapack.dpotrs(self.lower, values, lower=1)[0]
+        elif values.ndim == 1:
+            solution = blas.dtrsv(self.lower, blas.dtrsv(self.lower, values, lower=1), lower=1, trans=1)
+        else:
+            solution = np.column_stack([Factor.solve(self, each) for each in values.T])
         return solution
 
     def inverse(self) -> Floats:
@@ -52,27 +59,26 @@ class BorderedFactor(Factor):
 
     def solve(self, values: Floats) -> Floats:
         head, tail = values[: len(self.lower)], values[len(self.lower) :]
-        first = super().solve(head - self.border.T @ tail)
+        first = super().solve(head - (tail.T @ self.border).T)
         return np.concatenate([first, (tail.T / self.diagonal).T - self.border @ first])
 
     def inverse(self) -> Floats:
-        root = self._inverse_root()
+        root = np.hstack(self._inverse_roots())
         inverse = root.T @ root
         np.fill_diagonal(inverse, self.inverse_diagonal())
         return inverse
 
     def inverse_diagonal(self) -> Floats:
-        diagonal = super().inverse_diagonal()
-        diagonal[len(self.lower) :] += 1 / self.diagonal
-        return diagonal
+        head, tail = (np.einsum("ij,ij->j", each, each) for each in self._inverse_roots())
+        return np.concatenate([head, tail + 1 / self.diagonal])
 
     def log_determinant(self) -> float:
         return super().log_determinant() + float(np.log(self.diagonal).sum())
 
-    def _inverse_root(self) -> Floats:
-        """R, where RᵀR is the inverse but for D⁻¹ on its diagonal."""
-        root = super()._inverse_root()
-        return np.hstack([root, blas.dtrmm(-1, root, self.border.T, lower=1)])
+    def _inverse_roots(self) -> tuple[Floats, Floats]:
+        """The two parts of R, where RᵀR is the inverse but for D⁻¹ on its diagonal."""
+        root = self._inverse_root()
+        return root, blas.dtrmm(-1, root, self.border.T, lower=1)
 
 
 def factorise(matrix: Floats) -> Factor | None:
@@ -85,7 +91,7 @@ def factorise(matrix: Floats) -> Factor | None:
     roots = np.sqrt(diagonal)[:, None]
     rooted = matrix[head:, :head] / roots
     lower = lower_factor(matrix[:head, :head] - rooted.T @ rooted)
-    return None if lower is None else BorderedFactor(lower, diagonal, rooted / roots)
+    return None if lower is None else BorderedFactor(lower, diagonal, np.divide(rooted, roots, rooted))
 
 
 def lower_factor(matrix: Floats) -> Floats | None:

@@ -58,10 +58,11 @@ class FitProblem:
 
     def stopping(self, error: float) -> Stopping:
         """Stops once the log-odds of even the rarest level are within `error`."""
-        gram = self.gram / self.mean_weight
-        rarest = min(max(float(gram.diagonal().min()), 1), 1e5)
+        rarest = min(max(float(self.gram.diagonal().min()) / self.mean_weight, 1), 1e5)
         tolerance = (ROUGH if self.rough else error) * sqrt(rarest)
-        return Stopping(gram, tolerance, self.max_iter, bulk=self.bulk, certify=not self.rough)
+        return Stopping(
+            self.gram, tolerance, self.max_iter, bulk=self.bulk, certify=not self.rough, mean_weight=self.mean_weight
+        )
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Stopping:
     """
 
     gram: Floats | Gram
-    """XᵀWX, over the mean row weight."""
+    """XᵀWX"""
     tolerance: float
     max_iter: int
     flat: float = 0
@@ -65,9 +65,10 @@ class Stopping:
     """Scales a step to what it does to the typical row, where a wild outlier makes the sum a poor guide."""
     certify: bool = True
     """Whether the last step must come from a Hessian taken at the last point."""
+    mean_weight: float = 1
 
     def size(self, step: Floats) -> float:
-        return sqrt(max(float(step @ (self.gram @ step)), 0))
+        return sqrt(max(float(step @ (self.gram @ step)) / self.mean_weight, 0))
 
 
 class Optimum(NamedTuple):

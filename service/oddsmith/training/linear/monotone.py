@@ -1,37 +1,59 @@
 """The best linear model in which some slopes have a set sign. Any that would take the other is held at 0."""
 
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 
+from oddsmith.core.arrays import Floats
+from oddsmith.features.terms import Offsets, Terms
 from oddsmith.messages import excerpt
 from oddsmith.schemas.model import Coefficient
 from oddsmith.schemas.notices import Notice
+from oddsmith.training.blocks import EncodedBlock
 from oddsmith.training.fitting import FitInput, FitResult
 from oddsmith.training.linear.design import LinearDesign
 from oddsmith.training.linear.fit import learn_linear
 
+MAX_TRIES = 3
+"""Letting one slope go can hold another, so this ends what could go round in a circle."""
+
 
 def learn_within_signs(fit_input: FitInput, design: LinearDesign) -> FitResult:
-    """By an active set: the worst offender is held first, and then each is let go if the others allow it."""
-    ways, scales = (
-        fit_input.roles.monotone,
-        {each.name: each.number.scale for each in fit_input.features if each.number},
-    )
+    """By an active set: all offenders are held, and then each that the likelihood pulls the right way is let go."""
+    ways, layout = fit_input.roles.monotone, design.layout
 
-    def fit(held: list[str]) -> tuple[FitResult, str | None]:
-        result = learn_linear(fit_input, LinearDesign(fit_input, held) if held else design)
-        pushes = {
-            each.feature: each.slope * scales[each.feature] * ways.get(each.feature, 0) for each in result.terms.slopes
+    def within_signs(held: list[str]) -> tuple[FitResult, list[str]]:
+        while True:
+            result = learn_linear(fit_input, LinearDesign(fit_input, held) if held else design)
+            offenders = [each.feature for each in result.terms.slopes if each.slope * ways.get(each.feature, 0) < 0]
+            if not offenders:
+                return result, held
+            held = [*held, *offenders]
+
+    def worth_freeing(result: FitResult, held: list[str]) -> list[str]:
+        """The likeliest first. Firth's prior pulls too, so there each is worth a try."""
+        if not held:
+            return []
+        gradient = fit_input.blocks.total(partial(_pulls, result.terms, Offsets(layout.encoder, layout.slopes)))
+        pulls = {
+            slope.feature: pull * ways[slope.feature]
+            for slope, pull in zip(layout.slopes, gradient / layout.design.scales, strict=True)
+            if slope.feature in held
         }
-        worst = min(pushes, key=pushes.__getitem__, default="")
-        return result, worst if pushes.get(worst, 0) < 0 else None
+        return sorted(
+            (name for name in held if pulls[name] > 0 or result.fit.method == "firth"), key=lambda name: -pulls[name]
+        )
 
-    held: list[str] = []
-    result, offender = fit(held)
-    while offender is not None:
-        result, offender = fit(held := [*held, offender])
-    for name in held[:-1]:
-        freer, offender = fit(fewer := [each for each in held if each != name])
-        result, held = (freer, fewer) if offender is None else (result, held)
+    result, held = within_signs([])
+    waiting, tries = worth_freeing(result, held), Counter[str]()
+    while waiting:
+        tries[name := waiting.pop(0)] += 1
+        freer, fewer = within_signs([each for each in held if each != name])
+        if name in fewer:
+            tries[name] = MAX_TRIES
+        else:
+            result, held = freer, fewer
+            waiting = [each for each in worth_freeing(result, held) if tries[each] < MAX_TRIES]
     return replace(
         result,
         coefficients=[
@@ -40,6 +62,14 @@ def learn_within_signs(fit_input: FitInput, design: LinearDesign) -> FitResult:
         ],
         notices=[*result.notices, *(_held_notice(name, ways[name]) for name in held)],
     )
+
+
+def _pulls(terms: Terms, offsets: Offsets, block: EncodedBlock) -> Floats:
+    """The log-likelihood's derivative by each slope."""
+    signals = block.signals.stack()
+    residuals = block.outcome - terms.probabilities(signals)
+    pulls: Floats = offsets(signals) @ (residuals if block.weights is None else residuals * block.weights)
+    return pulls
 
 
 def _held_notice(name: str, way: int) -> Notice:

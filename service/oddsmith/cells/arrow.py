@@ -10,6 +10,14 @@ from pyarrow import types
 from oddsmith.cells.text import MAX_VALUE_LENGTH
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+BULK_POOL = pa.mimalloc_memory_pool() if "mimalloc" in pa.supported_memory_backends() else pa.default_memory_pool()
+"""For Parquet's columns, which come whole. Its huge pages fill far sooner, and would waste much on smaller arrays."""
+
+
+def release_unused() -> None:
+    """Gives the memory that Arrow has freed back to the system."""
+    for pool in (pa.default_memory_pool(), BULK_POOL):
+        pool.release_unused()
 
 
 def is_text(kind: pa.DataType) -> bool:

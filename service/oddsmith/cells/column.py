@@ -135,7 +135,7 @@ def floats(column: Column) -> np.ndarray | None:
         values = arrow.parsed_floats(cells)
     elif arrow.is_number(cells.type):
         if cells.num_chunks > 1:  # joined in place, so that the doubles are held once
-            cells = column.cells = pa.chunked_array([cells.combine_chunks()])
+            cells = column.cells = pa.chunked_array([cells.combine_chunks(arrow.BULK_POOL)])
         whole = cells.chunk(0) if cells.num_chunks else cells
         values = whole.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
     if values is not None:

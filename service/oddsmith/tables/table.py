@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-import pyarrow as pa
 
 from oddsmith.cells import Column, Mark
+from oddsmith.cells.arrow import release_unused
 from oddsmith.errors import MAX_LISTED, Fault, MissingColumn, UnreadableTable
 from oddsmith.messages import excerpt
 from oddsmith.schemas.notices import Notice
@@ -157,4 +157,4 @@ class Table:
         for name in names:
             self._columns.pop(self.find(name) or name, None)
         if self.row_count > _MANY_ROWS:
-            pa.default_memory_pool().release_unused()
+            release_unused()

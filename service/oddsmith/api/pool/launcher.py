@@ -17,10 +17,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+import pyarrow as pa
+
 LAZY_IMPORTS = ("pandas", "scipy.optimize", "oddsmith.export.sql.query")
 """What a process would otherwise import during a request. pyarrow imports pandas on first use."""
 MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 """Has glibc reuse one thread's freed blocks for the next, where it would hoard them or fault them in anew."""
+if "jemalloc" in pa.supported_memory_backends():  # Arrow's default holds four times a middling CSV file's table.
+    MALLOC |= {"ARROW_DEFAULT_MEMORY_POOL": "jemalloc", "JE_ARROW_MALLOC_CONF": "narenas:1"}
 
 
 class Launcher:

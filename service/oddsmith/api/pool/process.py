@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from oddsmith.api.pool.tasks import Context
 from oddsmith.api.telemetry.logs import Bug, log_config
+from oddsmith.cells.arrow import release_unused
 from oddsmith.core.threads import cpu_count
 from oddsmith.errors import OddsmithError, TooLarge
 
@@ -64,7 +65,7 @@ def work(channel: socket.socket) -> None:
         send(_attempt(context, *_receive(incoming)))
         if not select.select([channel], [], [], IDLE_SECONDS)[0]:
             gc.collect()
-            pa.default_memory_pool().release_unused()
+            release_unused()
 
 
 def _receive(incoming: BinaryIO) -> Any:

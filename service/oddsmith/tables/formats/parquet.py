@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from oddsmith.cells import Column
-from oddsmith.cells.arrow import is_text
+from oddsmith.cells.arrow import BULK_POOL, is_text
 from oddsmith.cells.column import Declared
 from oddsmith.errors import UnreadableTable
 from oddsmith.schemas.limits import Limits
@@ -115,7 +115,12 @@ def read_open(source: pa.NativeFile, required: RequiredColumns, limits: Limits, 
     coded = [leaf for leaf in texts if leaf not in repeating]
     # In nanoseconds, the INT96 timestamps of Spark and Hive would wrap round outside 1677 to 2262.
     reader = pq.ParquetFile(
-        source, metadata=metadata, read_dictionary=coded, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        source,
+        metadata=metadata,
+        read_dictionary=coded,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit="us",
+        memory_pool=BULK_POOL,
     ).reader
     if repeating:
         _check_unpacked(reader, groups, sorted(repeating), limits)

@@ -1,25 +1,32 @@
-"""The bare fit: ours with standard errors, the peers' without."""
+"""The fit alone: ours with standard errors, the peers' without."""
 
 import json
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit
 
 from benchmarks.harness import WORK
-from benchmarks.harness.array_fit import ArrayFit, fit_arrays
 from benchmarks.harness.environments import FITTING
 from benchmarks.harness.report import ABSENT, Results, duration, ratio
-from benchmarks.harness.tables import TARGET, Table, shapes
-from benchmarks.harness.timing import Mode, best_time, require, require_close
-from oddsmith.core.design import Design
+from benchmarks.harness.tables import Table, shapes
+from benchmarks.harness.timing import Mode, require, require_close
+from oddsmith.core.parts import LocalParts
+from oddsmith.schemas.limits import Limits
+from oddsmith.schemas.options import TrainOptions
+from oddsmith.tables import Body, read_table
+from oddsmith.training import preparation
+from oddsmith.training.linear.design import LinearDesign
+from oddsmith.training.linear.monotone import learn_within_signs
+from oddsmith.training.pipeline import required_columns
 
 PEERS = ("glum", "newton-cholesky", "lbfgs", "statsmodels")
 NOTE = """Each peer gets standardised numbers in its best matrix form, made off the clock, and runs at the loosest
 tolerance that brings every probability within 1e-6 of the optimum. A peer far behind the fastest is stopped.
-newton-cholesky and lbfgs are scikit-learn's. Oddsmith starts from raw numbers and integer codes. The aim is 3×."""
+newton-cholesky and lbfgs are scikit-learn's. Oddsmith's time is that of the call that the service makes, from its own
+standardised blocks: it also checks for collinearity and separation, and gives the coefficient table and the covariance.
+The last two columns add the making of those blocks to Oddsmith's time alone. The aim is 5×."""
 
 
 def prepare(mode: Mode) -> None:
@@ -32,12 +39,13 @@ def prepare(mode: Mode) -> None:
 def run(mode: Mode) -> Iterator[Results]:
     rows = []
     for table in shapes(mode).values():
-        ours = _our_seconds(table, mode)
+        ours, whole = _our_seconds(table, mode)
         results = [] if mode.ours else list(race(table, mode.runs).values())
         fastest = min((result["seconds"] for result in results if "seconds" in result), default=None)
         peers = [ABSENT if mode.ours else _best([each for each in results if each["peer"] == peer]) for peer in PEERS]
-        rows.append([table.title, duration(ours), *peers, ratio(fastest, ours)])
-    yield Results("The fit", ["Table", "Oddsmith", *PEERS, "Against the fastest"], rows, NOTE)
+        rows.append([table.title, duration(ours), *peers, ratio(fastest, ours), duration(whole), ratio(fastest, whole)])
+    headings = ["Table", "Oddsmith", *PEERS, "Against the fastest", "With standardising", "Against the fastest"]
+    yield Results("The fit", headings, rows, NOTE)
 
 
 def race(table: Table, runs: int) -> dict[str, Any]:
@@ -60,21 +68,22 @@ def _best(results: list[dict[str, Any]]) -> str:
     return results[0]["none"] if results else "matrix too large"
 
 
-def _our_seconds(table: Table, mode: Mode) -> float:
-    frame, optimum = table.frame(), table.optimum()
-    outcome = frame.pop(TARGET).to_numpy(float)
-    codes = [pd.factorize(frame.pop(name))[0] for name in table.categories]
-    numbers = [np.ascontiguousarray(frame[name], float) for name in frame]
+def _our_seconds(table: Table, mode: Mode) -> tuple[float, float]:
+    """Without and with the standardising."""
+    options, limits = TrainOptions(**table.options, folds=0), Limits()
+    cells = read_table(Body(table.parquet, None), options, required_columns(options), limits)
+    fit_input = preparation.prepare(LocalParts([cells]), cells, options, limits, lambda _: None).fit_input
 
-    def check(result: tuple[Design, ArrayFit]) -> None:
-        design, fit = result
-        slopes = fit.coefficients[1 : design.dense] / design.scales
-        log_odds = np.full(len(outcome), fit.coefficients[0])
-        for column, slope, centre in zip(numbers, slopes, fit.centres, strict=True):
-            log_odds += slope * (column - centre)
-        for position, column in enumerate(codes):
-            log_odds += fit.coefficients[design.lookup(position)][column]
-        require_close(expit(log_odds), optimum, f"Our probabilities for {table.title}")
-        require((fit.std_errors[: design.dense] > 0).all(), "A standard error is missing")
+    def timed() -> tuple[float, float]:
+        start = time.perf_counter()
+        design = LinearDesign(fit_input)
+        standardised = time.perf_counter()
+        result = learn_within_signs(fit_input, design)
+        end = time.perf_counter()
+        found = fit_input.blocks.total(lambda block: [result.terms.probabilities(block.signals.stack())])
+        require_close(np.concatenate(found), table.optimum(), f"Our probabilities for {table.title}")
+        require(all(each.std_error for each in result.coefficients), "A standard error is missing")
+        return end - standardised, end - start
 
-    return best_time(lambda: fit_arrays(numbers, codes, outcome), mode.runs, check)
+    fitting, whole = np.min([timed() for _ in range(mode.runs)], axis=0)
+    return fitting, whole

@@ -1,14 +1,15 @@
 """How training's memory and time grow with the table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 
-from benchmarks.harness.report import Results, duration, megabytes, ratio
+from benchmarks.harness.report import ABSENT, Results, duration, megabytes, ratio
 from benchmarks.harness.scoring import warm_up
 from benchmarks.harness.servers import oddsmith
-from benchmarks.harness.tables import Table, shapes
+from benchmarks.harness.tables import Table, shapes, surveys
 from benchmarks.harness.timing import Mode
-from benchmarks.train import training_seconds
+from benchmarks.train import check_ridge, training_seconds
 
 SAMPLING_SECONDS = 0.005
 
@@ -25,7 +26,8 @@ def prepare(mode: Mode) -> None:
 
 def run(mode: Mode) -> Iterator[Results]:
     prepare(mode)
-    rows = [_memory(table) for table in shapes(mode).values()]
+    rows = [_memory(table, table.check_model) for table in shapes(mode).values()]
+    rows += [_memory(table, partial(check_ridge, table)) for table in surveys(mode)[-1:]]
     yield Results("Peak memory", ["Table", "Its size", "Idle", "Peak above idle", "Over the size"], rows, MEMORY_NOTE)
 
     rows = []
@@ -44,13 +46,14 @@ def _tenfold(mode: Mode) -> list[tuple[Table, Table]]:
     return [(flights, flights.resized(10 * flights.row_count)), (tall.resized(tall.row_count // 10), tall)]
 
 
-def _memory(table: Table) -> list[str]:
+def _memory(table: Table, check: Callable[[bytes], None]) -> list[str]:
     with oddsmith() as server, ThreadPoolExecutor(1) as threads:
         warm_up(server)
         idle = peak = server.memory()
         training = threads.submit(server.send, "POST", "/train", table.upload, **table.options)
         while not wait([training], SAMPLING_SECONDS).done:
             peak = max(peak, server.memory())
-        table.check_model(training.result())
+        check(training.result())
     size = table.typed_bytes()
-    return [table.title, megabytes(size), megabytes(idle), megabytes(peak - idle), ratio(peak - idle, size)]
+    over = ratio(peak - idle, size) if size > 1e6 else ABSENT
+    return [table.title, megabytes(size), megabytes(idle), megabytes(peak - idle), over]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -164,6 +165,26 @@ def _synthesise(rows: int, numbers: int, levels: Sequence[int]) -> pd.DataFrame:
         log_odds += random.normal(0, 0.3, size)[codes]
         columns[f"c{size}"] = np.array([f"level {code}" for code in range(size)], object)[codes]
     return pd.DataFrame(columns | {TARGET: (random.random(rows) < expit(log_odds)).astype(int)})
+
+
+def survey(rows: int, questions: int, answers: int) -> Table:
+    """More coefficients than rows, so it has no `optimum`. The first eight questions decide the outcome."""
+    names = tuple(f"q{position}" for position in range(questions))
+
+    def make() -> pd.DataFrame:
+        random = np.random.default_rng(0)
+        codes = random.integers(0, answers, (rows, questions))
+        log_odds = sum(random.normal(0, 1, answers)[column] for column in codes.T[:8])
+        frame = pd.DataFrame(np.array(list(ascii_lowercase))[codes], columns=names)
+        return frame.assign(**{TARGET: (random.random(rows) < expit(log_odds - log_odds.mean())).astype(int)})
+
+    title = f"{rows} × {questions} categories of {answers}"
+    return Table(f"survey-{rows}-{questions}-{answers}", title, names, make)
+
+
+def surveys(mode: Mode) -> list[Table]:
+    sizes = [(40, 30, 4)] if mode.quick else [(150, 160, 4), (150, 160, 10), (100, 240, 20)]
+    return [survey(*each) for each in sizes]
 
 
 def shapes(mode: Mode) -> dict[str, Table]:

@@ -1,13 +1,14 @@
 """What a data scientist would run in place of a call, timed with the libraries already loaded."""
 
 import pickle
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
@@ -26,6 +27,18 @@ def admissions(file: str, runs: int) -> float:
         return float(Logit(outcome, np.column_stack([np.ones(len(matrix)), matrix])).fit(disp=False).llf)
 
     return best_time(job, runs, lambda found: require_close(found, -229.72, "statsmodels's log-likelihood", 0.005))
+
+
+def tuned_ridge(file: str, runs: int) -> float:
+    """On a table of categories, with scikit-learn's defaults: ten penalties and five folds."""
+    warnings.simplefilter("ignore")
+
+    def job() -> object:
+        frame = pd.read_csv(file)
+        outcome = frame.pop(TARGET)
+        return LogisticRegressionCV(scoring="neg_log_loss").fit(OneHotEncoder().fit_transform(frame), outcome)
+
+    return best_time(job, runs, lambda _: None)
 
 
 def write_pipeline(file: str, categories: Sequence[str], path: str) -> None:

@@ -9,12 +9,13 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness.scoring import train
 from benchmarks.harness.servers import Server
-from benchmarks.harness.tables import TARGET, Table
+from benchmarks.harness.tables import TARGET, Table, kept
 from benchmarks.harness.timing import require, require_close
 from benchmarks.sweep.files import CSV, FORMS, MULTIPART, Form, with_extras, written
 from oddsmith import Client
@@ -85,6 +86,59 @@ def _training(server: Server, table: Table) -> Iterator[Case]:
     }
     for name, (beside, options) in variations.items():
         yield Case(f"train, {name}", partial(post, beside.file, **{"folds": 0, **options}), check, beside)
+
+    def check_at_least(reply: bytes) -> None:
+        found = json.loads(reply)["training"]["metrics"]["roc_auc"]
+        require(found > auc - NEAR, f"With more to learn from, the training AUC fell to {found}")
+
+    ids = {"features": [*columns, "customer", "shop"], "categorical": [*table.categories, "customer", "shop"]}
+    dated = {"folds": 5, "features": [*columns, "ordered_at"]}
+    signs = [f"{name}:{way}" for name, way in _opposite_signs(table).items()]
+    business = Beside("pandas reading it", "reading", _with_business_columns(table))
+    for name, options, verify in (
+        ("target_when", {"target": "overdue", "target_when": "delivered_at>promised_on", "features": columns}, check),
+        (
+            "values as classes",
+            {"target": "status", "positive": ["late", "lost"], "negative": "*", "features": columns},
+            check,
+        ),
+        ("base_rate", {"features": columns, "base_rate": 0.02}, check),
+        ("text", {"features": [*columns, "note"], "text": "note"}, check_at_least),
+        ("many ids, five folds", {"folds": 5, **ids}, check_at_least),
+        ("monotone against the rows", {"features": columns, "monotone": signs}, _check_held),
+        ("five folds and the test forward", dated, check),
+        ("eight periods", {**dated, "order_by": "ordered_at", "periods": 8}, check),
+    ):
+        yield Case(f"train, {name}", partial(post, business.file, **{"folds": 0, **options}), verify, business)
+
+
+def _opposite_signs(table: Table) -> dict[str, str]:
+    frame = table.frame()
+    return {name: "down" if frame[name].corr(frame[TARGET]) > 0 else "up" for name in frame.select_dtypes(float)}
+
+
+def _check_held(reply: bytes) -> None:
+    require(any(each["code"] == "monotone" for each in json.loads(reply)["notices"]), "No slope was held")
+
+
+def _with_business_columns(table: Table) -> Path:
+    """The extras, with the outcome again as a delivery time and as a status, a shop, and a note of twelve words."""
+
+    def write(path: Path) -> None:
+        frame, random = pd.read_csv(with_extras(table)), np.random.default_rng(1)
+        rows, late = len(frame), frame[TARGET].to_numpy(bool)
+        hours = np.where(late, random.integers(24, 200, rows), random.integers(-20, 23, rows))
+        words = np.array([f"word{number}" for number in range(5000)])[
+            (random.random((rows, 12)) ** 4 * 5000).astype(int)
+        ]
+        frame.assign(
+            delivered_at=pd.to_datetime(frame["promised_on"]) + pd.to_timedelta(hours, "h"),
+            status=np.array(["early", "on time", "late", "lost"])[2 * late + random.integers(0, 2, rows)],
+            shop=[f"shop {number}" for number in random.integers(0, max(rows // 100, 25), rows)],
+            note=list(map(" ".join, words)),
+        ).to_csv(path, index=False)
+
+    return kept(f"{table.name}.business.csv", write)
 
 
 def _as_job(server: Server, post: Callable[..., bytes]) -> bytes:

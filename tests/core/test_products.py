@@ -1,17 +1,18 @@
 """Each fast product against the dense matrix that it never builds."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from pytest import approx
 
-from benchmarks.harness.array_fit import fit_arrays
 from oddsmith.core import products
 from oddsmith.core.collinearity import find_dependencies
 from oddsmith.core.design import Design
 from oddsmith.core.gram import Gram
 from oddsmith.core.parts import LocalParts, block_slices
 from oddsmith.core.solvers.cholesky import BorderedFactor, factorise
+from tests.support.in_process import table_from_arrow, train_table
 
 
 @pytest.mark.parametrize("sizes", [[], [3], [2, 2, 5, 4], [300, 150, 7, 3, 2]])
@@ -40,15 +41,16 @@ def test_products_equal_the_dense_ones(sizes, numbers, rows):
 
 
 def test_a_fit_over_many_blocks_agrees_with_statsmodels():
-    random, rows = np.random.default_rng(0), 140_000
+    random, rows = np.random.default_rng(0), 320_000
     numbers, codes = random.normal(5, 3, size=(12, rows)), random.integers(0, 6, rows)
     outcome = random.random(rows) < 1 / (1 + np.exp(3 - 0.3 * numbers[0] - 0.2 * codes))
-    design, fit = fit_arrays(list(numbers), [codes], outcome)
-    free = np.flatnonzero(fit.std_errors)
-    dense = np.column_stack([np.ones(rows), (numbers.T - fit.centres) / design.scales, np.eye(6)[codes]])
-    oracle = sm.Logit(outcome, dense[:, free]).fit(disp=0, tol=1e-12)
-    assert fit.coefficients[free] == approx(oracle.params, abs=1e-10)
-    assert fit.std_errors[free] == approx(oracle.bse, rel=1e-6)
+    columns = {f"x{index}": column for index, column in enumerate(numbers)} | {"code": codes, "y": outcome}
+    options = {"categorical": ["code"], "reference_level": ["code:0"], "folds": 0}
+    model = train_table(table_from_arrow(pa.table(columns)), target="y", **options).model
+    oracle = sm.Logit(outcome, np.column_stack([np.ones(rows), numbers.T, np.eye(6)[codes, 1:]])).fit(disp=0, tol=1e-12)
+    found = sorted(model.coefficients, key=lambda each: each.level or "")
+    assert [each.estimate for each in found] == approx(oracle.params, abs=1e-10)
+    assert [each.std_error for each in found] == approx(oracle.bse, rel=1e-6)
 
 
 def test_aliases_are_found_across_panels():

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from oddsmith.cells.text import fold
-from oddsmith.core.arrays import Ints
+from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.gram import Gram
 from oddsmith.features import names
 from oddsmith.features.kinds import CodeProfile, FeatureProfile
@@ -58,8 +59,6 @@ class LinearDesign:
         )
         design = self.layout.design
         self.rows = self.layout.rows(fit_input.blocks, fit_input.stored_rows)
-        self.gram = Gram.of(self.rows)
-        self.sums = self.gram.sums()
         self.bulk = np.concatenate([[1], [number.bulk for number in numbers], np.ones(design.size - design.dense)])
         self.counts = np.hstack([np.ones((2, design.dense)), *(profile.counts for profile in self.code_profiles)])
         """For each slot, its positives and negatives."""
@@ -79,6 +78,15 @@ class LinearDesign:
         """The coefficients that have rows."""
         for index in np.flatnonzero(self.counts.any(axis=0))[1:].tolist():
             self.by_feature[self.names[index].feature or ""].append(index)
+
+    @cached_property
+    def gram(self) -> Gram:
+        return Gram.of(self.rows)
+
+    @cached_property
+    def sums(self) -> Floats:
+        """Xᵀw"""
+        return self.gram.sums()
 
     def coefficients(self, *, every_level: bool, without: Collection[str] = ()) -> Ints:
         """The intercept, then each feature's coefficients in fitting order."""

@@ -55,9 +55,12 @@ def _rows_of_one_case(numbers: Sequence[Floats], outcome: Flags, levels: int) ->
     rows = np.random.default_rng(0).permutation(min(len(outcome), SEARCHED_ROWS))
     best, marker = MIN_EVIDENCE, None
     for column in numbers[:SEARCHED_COLUMNS]:
-        order = rows[column[rows].argsort()]
-        same, differ = np.diff(column[order]) == 0, np.diff(outcome[order])
-        sets = np.cumsum(np.r_[0, ~same])
+        rising = np.sort(column[: len(rows)])
+        same = rising[1:] == rising[:-1]
+        if min(repeats := np.count_nonzero(same), len(same) - repeats) < MIN_CASES - 1:
+            continue  # too few values recur, or there are too few values
+        differ = np.diff(outcome[rows[column[rows].argsort()]])
+        sets = np.concatenate([[0], np.cumsum(~same)])
         sizes = np.bincount(sets)
         small = ((sizes > 1) & (sizes <= MAX_CASE_ROWS))[sets[1:]]
         within, between = differ[small & same], differ[small & ~same]

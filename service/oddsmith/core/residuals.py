@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 from scipy.special import expit
@@ -50,17 +51,32 @@ class Residuals:
         return 0 * step
 
     def table(self, codes: Ints, size: int) -> tuple[float, Floats]:
-        """An effect for each code, shrunk; and first the loss that it saves, less twice what it would on noise."""
-        scores, information = self._derivatives
-        sums, firmness = sum_by(codes, scores, size), sum_by(codes, information, size) + 2 * self._mean_weight
-        noise = self._dispersion * float((1 - 2 * self._mean_weight / firmness).sum())
-        return float(sums @ (sums / firmness)) / 2 - noise, np.clip(sums / firmness, -MAX_STEP, MAX_STEP)
+        """The saving and the effects."""
+        saving, _, effects = self.best_table([(codes, size)])
+        return saving, effects
 
     def best_table(self, candidates: Sequence[tuple[Ints, int]]) -> tuple[float, int, Floats]:
-        """Of codes with their sizes: the saving, the position and the effects of the one that saves the most."""
-        tables = [self.table(*candidate) for candidate in candidates] or [(0, np.zeros(0))]
-        best = int(np.argmax([saving for saving, _ in tables]))
-        return tables[best][0], best, tables[best][1]
+        """Of codes with their sizes: the saving, the position and the shrunk effects of the one that saves the most."""
+        if not candidates:
+            return 0, 0, np.zeros(0)
+        savings, effects, starts = self._tables(candidates)
+        best = int(savings.argmax())
+        own = effects[starts[best] : starts[best + 1]]
+        return float(savings[best]), best, np.minimum(np.maximum(own, -MAX_STEP), MAX_STEP)
+
+    def savings(self, candidates: Sequence[tuple[Ints, int]]) -> Floats:
+        """The loss that an effect for each code would save, less twice what it would on noise."""
+        return self._tables(candidates)[0] if candidates else np.zeros(0)
+
+    def _tables(self, candidates: Sequence[tuple[Ints, int]]) -> tuple[Floats, Floats, list[int]]:
+        """The savings, then the effects end to end, and where each table's start."""
+        sums, firmness = (
+            np.concatenate([sum_by(codes, each, size) for codes, size in candidates]) for each in self._derivatives
+        )
+        firmness += 2 * self._mean_weight
+        effects, starts = sums / firmness, [0, *accumulate(size for _, size in candidates)]
+        saved = sums * effects / 2 - self._dispersion * (1 - 2 * self._mean_weight / firmness)
+        return np.add.reduceat(saved, starts[:-1]), effects, starts
 
     @cached_property
     def _mean_weight(self) -> float:

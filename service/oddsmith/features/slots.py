@@ -79,16 +79,18 @@ class Slots:
         self.starts = np.cumsum([0, *map(slot_count, lookups, cells)])
 
         sparse = [index for index, own in enumerate(cells) if own is not None]
-        sizes = [prod(axis.size for axis in axes) for axes in lookups]
-        # An axis at its last position adds the whole size of a sparse table, which takes the place beyond every cell.
-        firsts = np.cumsum([0, *(len(lookups[index]) * sizes[index] + 1 for index in sparse)])
-        offsets = dict(enumerate(self.starts.tolist())) | dict(zip(sparse, firsts, strict=False))
+        sizes = {index: prod(axis.size for axis in lookups[index]) for index in sparse}
+        offsets = dict(enumerate(self.starts.tolist()))
         self._sparse = _as_rows(sparse) if sparse else None
-        runs = [_runs(cells[index] or [], sizes[index], offsets[index], self.starts[index]) for index in sparse]
-        self._bounds, self._runs = np.hstack([np.zeros((2, 0), np.intp), *runs])
-        self._by_place = (
-            np.repeat(self._runs, np.diff(self._bounds, append=firsts[-1])) if firsts[-1] < TABULATED else None
-        )
+        if sparse:
+            # An axis at its last position adds the whole size of its table, which takes the place beyond every cell.
+            firsts = np.cumsum([0, *(len(lookups[index]) * sizes[index] + 1 for index in sparse)])
+            offsets |= zip(sparse, firsts.tolist(), strict=False)
+            runs = [_runs(cells[index] or [], sizes[index], offsets[index], self.starts[index]) for index in sparse]
+            self._bounds, self._runs = np.hstack(runs)
+            self._by_place = (
+                np.repeat(self._runs, np.diff(self._bounds, append=firsts[-1])) if firsts[-1] < TABULATED else None
+            )
 
         def layer(depth: int) -> tuple[slice | list[int], slice | Ints, Ints, Ints]:
             chosen = [index for index, axes in enumerate(lookups) if len(axes) > depth]
@@ -97,7 +99,7 @@ class Slots:
                     lookups[index][depth],
                     prod(axis.size for axis in lookups[index][depth + 1 :]),
                     0 if depth else offsets[index],
-                    None if cells[index] is None else sizes[index],
+                    sizes.get(index),
                 )
                 for index in chosen
             ]

@@ -39,17 +39,18 @@ def misfit_notices(
     ]
     log_odds, outcome = terms.log_odds(terms.parts(sample.block)), sample.rows.outcome.astype(np.float64)
     halves = fingerprints([log_odds], 0) >> 40 & 1 == 0  # copies of a row stay together
-    fit, judged = (Residuals(log_odds[rows], outcome[rows], sample.weights[rows]) for rows in (halves, ~halves))
+    rows, others = np.flatnonzero(halves), np.flatnonzero(~halves)
+    fit, judged = (Residuals(log_odds[each], outcome[each], sample.weights[each]) for each in (rows, others))
     if min(len(fit.weights), len(judged.weights)) < MIN_ROWS / 4:
         return []
-    savings = [fit.table(own[halves], size)[0] for own, size in candidates]
+    savings = fit.savings([(own.take(rows), size) for own, size in candidates])
     chosen = [candidates[at] for at in np.argsort(np.negative(savings))[:SHORTLIST] if savings[at] > 0]
-    trained, before = [(own[halves], size) for own, size in chosen], judged.losses
+    trained, before = [(own.take(rows), size) for own, size in chosen], judged.losses
     for _ in range(TURNS):
         saving, best, effects = fit.best_table(trained)
         if saving <= 0:
             break
-        fit, judged = fit.shifted(effects[trained[best][0]]), judged.shifted(effects[chosen[best][0][~halves]])
+        fit, judged = fit.shifted(effects[trained[best][0]]), judged.shifted(effects[chosen[best][0][others]])
     gains = before - judged.losses
     if gains.sum() < max(MIN_GAIN * before.sum(), 3 * gains.std() * sqrt(len(gains))):
         return []

@@ -84,6 +84,8 @@ def test_a_factor_equals_numpys_with_or_without_a_long_diagonal(levels):
     np.testing.assert_allclose(factor.inverse(), inverse, atol=1e-10)
     assert factor.inverse_diagonal() == approx(inverse.diagonal())
     assert factor.solve(values) == approx(inverse @ values)
+    partial = factor.inverse_for_rows(1 + np.arange(len(matrix)), len(matrix) + 1)[1:, 1:]
+    assert (dense @ partial * dense).sum(axis=1) == approx((dense @ inverse * dense).sum(axis=1))
     assert factor.solve(values[:, 0]) == approx(inverse @ values[:, 0])
     assert factor.log_determinant() == approx(np.linalg.slogdet(matrix)[1])
     matrix[0, 0] = 1e-3

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from oddsmith.core.arrays import Floats
+from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.products import padded
 
 LONG_DIAGONAL = 128
 """From this size on, a diagonal block is worth eliminating first."""
@@ -31,6 +32,10 @@ class Factor:
         inverse = lower + lower.T
         np.fill_diagonal(inverse, lower.diagonal())
         return inverse
+
+    def inverse_for_rows(self, places: Ints, size: int) -> Floats:
+        """The inverse at these places of a larger matrix. Entries that no row's leverage reads may be left 0."""
+        return padded(self.inverse(), places, size)
 
     def inverse_diagonal(self) -> Floats:
         root = self._inverse_root()
@@ -67,6 +72,15 @@ class BorderedFactor(Factor):
         inverse = root.T @ root
         np.fill_diagonal(inverse, self.inverse_diagonal())
         return inverse
+
+    def inverse_for_rows(self, places: Ints, size: int) -> Floats:
+        """No row has two of the levels in D."""
+        head, tail = places[: len(self.lower)], places[len(self.lower) :]
+        corner = Factor.inverse(self)
+        result, side = padded(corner, head, size), -self.border @ corner
+        result[np.ix_(tail, head)], result[np.ix_(head, tail)] = side, side.T
+        result[tail, tail] = 1 / self.diagonal - np.einsum("ij,ij->i", side, self.border)
+        return result
 
     def inverse_diagonal(self) -> Floats:
         head, tail = (np.einsum("ij,ij->j", each, each) for each in self._inverse_roots())
@@ -105,5 +119,8 @@ def _before_diagonal_block(matrix: Floats) -> int | None:
         return None
     head = 1 + int(np.flatnonzero(matrix[-1, :-1]).max(initial=0))  # at least: this row may just lack an entry
     if len(matrix) - head >= LONG_DIAGONAL:
-        head += 1 + int(np.flatnonzero(np.tril(matrix[head:, head:] != 0, -1).any(axis=0)).max(initial=-1))
+        filled = matrix[head:, head:] != 0
+        np.fill_diagonal(filled, False)
+        rows = np.flatnonzero(filled.any(axis=1))
+        head += 1 + int(rows[np.triu(filled[rows][:, rows]).any(axis=1)].max(initial=-1))
     return head if len(matrix) - head >= LONG_DIAGONAL and (matrix.diagonal()[head:] > 0).all() else None

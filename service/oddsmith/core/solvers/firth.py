@@ -50,13 +50,15 @@ class FirthObjective:
         information, rows, free = self.information(estimates), self.likelihood.rows, self.likelihood.free
         if len(free) > CROWDED * rows.count and (factor := factorise(information)):
             return products.assemble(rows.design, self._total(_block_curvature, estimates, factor), free)
-        return information + np.diag(information.diagonal() / self._counts)
+        curvature = information.copy()
+        np.fill_diagonal(curvature, information.diagonal() + information.diagonal() / self._counts)
+        return curvature
 
     def _total(
         self, job: Callable[[Design, Floats, products.Cross, Block], Result], estimates: Floats, factor: Factor
     ) -> Result:
         rows, free = self.likelihood.rows, self.likelihood.free
-        inverse = products.disassemble(rows.design, products.padded(factor.inverse(), free, rows.design.size))
+        inverse = products.disassemble(rows.design, factor.inverse_for_rows(free, rows.design.size))
         return rows.blocks.total(partial(job, rows.design, self.likelihood.expand(estimates), inverse))
 
 

@@ -36,6 +36,9 @@ def check_date_pairs(sample: DateSample, features: Sequence[FeatureProfile], all
     """Refuses two dates whose order, or the days between them, tell the outcome."""
     names = {feature.name for feature in features}
     dates = {each.name: own for each, own in zip(sample.learners, sample.seconds, strict=True) if each.name in names}
+    days = {name: np.floor(own / DAY) for name, own in dates.items()}
+    seconds = {name: np.floor(own) for name, own in dates.items()}
+    timed = {name for name, own in seconds.items() if (own > days[name] * DAY).any()}
     _refuse(
         [
             (one, other)
@@ -43,8 +46,8 @@ def check_date_pairs(sample: DateSample, features: Sequence[FeatureProfile], all
             if not (one in allowed and other in allowed)
             and not any(lead_time_name(*ends) in allowed for ends in ((one, other), (other, one)))
             and any(
-                difference_tells(dates[one] // unit - dates[other] // unit, sample.outcome, sample.weights)
-                for unit in (DAY, 1)
+                difference_tells(times[one] - times[other], sample.outcome, sample.weights)
+                for times in ((days, seconds) if {one, other} & timed else (days,))
             )
         ]
     )

@@ -124,7 +124,7 @@ def test_any_model_that_has_served_can_serve_again(api, http, name):
 
 
 def test_a_column_that_returns_may_still_be_left_out(http, name):
-    frame = pd.read_csv(io.BytesIO(SHIPMENTS))
+    frame = pd.read_csv(io.BytesIO(SHIPMENTS)).dropna(subset="weight_kg")
     without = frame[["carrier", "distance_km"]].head(3)
     train(http, alias=name)
     for week in (frame.assign(weight_kg=None), frame):

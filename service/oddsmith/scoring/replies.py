@@ -119,10 +119,9 @@ def to_csv(result: PredictionResult) -> bytes:
             )
             columns.append((f"contribution_{rank}", np.where(skipped, np.nan, parts)))
     if result.strongest and "reasons" in result.options.model_fields_set:
-        worded = result.predictor.wording.worded(table, result.strongest)
-        messages = [reason["message"] for reason in worded.reasons]
-        for rank, places in enumerate(worded.places.T, 1):
-            columns.append((f"message_{rank}", _coded(places, messages, skipped | (places == NONE))))
+        messages, places = result.predictor.wording.worded(table, result.strongest).messages()
+        for rank, (own, features) in enumerate(zip(places.T, result.strongest.features.T, strict=True), 1):
+            columns.append((f"message_{rank}", _coded(own, messages, skipped | (features == NONE))))
     if result.options.top:
         columns.append(("rank", pa.chunked_array([pa.array(ranks_of(result.probabilities), mask=skipped)])))
     columns.append(("notices", _row_notices(result)))

@@ -18,16 +18,32 @@ JSON = "application/json"
 WEIGHTS = [2.5, 4, 5.5, 7, 9, 11.5, 13, 16, 18.5, 24]
 LATE = ["no", "no", "no", "yes", "no", "no", "yes", "yes", "no", "yes"]
 HISTORY = [
-    {"carrier": ["DHL", "UPS"][row % 2], "weight_kg": weight, "late": late}
+    {"carrier": ["DHL", "UPS"][row % 2], "weight_kg": weight, "late": late == "yes"}
     for row, (weight, late) in enumerate(zip(WEIGHTS, LATE, strict=True))
 ]
-NEW = [{"carrier": "DHL", "weight_kg": 12.5}, {"carrier": "UPS", "weight_kg": 3}]
+ORDER = {
+    "ordered_at": "2026-07-03 16:30",
+    "promised_on": "2026-07-07",
+    "service": "standard",
+    "region": "West",
+    "distance_km": 640,
+    "items": 2,
+}
+"""The other columns of the README's model, so that every example works against it."""
+NEW = [
+    {"order_id": "SO-1", "carrier": "DHL", "weight_kg": 12.5, **ORDER},
+    {"order_id": "SO-2", "carrier": "UPS", "weight_kg": 3, **ORDER},
+]
+KNOWN = [row | ORDER for row in HISTORY[2:6]]
 ALIAS = "late-shipments"
 MODEL = f"/models/{ALIAS}"
 
 
 def table_examples(rows, **options):
-    lines = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
+    lines = [
+        list(rows[0]),
+        *([cell if isinstance(cell, str) else json.dumps(cell) for cell in row.values()] for row in rows),
+    ]
     csv, tsv = ("".join(separator.join(line) + "\n" for line in lines) for separator in ",\t")
     return {
         JSON: {"rows": rows, **options},
@@ -50,16 +66,18 @@ def record_operations(http):
         operations[operation] = {"request": examples}
         return keep(operation, http.request(method, path, json=examples[JSON]))
 
-    training = table_examples(HISTORY, target="late")
-    model = send("train", "POST", "/train", training)["id"]
+    http.post("/train", json={"rows": HISTORY, "target": "late", "alias": ALIAS}).raise_for_status()
+    training = table_examples(HISTORY, target="late", alias="simpler")
+    send("train", "POST", "/train", training)
     send("listColumns", "POST", "/columns", table_examples(HISTORY[:4]))
-    send("putAlias", "PUT", f"/aliases/{ALIAS}", {JSON: {"model": model, "threshold": 0.3}})
+    send("putAlias", "PUT", f"/aliases/{ALIAS}", {JSON: {"model": ALIAS, "threshold": 0.3, "row_id": "order_id"}})
+    first = {"rows": NEW, "at": "2026-07-06T09:30:00Z"}  # a case counts from its first prediction, so on a fixed day
+    as_csv = http.post(f"{MODEL}/predict", json=first, headers={"Accept": "text/csv"})
     send("predict", "POST", f"{MODEL}/predict", table_examples(NEW, threshold=0.3))
-    keep("predict", http.post(f"{MODEL}/predict", json={"rows": NEW}, headers={"Accept": "text/csv"}))
-    send("evaluate", "POST", f"{MODEL}/evaluate", table_examples(HISTORY[:4]))
+    keep("predict", as_csv)
+    send("evaluate", "POST", f"{MODEL}/evaluate", table_examples(KNOWN))
     send("drift", "POST", f"{MODEL}/drift", table_examples(NEW))
-    second = http.post("/train", json={"rows": HISTORY, "target": "late", "features": ["carrier"]}).json()["id"]
-    send("compare", "POST", "/compare", table_examples(HISTORY[:8], models=[ALIAS, second]))
+    send("compare", "POST", "/compare", table_examples(KNOWN, models=[ALIAS, "simpler"]))
     keep("listModels", http.get("/models"))
     keep("getModel", http.get(MODEL))
     keep("getReport", http.get(f"{MODEL}/report"), lines=3)
@@ -69,13 +87,13 @@ def record_operations(http):
     keep("listAliases", http.get("/aliases"))
     keep("getAlias", http.get(f"/aliases/{ALIAS}"))
     keep("getAliasHistory", http.get(f"/aliases/{ALIAS}/history"))
-    http.put(f"/aliases/{ALIAS}", json={"model": ALIAS, "row_id": "order_id"}).raise_for_status()
-    orders = [{"order_id": f"SO-{number}", **row} for number, row in enumerate(NEW, 1)]
-    http.post(f"{MODEL}/predict", json={"rows": orders, "at": "2026-07-06T09:30:00Z"}).raise_for_status()
-    outcomes = [{"order_id": "SO-1", "late": "yes"}, {"order_id": "SO-2", "late": "no"}]
+    outcomes = [{"order_id": "SO-1", "late": True}, {"order_id": "SO-2", "late": False}]
     send("sendOutcomes", "POST", f"/aliases/{ALIAS}/outcomes", table_examples(outcomes))
     for media_type in (JSON, "text/csv"):
-        keep("listPredictions", http.get(f"/aliases/{ALIAS}/predictions?row_id=SO-1", headers={"Accept": media_type}))
+        keep(
+            "listPredictions",
+            http.get(f"/aliases/{ALIAS}/predictions?row_id=SO-1&to=2026-07-06", headers={"Accept": media_type}),
+        )
     keep("getPerformance", http.get(f"/aliases/{ALIAS}/performance"))
     keep("erasePredictions", http.delete(f"/aliases/{ALIAS}/predictions?row_id=SO-1"))
     job = keep("train", http.post("/train", json=training[JSON], headers=ASYNC))

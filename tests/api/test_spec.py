@@ -8,8 +8,9 @@ from pathlib import Path
 
 import jsonschema_rs
 
-from tests.api.record_spec import ALIAS, HISTORY, SPEC
+from tests.api.record_spec import ALIAS, HISTORY, JSON, SPEC
 from tests.support.calls import answer
+from tests.support.reference import ROOT
 from tests.support.servers import start_server
 
 EXAMPLES = os.environ.get("SOAK_EXAMPLES", "4")
@@ -37,6 +38,24 @@ def test_everything_is_typed_and_has_an_example_that_fits():
         if content["schema"].get("format") != "binary":  # Binary files have no example in JSON.
             validator = jsonschema_rs.Draft202012Validator(content["schema"] | {"components": spec["components"]})
             assert [error.message for error in validator.iter_errors(content["example"])] == [], name
+
+
+def test_every_example_works_against_the_model_of_the_readme(tmp_path):
+    paths = json.loads(SPEC.read_text())["paths"]
+    order = sorted(paths, key=lambda path: (path != "/train", path != "/aliases/{name}", "outcomes" in path))
+    tried = set()
+    with start_server(tmp_path / "store") as server, server.client() as http:
+        readme = {"target": "late", "target_when": "delivered_at>promised_on", "alias": ALIAS}
+        answer(http.post("/train", params=readme, files={"file": (ROOT / "examples" / "orders.csv").read_bytes()}), 201)
+        for path in order:
+            for method, operation in paths[path].items():
+                if example := operation.get("requestBody", {}).get("content", {}).get(JSON, {}).get("example"):
+                    names = [each for each in operation.get("parameters", []) if each["in"] == "path"]
+                    url = path.format(**{each["name"]: each["schema"]["examples"][0] for each in names})
+                    reply = http.request(method, url, json=example)
+                    assert reply.is_success, f"{method} {url}: {reply.text}"
+                    tried.add(operation["operationId"])
+    assert {"predict", "evaluate", "compare", "putAlias", "sendOutcomes"} <= tried
 
 
 def test_made_up_requests_get_no_500_and_no_reply_outside_the_spec(tmp_path):

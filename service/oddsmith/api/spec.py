@@ -175,8 +175,14 @@ def _table(options: type[BaseModel]) -> dict[str, str | Json]:
 
 
 def _form(options: type[BaseModel] | None) -> Json:
-    fields = {"file": _BINARY, **(_as_text(options) if options else {})}
-    return {"type": "object", "properties": fields, "required": ["file"], "additionalProperties": False}
+    """The options are one level down, where /docs does not offer them: it would fill each with a made-up value.
+
+    It offers them as query parameters, which it leaves empty.
+    """
+    file: Json = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+    whole: Json = file | {"properties": {"file": _BINARY, **(_as_text(options) if options else {})}}
+    whole["additionalProperties"] = False
+    return file | {"oneOf": [whole]} if options else whole
 
 
 def _schema(schema: str | Json) -> Json:

@@ -69,7 +69,7 @@ def test_twins_get_no_direction_of_their_own(api):
     assert "moves together with “destination”" in stories(text)["distance"]
     assert "chance" not in stories(text)["distance"]
     assert "the chance rises" in stories(text)["hour"]
-    assert next(each for each in data(text)["features"] if each.get("name") == "distance")["curve"] == []
+    assert next(each for each, *_ in data(text)["features"] if each.get("name") == "distance")["curve"] == []
 
 
 def test_telco_does_not_say_that_higher_charges_cut_churn(api):

@@ -9,7 +9,9 @@ import pytest
 from oddsmith.schemas.model import Model
 from oddsmith.web import render_report
 from tests.support.reference import reference_file
+from tests.support.servers import wait_for
 from tests.web import tables
+from tests.web.looks import CUT_FIGURES, JARGON
 from tests.web.tables import SHIPMENTS, parcels, train
 
 
@@ -48,8 +50,8 @@ KINDS = {
     "all shrunk away": (parcels(), {"method": "penalized", "l1": 1e6}, "No column moves the prediction"),
     "firth": (separated(), {}, "Firth’s method"),
     "six rows": (SIX_ROWS, {}, "every figure here is rough"),
-    "weights": (weighted(), {"sample_weight": "share"}, "Unseen"),
-    "repeated holdouts": (parcels(), {"holdout": 0.3, "repeats": 3}, "Unseen"),
+    "weights": (weighted(), {"sample_weight": "share"}, "for unseen rows"),
+    "repeated holdouts": (parcels(), {"holdout": 0.3, "repeats": 3}, "for unseen rows"),
     "nothing flagged": (parcels(), {"threshold": 1}, "no row is flagged"),
     "tiny units": (parcels().eval("weight = weight / 1e9"), {}, ">1,000,000"),
 }
@@ -64,6 +66,8 @@ def test_every_kind_of_model_draws_and_fits_a_phone(page, http, report, table, o
     points = "all => all.map(canvas => Math.max(...Chart.getChart(canvas).data.datasets.map(set => set.data.length)))"
     assert min(page.locator("canvas:visible").evaluate_all(points)) > 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate(CUT_FIGURES) == []
+    assert not JARGON.search(page.locator(".opening").text_content())
 
 
 @pytest.mark.parametrize(
@@ -160,11 +164,62 @@ def test_a_wide_model_says_what_it_cuts(page, http, report):
     table = pd.concat([parcels(4000), numbers], axis=1).assign(city=np.resize([f"c{n}" for n in range(200)], 4000))
     table.loc[table["city"].str.endswith("7"), "late"] = "yes"
     text = report(train(http, table, folds=0, method="penalized", l2=1))
-    for cut in ("strongest 8 of 173 columns", "commonest of its 200 values", "20 clearest of", "coefficients: the"):
+    for cut in ("strongest 150 of 173 columns", "commonest of its 200 values", "20 clearest of", "coefficients: the"):
         assert cut in text
-    page.get_by_role("button", name="Show more").click()
-    assert page.locator(".feature:visible").count() == 20
-    assert chart(page, "[data-feature='19'] canvas", "width") > 0
+    last = page.locator("[data-feature='149'] canvas").first
+    last.scroll_into_view_if_needed()
+    wait_for(lambda: last.evaluate("canvas => Chart.getChart(canvas)?.width"))
+
+
+def test_every_column_is_printed_with_its_charts(page, http, report):
+    numbers = pd.DataFrame(np.random.default_rng(1).normal(size=(400, 17)).round(2)).add_prefix("x")
+    report(train(http, pd.concat([parcels(), numbers], axis=1), folds=0))
+    page.pdf()
+    page.emulate_media(media="print")
+    drawn = page.locator(".feature canvas:visible").evaluate_all(
+        "all => all.filter(each => Chart.getChart(each)).length"
+    )
+    assert drawn == 2 * 19
+
+
+def test_gaps_are_told_in_words_and_not_drawn_as_large_numbers(page, http, report):
+    table = parcels()
+    table.loc[:149, "weight"] = None
+    text = report(train(http, table, features="weight", folds=0))
+    assert sum(sum(each) for each in chart(page, "[data-chart=histogram]", "data.datasets.map(set => set.data)")) == 250
+    said = re.search(r"there are 150, and ([\d.]+)% of them are “yes”", text)
+    assert float(said[1]) == pytest.approx(100 * (table["late"][:150] == "yes").mean(), abs=0.051)
+
+
+def test_long_levels_stay_apart_on_a_chart(page, http, report):
+    levels = [f"Regional distribution centre {name} (temperature controlled)" for name in ("North", "South", "Soho")]
+    report(train(http, parcels().assign(depot=np.resize(levels, 400)), features="depot", folds=0))
+    ticks = chart(page, "[data-chart=histogram]", "scales.y.ticks.map(tick => tick.label)")
+    assert sorted(re.search("North|South|Soho", tick)[0] for tick in ticks) == ["North", "Soho", "South"]
+
+
+def test_each_part_of_a_date_is_compared_only_with_itself(page, http, report):
+    text = report(train(http, SHIPMENTS, features="ordered_at", folds=0))
+    story = page.locator(".feature header + p").inner_text()
+    by_weekday, by_time = story.split("By time of day")
+    assert "Friday" in by_weekday
+    assert not re.search(r"\d\d:\d\d", by_weekday)
+    assert "day”" not in by_time
+    rows = "all => all.map(each => Chart.getChart(each).data.datasets.flatMap(set => set.data).reduce((a, b) => a + b))"
+    assert page.locator("[data-chart=histogram]").evaluate_all(rows) == [2000, 2000]
+    assert "By weekday" in text
+
+
+def test_after_back_the_costs_are_those_of_their_inputs(page, server, http, report):
+    model = train(http, parcels())
+    report(model)
+    page.get_by_label("Cost of a miss").fill("2,5")
+    page.goto(f"{server.url}/health")
+    page.go_back()
+    miss = float(page.get_by_label("Cost of a miss").input_value().replace(",", "."))
+    said = re.search(r"cost ([\d.]+) per 100 rows", page.locator("#cost").inner_text())
+    mistakes = miss * figure(page, "false_negatives") + figure(page, "false_positives")
+    assert float(said[1]) == pytest.approx(mistakes / 4, rel=0.01)
 
 
 def test_names_and_levels_stay_text(page, http, report):

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from oddsmith.web import terms, wording
 
@@ -31,3 +33,10 @@ from oddsmith.web import terms, wording
 )
 def test_figures_read_as_people_write_them(show, value, text):
     assert show(value) == text
+
+
+@given(st.lists(st.text("ab ", max_size=40).map("a long beginning that all share ".__add__), unique=True, max_size=8))
+def test_shortened_texts_are_short_and_distinct(texts):
+    short = wording.shortened(texts, 20)
+    assert len(set(short)) == len(texts)
+    assert all(len(each) <= 20 + len(" (8)") for each in short)

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.messages import in_words
 from oddsmith.schemas.model import Bin, Feature, Model, WordEffect
-from oddsmith.web.effects import curve, middle, position
+from oddsmith.web.effects import curve, date_parts, gaps, middle, position
 from oddsmith.web.wording import label, percent, quoted
 
 FEW_ROWS = 30
@@ -53,8 +53,13 @@ def story_of(model: Model, feature: Feature, averaged: bool) -> Story:
     else:
         doubt = None
     readable = averaged and doubt is None
-    sentences = (doubt, _predicted(feature, bars) if readable else _observed(feature, bars), _effect_of_gaps(feature))
-    return Story(" ".join(filter(None, sentences)), readable)
+    describe = _predicted if readable else _observed
+    if feature.kind == "date":
+        told = {part: describe(feature, own) for part, own in date_parts(bars).items()}
+        sentences = [f"By {part}: {text[0].lower()}{text[1:]}" for part, text in told.items() if text]
+    else:
+        sentences = list(filter(None, [describe(feature, bars), _effect_of_gaps(feature)]))
+    return Story(" ".join(filter(None, [doubt, *sentences])), readable)
 
 
 def _tells_nothing(feature: Feature) -> bool:
@@ -135,14 +140,14 @@ def _observed(feature: Feature, bars: list[Bin]) -> str | None:
 
 def _effect_of_gaps(feature: Feature) -> str | None:
     """A number's curve leaves out its missing cells, which may be all that makes it matter."""
-    gaps = next((bar for bar in feature.bins or [] if bar.low is None and bar.high is None), None)
+    blank = gaps(feature)
     positives, negatives = feature.summary.positive.count, feature.summary.negative.count
-    if feature.kind != "numeric" or gaps is None or gaps.rate is None or feature.missing < FEW_ROWS:
+    if feature.kind != "numeric" or blank is None or blank.rate is None or feature.missing < FEW_ROWS:
         return None
     filled = positives / (positives + negatives)
-    if abs(gaps.rate - filled) <= NOTABLE:
+    if abs(blank.rate - filled) <= NOTABLE:
         return None
-    return f"The observed rate is {percent(gaps.rate)} where it is missing, against {percent(filled)} elsewhere."
+    return f"The observed rate is {percent(blank.rate)} where it is missing, against {percent(filled)} elsewhere."
 
 
 def _predicted(feature: Feature, bars: list[Bin]) -> str | None:

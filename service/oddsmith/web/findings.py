@@ -7,6 +7,7 @@ from oddsmith.evaluation.thresholds import few_flagged_notices
 from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.model import Model
 from oddsmith.schemas.notices import in_order
+from oddsmith.web.plain_words import plain
 from oddsmith.web.wording import count, number, percent, quoted
 
 TOO_GOOD_AUC = 0.99
@@ -112,7 +113,7 @@ def cautions(model: Model, shown: Evaluation) -> list[str]:
         "rows. A lower one catches more: see “Where to draw the line”."
     )
     found = [
-        few_flagged if notice.code == "few_flagged" else notice.message
+        few_flagged if notice.code == "few_flagged" else plain(notice.message)
         for notice in notices
         if notice.severity == "warning"
     ]
@@ -145,4 +146,4 @@ def preparation(model: Model) -> list[str]:
         rest = f" and {count(len(names) - MAX_NAMES)} more" if len(names) > MAX_NAMES else ""
         if names:
             done.append(f"Left out {why}: {', '.join(names[:MAX_NAMES])}{rest}.")
-    return done + [notice.message for notice in model.notices if notice.severity == "info"]
+    return done + [plain(notice.message) for notice in model.notices if notice.severity == "info"]

@@ -24,9 +24,10 @@ def render_report(model: Model, threshold: float | None = None, *, averaged: boo
     charted = ranked[:MAX_CHARTED_FEATURES]
     stories = {feature.name: drivers.story_of(model, feature, averaged) for feature in charted}
     stops, own_stop = decisions.stops(shown)
+    positive, negative = wording.shortened([wording.label(model.positive), wording.label(model.negative)], 14)
     data: dict[str, Any] = {
-        "positive": wording.quoted(model.positive),
-        "negative": wording.quoted(model.negative),
+        "positive": wording.quoted(positive),
+        "negative": wording.quoted(negative),
         "prevalence": shown.metrics.prevalence,
         "stops": [vars(stop) for stop in stops],
         "ownStop": own_stop,
@@ -71,6 +72,7 @@ def _template() -> Template:
         "script": assets.report_script(),
         "policy": assets.report_policy(),
         "decimals": wording.decimals,
+        "gaps": effects.gaps,
         "max_levels": effects.MAX_LEVELS,
     }
     return environment.get_template("report.html")

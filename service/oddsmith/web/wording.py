@@ -55,3 +55,27 @@ def label(value: Cell) -> str:
 
 def quoted(value: Cell) -> str:
     return f"“{label(value)}”"
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def shortened(texts: Sequence[str], length: int) -> list[str]:
+    """Each text in so many characters, and no two alike: a long one keeps the place where it parts from the others."""
+
+    def short(text: str) -> str:
+        if len(text) <= length:
+            return text
+        shared = max((_shared_start(text, other) for other in texts if other != text), default=0)
+        if shared < length - 4:
+            return f"{text[: length - 1]}…"
+        head = length // 3
+        room = length - head - 1
+        rest = text[min(max(shared - 3, head), len(text) - room) :]
+        return f"{text[:head]}…{rest if len(rest) <= room else f'{rest[: room - 1]}…'}"
+
+    found = list(map(short, texts))
+    return [
+        f"{each} ({found[: at + 1].count(each)})" if found.count(each) > 1 else each for at, each in enumerate(found)
+    ]

@@ -35,7 +35,6 @@ Chart.register(marker);
 
 const axis = (text, more) => ({ title: { display: Boolean(text), text }, border: { display: false }, ...more });
 const shareAxis = (text, more) => axis(text, { min: 0, ticks: { callback: asPercent, maxTicksLimit: 6 }, ...more });
-/** Cuts the middle, since long names often differ only at the end. */
 const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 8)}…${text.slice(-7)}` : text);
 const xy = (pairs) => pairs.filter(([, y]) => y != null).map(([x, y]) => ({ x, y }));
 const series = (label, data, colour, more) => ({ label, data, borderColor: colour, backgroundColor: colour, ...more });
@@ -45,7 +44,7 @@ const guide = (label, pairs) => line(label, pairs, COLOUR.negative, { borderWidt
 const DOTS = { showLine: false, pointRadius: 3.5, clip: false };
 
 function labelAxis(labels, horizontal, text) {
-  const ticks = { callback: (index) => clip(labels[index], 22), maxRotation: 0, autoSkip: !horizontal, autoSkipPadding: 12 };
+  const ticks = { callback: (index) => labels[index], maxRotation: 0, autoSkip: !horizontal, autoSkipPadding: 12 };
   return axis(text, { type: "category", grid: { display: false }, ticks });
 }
 
@@ -82,7 +81,7 @@ const MODEL_CHARTS = {
       series("All rows", lift.map(() => prevalence), COLOUR.ink, { type: "line", pointRadius: 0, borderWidth: 1.5, borderDash: [4, 4] }),
     ];
     const x = labelAxis(labels, true, "Tenth (dashed: all rows)");
-    const scales = { x, y: shareAxis(`Share that is ${clip(positive, 16)}`) };
+    const scales = { x, y: shareAxis(`Share that is ${positive}`) };
     return { type: "bar", data: { labels, datasets }, options: { scales, plugins: { legend: { display: false } } } };
   },
 
@@ -97,10 +96,10 @@ const FEATURE_CHARTS = {
   histogram(feature, { positive, negative }) {
     const horizontal = !feature.curve;
     const datasets = [
-      series(clip(positive, 20), feature.positives, COLOUR.positive),
-      series(clip(negative, 20), feature.negatives, COLOUR.negative),
+      series(positive, feature.positives, COLOUR.positive),
+      series(negative, feature.negatives, COLOUR.negative),
     ];
-    const labels = { ...labelAxis(feature.labels, horizontal, horizontal ? "" : clip(feature.name, 40)), stacked: true };
+    const labels = { ...labelAxis(feature.ticks ?? feature.labels, horizontal, horizontal ? "" : clip(feature.name, 40)), stacked: true };
     const rows = axis("Rows", { stacked: true, ticks: { maxTicksLimit: 6, precision: 0 } });
     const options = horizontal
       ? { indexAxis: "y", scales: { x: rows, y: labels } }
@@ -109,7 +108,7 @@ const FEATURE_CHARTS = {
   },
 
   effect(feature, { positive }) {
-    const chance = shareAxis(`Chance of ${clip(positive, 16)}`);
+    const chance = shareAxis(`Chance of ${positive}`);
     if (feature.curve) {
       const lines = [line("Model", feature.curve, COLOUR.accent, { clip: false }), line("Observed", feature.observed, COLOUR.positive, DOTS)];
       const x = axis(clip(feature.name, 40), { ticks: { maxTicksLimit: 10, maxRotation: 0, autoSkipPadding: 16 } });
@@ -119,7 +118,7 @@ const FEATURE_CHARTS = {
       series("Model", feature.chances, COLOUR.accent, { order: 1, barPercentage: 0.6 }),
       series("Observed", feature.observed, COLOUR.positive, { type: "line", ...DOTS, pointRadius: 4.5, pointBorderColor: "white" }),
     ];
-    const scales = { x: chance, y: labelAxis(feature.labels, true) };
+    const scales = { x: chance, y: labelAxis(feature.ticks, true) };
     return { type: "bar", data: { labels: feature.labels, datasets }, options: { indexAxis: "y", scales, plugins: { legend: { reverse: true } } } };
   },
 };

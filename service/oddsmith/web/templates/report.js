@@ -3,33 +3,37 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const slider = byId("threshold");
-const FEATURES_A_CLICK = 12;
+const DRAWN_AT_ONCE = 12;
 
 const charts = {};
 for (const [name, configure] of Object.entries(MODEL_CHARTS)) {
   charts[name] = new Chart(document.querySelector(`[data-chart=${name}]`), configure(data));
 }
 
-function showFeature(card) {
-  const feature = data.features[card.dataset.feature];
-  card.hidden = false;
-  for (const canvas of card.querySelectorAll("canvas")) {
-    if (!feature.curve) canvas.parentElement.style.height = `${90 + 22 * Math.max(3, feature.labels.length)}px`;
-    new Chart(canvas, FEATURE_CHARTS[canvas.dataset.chart](feature, data));
+const undrawn = new Set(document.querySelectorAll(".feature"));
+const pairsOf = (card) => data.features[card.dataset.feature].map((feature, place) => [feature, card.querySelectorAll(".pair")[place]]);
+
+/** Before any chart is drawn, so that the page does not grow as it is read. */
+function makeRoom(card) {
+  for (const [feature, pair] of pairsOf(card)) {
+    if (!feature.curve) for (const chart of pair.children) chart.style.height = `${90 + 22 * Math.max(3, feature.labels.length)}px`;
   }
 }
 
-function showMoreFeatures({ target }) {
-  const waiting = [...document.querySelectorAll(".feature[hidden]")];
-  waiting.slice(0, FEATURES_A_CLICK).forEach(showFeature);
-  byId("features-shown").textContent = document.querySelectorAll(".feature:not([hidden])").length;
-  target.hidden = waiting.length <= FEATURES_A_CLICK;
+function draw(card) {
+  if (!undrawn.delete(card)) return;
+  for (const [feature, pair] of pairsOf(card)) {
+    for (const canvas of pair.querySelectorAll("canvas")) new Chart(canvas, FEATURE_CHARTS[canvas.dataset.chart](feature, data));
+  }
 }
+
+/** A decimal comma will do, but 1,500 could be either of two numbers, and is NaN as a blank is. */
+const costIn = (id) => Number(byId(id).value.trim().replace(/,(?!\d{3}$)/, ".") || NaN);
 
 /** The cost for each row at every stop, and of flagging all or none; null until both costs are usable. */
 function costs() {
-  const [miss, alarm] = [byId("miss-cost").valueAsNumber, byId("alarm-cost").valueAsNumber];
-  if (!(miss >= 0 && alarm >= 0)) return null;
+  const [miss, alarm] = [costIn("miss-cost"), costIn("alarm-cost")];
+  if (!(miss >= 0 && alarm >= 0 && miss + alarm < Infinity)) return null;
   const own = data.stops[data.ownStop].figures;
   const positives = own.true_positives + own.false_negatives;
   const negatives = own.false_positives + own.true_negatives;
@@ -43,7 +47,7 @@ function showCosts() {
   const hundred = (cost) => (100 * cost).toLocaleString("en", cost < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
   const here = found?.atStops[slider.value];
   byId("cheapest").disabled = !found || here === found.least;
-  if (!found) return byId("cost").replaceChildren("Give both costs, as zero or more.");
+  if (!found) return byId("cost").replaceChildren("Give both costs as plain numbers, such as 1500 or 2.5.");
   const best = here === found.least ? "the least of any threshold" : `and ${hundred(found.least)} at the cheapest threshold`;
   byId("cost").textContent =
     `Mistakes cost ${hundred(here)} per 100 rows here, ${best}. ` +
@@ -66,7 +70,6 @@ function moveTo(index) {
 slider.addEventListener("input", () => moveTo(slider.valueAsNumber));
 byId("miss-cost").addEventListener("input", showCosts);
 byId("alarm-cost").addEventListener("input", showCosts);
-byId("more-features")?.addEventListener("click", showMoreFeatures);
 byId("reset").addEventListener("click", () => {
   moveTo(data.ownStop);
   slider.focus();
@@ -76,10 +79,17 @@ byId("cheapest").addEventListener("click", () => {
   moveTo(atStops.lastIndexOf(least));
   slider.focus();
 });
-addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((details) => (details.open = true)));
+addEventListener("beforeprint", () => {
+  for (const details of document.querySelectorAll("details")) details.open = true;
+  undrawn.forEach(draw);
+});
+addEventListener("pageshow", () => moveTo(slider.valueAsNumber)); // after Back, a browser may have restored the inputs
 
 moveTo(data.ownStop);
-document.querySelectorAll(".feature:not([hidden])").forEach(showFeature);
+undrawn.forEach(makeRoom);
+[...undrawn].slice(0, DRAWN_AT_ONCE).forEach(draw);
+const nearing = new IntersectionObserver((entries) => entries.forEach((each) => each.isIntersecting && draw(each.target)), { rootMargin: "600px" });
+undrawn.forEach((card) => nearing.observe(card));
 
 // Inside the page at /, the frame is sandboxed: it tells the page its height, and prints when asked.
 if (parent !== window) {

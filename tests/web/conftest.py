@@ -3,7 +3,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.web import season
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+LOST = "net::ERR_"
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -28,7 +31,8 @@ def browser():
 def page(browser):
     """Fails its test on a script error, a breach of the policy, a dialog, or a request to another host.
 
-    The browser logs every refusal as an error, so a test lists the statuses that it expects in `page.refusals`.
+    The browser logs every refusal as an error, so a test lists those that it expects in `page.refusals`: a status, or
+    `LOST` for a connection.
     """
     context = browser.new_context(viewport={"width": 1280, "height": 900}, locale="en-GB")
     context.grant_permissions(["clipboard-read", "clipboard-write"])
@@ -41,5 +45,14 @@ def page(browser):
     context.on("request", lambda request: urls.append(urlsplit(request.url)))
     yield page
     context.close()
-    assert [error for error in errors if not any(f"status of {status}" in error for status in page.refusals)] == []
+    expected = [each if each == LOST else f"status of {each}" for each in page.refusals]
+    assert [error for error in errors if not any(each in error for each in expected)] == []
     assert len({url.netloc for url in urls if url.scheme in ("http", "https")}) <= 1
+
+
+@pytest.fixture(scope="session")
+def seasoned(http):
+    """The name of an alias with a past and a held-back model. Tests leave it as it is."""
+    season.live_through(http, "seasoned")
+    season.send_damaged_export(http, "seasoned")
+    return "seasoned"

@@ -1,0 +1,92 @@
+// Two models on the same rows.
+
+import { compare, listAliases, listModels } from "../api/calls.js";
+import { Command } from "../parts/command.js";
+import { MenuField } from "../parts/controls.js";
+import { Heading, ModelLink, Notices, Table } from "../parts/display.js";
+import { FileForm } from "../parts/file.js";
+import { html } from "../parts/html.js";
+import { Task } from "../parts/task.js";
+import { counted, decimals, modelName, per100, percent, shortId, when } from "../rules/format.js";
+import { readingOptions } from "../rules/reading.js";
+import { isModelId } from "../rules/routes.js";
+import { costOptions } from "../rules/training.js";
+import { bound, edit, formOf, isBusy } from "../state/forms.js";
+import { reply } from "../state/replies.js";
+import { run, uploadForJson } from "../state/tasks.js";
+import { Costs } from "./train/options.js";
+
+const OFFERED = 100;
+
+/** Each is [title, how it is shown, a model's figure, the metric of its difference, whether more is better]. */
+const FIGURES = [
+  ["Ranking (AUC)", decimals, ({ metrics }) => metrics.roc_auc, "roc_auc", true],
+  ["Error of the probabilities (log loss)", decimals, ({ metrics }) => metrics.log_loss, "log_loss", false],
+  ["Cost of mistakes per 100 rows", per100, ({ cost }) => cost, "cost", false],
+  ["Cases caught", percent, ({ metrics }) => metrics.recall],
+  ["Flags that are right", percent, ({ metrics }) => metrics.precision],
+  ["Threshold", percent, ({ threshold }) => threshold],
+];
+
+export function openComparison(first, second) {
+  if (!isBusy(formOf("compare"))) edit(formOf("compare"), { first, second });
+  location.hash = "#/compare";
+}
+
+function comparingCall(form) {
+  const { first, second } = form.choices;
+  return form.table && first && second ? compare(form.file, { models: [first, second], ...costOptions(form.choices), ...readingOptions(form) }) : null;
+}
+
+export function Compare() {
+  const form = formOf("compare");
+  const { first, second, miss, alarm } = form.choices;
+  const models = reply(listModels(OFFERED, null)).value?.models ?? [];
+  const aliases = reply(listAliases()).value?.aliases ?? [];
+  const older = [first, second].filter((id) => id && isModelId(id) && !models.some((model) => model.id === id));
+  const options = [
+    ["", "Choose a model"],
+    ["Aliases", aliases.map(({ name }) => [name, name])],
+    ["Models", [...models.map((model) => [model.id, `${modelName(model)} · ${when(model.created_at)} · ${shortId(model.id)}`]), ...older.map((id) => [id, `Model ${shortId(id)}`])]],
+  ];
+  const start = () => {
+    const call = comparingCall(form);
+    if (call) run(form, { kind: "comparing", title: `Comparing on ${form.file.name}` }, (task) => uploadForJson(task, call));
+    else document.querySelector("main select:invalid").reportValidity();
+  };
+  return html`<div class="stack narrow">
+    <${Heading} title="Compare two models">Both score the same rows. Use a file with known outcomes that neither was trained on.<//>
+    <fieldset class="card pair" disabled=${isBusy(form) && form.task.kind !== "reading"}>
+      <${MenuField} label="First model" required options=${options} ...${bound(form, "first")} />
+      <${MenuField} label="Second model" required options=${options} ...${bound(form, "second")} />
+    </fieldset>
+    <${FileForm} form=${form} keeping=${{ first, second }} onSubmit=${start}>
+      <div class="card stack">
+        <p class="muted">Give both costs to compare what their mistakes cost. Left empty, those from training apply, if there were any.</p>
+        <${Costs} form=${form} required=${Boolean(miss || alarm)} />
+        <button class="primary">Compare them</button>
+      </div>
+    <//>
+    <${Task} form=${form} again=${start} Done=${Comparison} />
+    <${Command} call=${comparingCall(form)} />
+  </div>`;
+}
+
+function Comparison({ task: { result } }) {
+  const { models, differences, better } = result;
+  const winner = ["The first model is better", "The second model is better"][models.findIndex(({ model }) => model === better)];
+  const verdict = ([, , , metric, moreIsBetter]) => {
+    if (!metric) return null;
+    const [low, high] = differences.find((each) => each.metric === metric)?.ci ?? [];
+    if (!(low > 0 || high < 0)) return html`<span class="pill">Could be chance</span>`;
+    return html`<span class="pill good">${low > 0 === moreIsBetter ? "Second" : "First"} is ahead</span>`;
+  };
+  const column = (title, model) => [title, ([, show, figure]) => show(figure(model))];
+  const columns = [["Measure", ([title]) => title], column("First", models[0]), column("Second", models[1]), ["Difference", verdict]];
+  return html`<section class="card callout ${winner ? "good" : ""}" role="status">
+    <h2>${winner ?? "These rows cannot tell which is better"}</h2>
+    <p class="muted"><${ModelLink} id=${models[0].model} /> against <${ModelLink} id=${models[1].model} />, on ${counted(result.row_count, "row")}. A model is called better only where its lead is beyond chance.</p>
+    <${Notices} notices=${result.notices} />
+    <${Table} label="The two models" columns=${columns} rows=${FIGURES.filter(([, , figure]) => models.some((model) => figure(model) != null))} />
+  </section>`;
+}

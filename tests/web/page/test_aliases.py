@@ -1,0 +1,171 @@
+"""An alias's home, the list and the comparison."""
+
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from tests.web import season
+from tests.web.conftest import LOST
+from tests.web.page.steps import drop, expect, field, follow, press, speaks_plainly, task, tiles
+from tests.web.season import orders
+from tests.web.tables import parcels, train
+
+
+def state(http, name):
+    return http.get(f"/aliases/{name}").json()
+
+
+def probabilities(http, model, table):
+    return http.post(f"/models/{model}/predict", files={"file": table.to_csv(index=False)}).json()["probabilities"]
+
+
+def history(page):
+    return page.get_by_role("region", name="History")
+
+
+def test_the_home_shows_the_weeks_the_alerts_and_a_case(page, server, http, seasoned):
+    serving = http.get(f"/models/{seasoned}").json()
+    page.goto(f"{server.url}/#/aliases/{seasoned}")
+    figures = page.get_by_role("region", name="How it is doing")
+    week = season.week(season.WEEKS - 2)  # the last one lacks outcomes
+    scores = probabilities(http, serving["id"], week)
+    shown = tiles(figures)
+    assert shown["Ranking (AUC)"] == f"{roc_auc_score(week['late'], scores):.2f}"
+    flagged = sum(score >= serving["threshold"] for score in scores) / len(week)
+    assert float(shown["Share flagged"].rstrip("%")) == pytest.approx(100 * flagged, abs=0.051)
+    expect(figures).to_contain_text(f"promised {serving['validation']['metrics']['roc_auc']:.2f}")
+    ranking = figures.get_by_role("img", name="Ranking")
+    assert (ranking.locator("circle").count(), ranking.locator("circle.open").count()) == (season.WEEKS, 1)
+    expect(page.get_by_role("region", name="Alerts")).to_contain_text("“distance_km” has shifted")
+    expect(page.get_by_role("region", name="held back")).to_contain_text("“weight_kg” seems to be in another unit")
+
+    lookup = page.get_by_role("region", name="Look up a case")
+    field(page, "order_id").fill(week["order_id"][3])
+    press(page, "Look up")
+    assert float(lookup.locator("b").inner_text().rstrip("%")) == pytest.approx(100 * scores[3], abs=0.051)
+    expect(lookup).to_contain_text(f"late was “{week['late'][3]}”")
+    field(page, "order_id").fill("so-1")
+    press(page, "Look up")
+    expect(lookup).to_contain_text("No prediction is recorded")
+    assert speaks_plainly(page)
+
+
+def test_a_retrain_is_held_back_promoted_and_rolled_back(page, server, http, name):
+    first = train(http, orders(600, 1), alias=name)["id"]
+    page.goto(f"{server.url}/#/aliases/{name}")
+    drop(page, orders(600, 2).eval("weight_kg = weight_kg * 1000"))
+    press(page, "Retrain")
+    expect(task(page)).to_contain_text("The new model was held back")
+    assert speaks_plainly(page)
+    assert state(http, name)["model"] == first
+
+    press(page, "Promote it")
+    field(page, "Note for the history (optional)").fill("Grams from now on")
+    press(page, "Promote")
+    expect(history(page).get_by_role("listitem").first).to_contain_text("Promoted")
+    expect(history(page)).to_contain_text("Grams from now on")
+    expect(page.get_by_role("region", name="held back")).to_have_count(0)
+    assert state(http, name)["previous"] == first
+    assert page.evaluate("document.activeElement !== document.body")
+
+    press(page, "Roll back")
+    press(page, "Put it back")
+    expect(page.locator(".serving")).to_contain_text(first[-6:])
+    assert state(http, name)["model"] == first
+
+
+def test_a_rollback_does_not_undo_a_move_that_the_user_has_not_seen(page, server, http, name):
+    page.refusals = [409]
+    *known, unseen = (train(http, parcels(seed=seed), folds=0)["id"] for seed in range(3))
+    for model in known:
+        http.put(f"/aliases/{name}", json={"model": model}).raise_for_status()
+    page.goto(f"{server.url}/#/aliases/{name}")
+    press(page, "Roll back")
+    press(page, "Cancel")
+    expect(page.get_by_role("button", name="Roll back")).to_be_focused()
+    press(page, "Roll back")
+    http.put(f"/aliases/{name}", json={"model": unseen}).raise_for_status()
+    press(page, "Put it back")
+    expect(page.get_by_role("dialog")).to_contain_text("Someone else has changed this alias")
+    assert state(http, name)["model"] == unseen
+
+
+def test_a_model_is_named_recorded_and_retrained_from_its_records(page, server, http, name):
+    first, later = train(http, orders(600, 1))["id"], orders(700, 2)
+    page.goto(f"{server.url}/#/models/{first}/score")
+    press(page, "Serve under an alias")
+    field(page, "Alias").fill(name)
+    press(page, "Create the alias")
+    press(page, "Start recording")
+    field(page, "Column that identifies a case").fill("order_id")
+    press(page, "Save")
+    expect(page.get_by_text("No predictions yet")).to_be_visible()
+    press(page, "Change the threshold")
+    field(page, "Flag from a chance of").fill("28,5")
+    press(page, "Save")
+    expect(page.locator(".serving")).to_contain_text("28.5%")
+    assert state(http, name) == {
+        "name": name,
+        "model": first,
+        "previous": None,
+        "threshold": 0.285,
+        "row_id": "order_id",
+    }
+
+    probabilities(http, name, later[:650])
+    drop(page, later[["order_id", "late"]].set_axis(["Order", "Delayed"], axis=1))
+    field(page, "Which column is order_id?").select_option("Order")
+    field(page, "Which column says whether it was late?").select_option("Delayed")
+    press(page, "Record the outcomes")
+    assert tiles(task(page)) == {"New": "650", "Corrected": "0", "Never predicted": "50"}
+    press(page, "retrain on the 650 recorded cases")
+    expect(task(page)).to_contain_text(f"{name} has moved to it")
+    assert http.get(f"/models/{name}").json()["row_count"] == 650
+
+
+def test_a_trial_scoring_is_not_recorded(page, server, http, name):
+    train(http, orders(600, 1), alias=name, row_id="order_id")
+    page.goto(f"{server.url}/#/aliases/{name}/score")
+    drop(page, orders(20, 2))
+    page.get_by_label("Record these predictions").uncheck()
+    press(page, "Score and download")
+    expect(task(page)).to_contain_text("Results for 20 rows")
+    assert http.get(f"/aliases/{name}/predictions").json()["predictions"] == []
+
+
+def test_a_home_that_cannot_be_refreshed_says_so_and_recovers(page, server, seasoned):
+    page.refusals = [LOST]
+    page.goto(f"{server.url}/#/aliases/{seasoned}")
+    expect(page.get_by_text("How it is doing")).to_be_visible()
+    page.context.set_offline(True)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.get_by_text("may be out of date")).to_be_visible()
+    expect(page.get_by_text("How it is doing")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.get_by_text("may be out of date")).to_have_count(0)
+
+
+def test_two_models_are_compared_on_a_file(page, server, http):
+    weak, strong = (train(http, parcels(), features=features)["id"] for features in ("carrier", ["carrier", "weight"]))
+    fresh = parcels(seed=5)
+    page.goto(f"{server.url}/#/compare")
+    field(page, "First model").select_option(weak)
+    field(page, "Second model").select_option(strong)
+    drop(page, fresh)
+    press(page, "Compare them")
+    expect(task(page)).to_contain_text("The second model is better")
+    aucs = [f"{roc_auc_score(fresh['late'], probabilities(http, each, fresh)):.3f}" for each in (weak, strong)]
+    expect(page.get_by_role("row", name="Ranking").get_by_role("cell")).to_have_text([*aucs, "Second is ahead"])
+    field(page, "First model").select_option(strong)
+    expect(page.get_by_role("table")).to_have_count(0)
+
+
+def test_on_a_phone_the_list_is_one_tap_away_and_tells_models_apart(page, server, http, name):
+    model = train(http, parcels(), alias=name, note="With weights")["id"]
+    page.set_viewport_size({"width": 390, "height": 740})
+    page.goto(f"{server.url}/#/models/{model}/try")
+    page.locator(".command").scroll_into_view_if_needed()
+    expect(page.get_by_role("link", name="Models")).to_be_in_viewport()
+    follow(page, "Models")
+    row = page.get_by_role("row", name=model[-6:])
+    for text in ("With weights", "table.csv", name):
+        expect(row).to_contain_text(text)

@@ -17,6 +17,8 @@ from oddsmith.schemas.scoring import Axis, Lookup, Slope
 
 Signals = Mapping[tuple[str, SignalName], Signal]
 Outcome = TypeVar("Outcome", bound=Hashable)
+MAX_BRANCHES = 200
+"""For the cells of one sparse lookup."""
 
 
 def slope_term(slope: Slope, signals: Signals, writer: Writer) -> str:
@@ -67,8 +69,12 @@ def position_term(axis: Axis, signals: Signals, writer: Writer) -> str:
 
 def sparse_term(lookup: Lookup, positions: Sequence[str], writer: Writer) -> str:
     """`positions` names a column with the position on each axis."""
-    *effects, other, unlearned = (writer.inline(writer.number(value)) for value in lookup.effects)
     shape = [axis.size for axis in lookup.axes]
+    last = " OR ".join(f"{column} = {size - 1}" for column, size in zip(positions, shape, strict=True))
+    unlearned = [(last, writer.inline(writer.number(lookup.effects[-1])))]
+    if len(lookup.effects) > MAX_BRANCHES:
+        return case(unlearned, _packed(lookup, positions, writer))
+    *effects, other = (writer.inline(writer.number(value)) for value in lookup.effects[:-1])
 
     def nested(depth: int, cells: list[tuple[list[int], str]]) -> str:
         if depth == len(positions):
@@ -77,8 +83,26 @@ def sparse_term(lookup: Lookup, positions: Sequence[str], writer: Writer) -> str
         return case([(f"{positions[depth]} = {at}", nested(depth + 1, list(own))) for at, own in groups], other)
 
     places = np.transpose(np.unravel_index(np.array(lookup.cells, np.intp), shape)).tolist()
-    last = " OR ".join(f"{column} = {size - 1}" for column, size in zip(positions, shape, strict=True))
-    return case([(last, unlearned)], nested(0, list(zip(places, effects, strict=True))))
+    return case(unlearned, nested(0, list(zip(places, effects, strict=True))))
+
+
+def _packed(lookup: Lookup, positions: Sequence[str], writer: Writer) -> str:
+    """Two texts of entries of one width. Where the first has the row's place, the second has its effect.
+
+    A database takes minutes to plan a branch for each of so many cells. A place that is not found gives offset 0.
+    """
+    keys = [f"[{place}]" for place in lookup.cells or ()]
+    effects = list(map(repr, [lookup.effects[-2], *lookup.effects[:-2]]))
+    width = max(map(len, keys + effects))
+    place: exp.Expr = exp.cast(exp.Var(this=positions[0]), "bigint")
+    for column, axis in zip(positions[1:], lookup.axes[1:], strict=True):
+        place = place * axis.size + exp.Var(this=column)
+    offset = exp.StrPosition(
+        this=exp.Literal.string(" " * (width - 1) + "".join(key.ljust(width) for key in keys)),
+        substr=writer.fill("'[' || :x || ']'", exp.cast(place, "text")),
+    )
+    listed = exp.Literal.string("".join(effect.zfill(width) for effect in effects))
+    return writer.inline(exp.cast(exp.func("SUBSTR", listed, offset + 1, exp.Literal.number(width)), "double"))
 
 
 def _choose(

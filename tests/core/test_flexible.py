@@ -1,17 +1,23 @@
 """The fast algebra against dense matrices."""
 
+from dataclasses import replace
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
 from sklearn.linear_model import LogisticRegression
 
 from oddsmith.core.design import Design, Rows
+from oddsmith.core.flexible.backfitting import Backfitting, Term, _ridge
 from oddsmith.core.flexible.bins import CodedSignal, cut_number, roundest
-from oddsmith.core.flexible.crosses import Room
+from oddsmith.core.flexible.budget import Room
+from oddsmith.core.flexible.columns import Columns
+from oddsmith.core.flexible.crosses import propose_crosses
 from oddsmith.core.flexible.joint import fit_jointly
 from oddsmith.core.flexible.prior import posterior
 from oddsmith.core.flexible.search import search
-from oddsmith.core.flexible.shapes import single_prior
+from oddsmith.core.flexible.shapes import curve_prior, first_prior
 from oddsmith.core.parts import LocalParts
 from tests.training.flexible.known import bent_orders
 
@@ -23,7 +29,7 @@ def scaled_columns(prior):
 
 def test_a_terms_posterior():
     random = np.random.default_rng(0)
-    prior = single_prior(cut_number(random.normal(size=300), None, 12))
+    prior = curve_prior(cut_number(random.normal(size=300), None, 12).bins)
     information, scores = random.uniform(1, 50, len(prior.basis)), random.normal(0, 5, len(prior.basis))
     columns = np.column_stack([np.ones(len(scores)), scaled_columns(prior)])
     hessian = columns.T * information @ columns + np.diag(np.arange(columns.shape[1]) > 0)
@@ -79,3 +85,37 @@ def test_stored_edges_give_the_codes_that_were_searched(seed):
 )
 def test_edges_are_round(below, above, edge):
     assert roundest(below, above) == edge
+
+
+def test_bundled_crosses_multiply_as_their_dense_matrix():
+    random = np.random.default_rng(0)
+    signals = [CodedSignal(random.integers(0, size, 900), size + 1) for size in (2, 3, 3, 4, 5, 60)]
+    codes = [signal.codes for signal in signals]
+    outcome = random.random(900) < 0.1 + 0.8 * sum((one + other) % 2 for one, other in combinations(codes[:5], 2)) / 6
+    model = Backfitting(
+        [Term.new((at,), first_prior(each)) for at, each in enumerate(signals)], codes, outcome, None, None
+    )
+    model.sweep(1)
+    crosses = propose_crosses(model, signals, Room(0, 10_000, 5))
+    assert len(crosses) > 10
+    terms = [
+        replace(term, information=np.ones(len(term.information)))
+        for term in [*model.terms, *(each for each, _ in crosses)]
+    ]
+    slots = [term.slots(codes) for term in terms]
+    blocks = (
+        np.hstack([term.prior.basis, np.eye(len(term.information))])[own]
+        for term, own in zip(terms, slots, strict=True)
+    )
+    dense, columns = np.column_stack([np.ones(900), *blocks]), Columns(terms, slots)
+    coefficients, weights = random.normal(size=dense.shape[1]), random.random(900)
+    assert columns.times(coefficients) == pytest.approx(dense @ coefficients)
+    assert columns.transposed_times(weights) == pytest.approx(weights @ dense)
+    assert columns.information(weights)[1] == pytest.approx(weights @ dense**2)
+
+
+def test_more_numbers_than_rows_are_solved_among_the_rows():
+    random = np.random.default_rng(0)
+    rooted, sizes, scores = random.normal(size=(40, 9)), random.uniform(0.1, 2, 40), random.normal(size=40)
+    among_rows, among_numbers = _ridge(rooted, None, sizes, scores), _ridge(rooted, rooted @ rooted.T, sizes, scores)
+    assert np.array(among_rows) == pytest.approx(np.array(among_numbers))

@@ -23,7 +23,7 @@ from tests.export.models import (
     with_outcome,
     with_terms,
 )
-from tests.training.flexible.known import normal, requests
+from tests.training.flexible.known import corner, normal, requests
 
 
 def encoding(file, name):
@@ -63,6 +63,26 @@ def test_crosses_of_ids(database):
     columns["manager"][:4], columns["resource"][3:6] = [None, "new", " m7", None], [None, "new", "R1"]
     columns["amount"][5:8] = [None, None, 1e6]
     assert_agrees(database, file, columns, dict.fromkeys(columns, TEXT) | {"amount": DOUBLE})
+
+
+def test_a_cross_of_many_cells_is_packed(database):
+    table = requests(6000).table
+    file = trained(table[:5800].to_dict("list"), terms="flexible")
+    cells = [len(lookup.cells) for lookup in file.scoring.lookups if lookup.cells]
+    assert max(cells) > 500
+    assert len(export_sql(file, database.dialect)) < 60 * sum(cells) + 150_000
+    columns = table[5800:].drop(columns="y").to_dict("list")
+    columns["manager"][:50], columns["resource"][50:52] = columns["manager"][100:150], [None, "new"]
+    assert_agrees(database, file, columns, dict.fromkeys(columns, TEXT) | {"amount": DOUBLE})
+
+
+def test_a_rule_and_its_blanks(database):
+    table = corner(4200).table
+    file = trained(table[:4000].to_dict("list"), terms="flexible")
+    assert any(len(lookup.axes) == 4 for lookup in file.scoring.lookups)
+    rows = table[4000:].drop(columns="y")
+    columns = rows.astype(object).mask(np.random.default_rng(0).random(rows.shape) < 0.2, None).to_dict("list")
+    assert_agrees(database, file, columns, dict.fromkeys(columns, DOUBLE) | {"mode": TEXT})
 
 
 def test_a_table_of_three_features(database):

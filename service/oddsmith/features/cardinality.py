@@ -40,27 +40,32 @@ def cardinality(name: str, options: ReadingOptions, parts: Parts[LabelledPart]) 
         return parts.total(partial(_cardinality, name, options))
     sketch, rows, weight = parts.total(partial(_sketch, name, options))
     count = sketch.distinct(rows)
-    seen, weights, spaces = sketch.totals
+    seen, spaces, classes = sketch.totals[0], sketch.totals[1], sketch.totals[2:]
     scale = count / max(len(seen), 1)
     return Cardinality(
-        count, rows, weight, scale * weights[weights < rare_rows(options)].sum(), round(scale * (spaces / seen).sum())
+        count, rows, weight, scale * _rare_weight(classes, options), round(scale * (spaces / seen).sum())
     )
+
+
+def _rare_weight(classes: Floats, options: ReadingOptions) -> float:
+    weights = classes.sum(axis=0)
+    return float(weights[weights < rare_rows(options, classes)].sum())
 
 
 def _cardinality(name: str, options: ReadingOptions, part: LabelledPart) -> Cardinality:
     found, rows, weights = _cells(name, options, part)
     spaces = pc.sum(_spaces(found)).as_py() or 0
     return Cardinality(
-        int(np.count_nonzero(rows)), int(rows.sum()), weights.sum(), weights[weights < rare_rows(options)].sum(), spaces
+        int(np.count_nonzero(rows)), int(rows.sum()), weights.sum(), _rare_weight(weights, options), spaces
     )
 
 
 def _sketch(name: str, options: ReadingOptions, part: LabelledPart) -> tuple[DistinctSketch, int, float]:
-    """Of each distinct cell: its rows, their weight, and the spaces in them."""
+    """Of each distinct cell: its rows, the spaces in them, and their weight in each class."""
     found, rows, weights = _cells(name, options, part)
     hashes = hashes_of(np.array([*found.texts.to_pylist(), *map(level_key, found.others)], object))
     spaces = np.concatenate([_spaces(found).to_numpy(), np.zeros(len(found.others))])
-    totals = np.array([rows, weights, rows * spaces])
+    totals = np.array([rows, rows * spaces, *weights])
     return DistinctSketch.of(hashes[rows > 0], totals[:, rows > 0]), int(rows.sum()), weights.sum()
 
 
@@ -69,15 +74,15 @@ def _spaces(found: Distinct) -> pa.Array:
 
 
 def _cells(name: str, options: ReadingOptions, part: LabelledPart) -> tuple[Distinct, Ints, Floats]:
-    """The distinct cells, with the rows and the weight of each. A blank has none."""
+    """The distinct cells, with the rows of each and their weight in each class. A blank has none."""
     found = without_markers(part.table.column(name), options.missing).derive(distinct)
-    weights = part.tally(found.codes, found.size).sum(axis=0)
-    rows = found.counts() * (weights > 0)
+    weights = part.tally(found.codes, found.size)
+    rows = found.counts() * weights.any(axis=0)
     for cell in (-rows).argsort(kind="stable")[:50].tolist():  # a blank that matters is among the commonest cells
         texts = len(found.texts)
         value = found.texts[cell].as_py() if cell < texts else found.others[cell - texts]
         if not isinstance(value, list) and level_key(value) in BLANKS:
-            rows[cell] = weights[cell] = 0
+            rows[cell] = weights[:, cell] = 0
     return found, rows, weights
 
 

@@ -26,15 +26,36 @@ from oddsmith.schemas.scoring import Axis
 MANY_LEVELS, MANY_ROWS = 20, 100
 RARE, RARE_IF_SHRUNK = 10, 5
 """In a column of over MANY_LEVELS levels, those with fewer rows than this are pooled."""
+MANY_THIN, THIN_SHARE, ONE_OUTCOME = 100, 0.15, 0.9
+"""A thin level is between those two. The last is the share of the rarer class that is in levels without the other."""
 MAX_MERGED = 200_000
 """The levels that are counted over the parts of a table."""
 
 POOLED, UNSEEN = "(other)", "(unseen)"
 
 
-def rare_rows(options: ReadingOptions) -> int:
-    """The rows that a level among many needs for an effect of its own. Flexible terms shrink it, so they need fewer."""
-    return RARE_IF_SHRUNK if isinstance(options, TrainOptions) and options.terms == "flexible" else RARE
+def rare_rows(options: ReadingOptions, counts: Floats | None = None) -> int:
+    """The rows that a level among many needs for an effect of its own. `counts` are the column's, by class and level.
+
+    It needs fewer where it is shrunk: under flexible terms, or among so many thin levels that a ridge is certain.
+    But thin levels that each have one outcome are the ids of single cases, such as orders with a row for each line.
+    """
+    if not isinstance(options, TrainOptions):
+        return RARE
+    shrunk = options.terms == "flexible"
+    if counts is not None:
+        rows, rarer = counts.sum(axis=0) + 1e-9, counts[counts.sum(axis=1).argmin()]
+        thin = (rows >= RARE_IF_SHRUNK) & (rows < RARE)
+        if np.count_nonzero(thin) >= MANY_THIN and rows[thin].sum() >= THIN_SHARE * rows.sum():
+            if rarer[thin & (counts.min(axis=0) == 0)].sum() > ONE_OUTCOME * rarer[thin].sum():
+                return RARE
+            shrunk |= options.method == "auto" and RARE * np.count_nonzero(rows >= RARE_IF_SHRUNK) > rarer.sum()
+    return RARE_IF_SHRUNK if shrunk else RARE
+
+
+def as_in_split(rows: float, share: float) -> int:
+    """The same floor for a split that trains on a share of the table. The full floor would understate the model."""
+    return max(round(rows * min(share, 1)), 2)
 
 
 @dataclass(frozen=True)
@@ -100,7 +121,8 @@ class CategoryLearner:
         totals = counts.sum(axis=0)
         # Rounded, so that levels tie whatever order their weights were added in.
         order = (-totals).astype(np.float32).argsort(kind="stable")[: np.count_nonzero(totals)]
-        rare = totals[order] < rare_rows(self.options) - 1e-9
+        least = rare_rows(self.options, counts)
+        rare = totals[order] < least - 1e-9
         if len(order) <= MANY_LEVELS:
             rare[rare] = [_is_stray(spellings[level], totals[level], totals.sum()) for level in order[rare]]
         kept, pooled = order[~rare], order[rare]
@@ -116,8 +138,9 @@ class CategoryLearner:
             decimal=self.decimal,
         )
         axis = Axis(feature=self.name, part="level", size=len(kept) + 3)
-        profile = CodeProfile(axis, [*encoding.levels, POOLED, MISSING, UNSEEN], counts, 0 if len(kept) else 1)
-        notices = [self._pooling(len(pooled), len(order))] if len(pooled) else []
+        labels, reference = [*encoding.levels, POOLED, MISSING, UNSEEN], 0 if len(kept) else 1
+        profile = CodeProfile(axis, labels, counts, reference, least if len(pooled) and len(order) > MANY_LEVELS else 0)
+        notices = [self._pooling(len(pooled), len(order), least)] if len(pooled) else []
         notices += self._near_misses(encoding.levels, [spellings[level] for level in pooled])
         return FeatureProfile(encoding, missing, codes=[profile], notices=notices)
 
@@ -136,10 +159,10 @@ class CategoryLearner:
         )
         return [Notice(code="similar_levels", message=message, column=self.name, count=len(strays))]
 
-    def _pooling(self, pooled: int, levels: int) -> Notice:
+    def _pooling(self, pooled: int, levels: int, least: int) -> Notice:
         message = (
             f"{excerpt(self.name)} has {levels:,} levels. "
-            f"The {pooled:,} with fewer than {rare_rows(self.options)} rows share one effect, shown as {POOLED}."
+            f"The {pooled:,} with fewer than {least} rows share one effect, shown as {POOLED}."
         )
         return Notice(code="levels_pooled", message=message, column=self.name, count=pooled)
 

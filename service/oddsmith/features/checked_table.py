@@ -27,6 +27,10 @@ ROW_MESSAGES: dict[CellNoticeCode, str] = {
         "{column} has a value that training saw seldom or never in {rows}{example}. It was scored like the rare "
         "values, or from the other columns."
     ),
+    "unseen_pair": (
+        "{column} is in a pair with another column's value that training saw seldom or never in {rows}{example}. "
+        "The model leans on knowing the pair, so expect less of these rows than the validation shows."
+    ),
     "unreadable_value": "{column} holds text in {rows}{example}. As in training, that counts as a missing value.",
     "out_of_range": "{column} is far outside its training range in {rows}{example}. Check the unit.",
     "placeholder": "{column} has a placeholder in {rows}{example}. That counts as a missing value.",

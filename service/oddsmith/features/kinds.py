@@ -67,6 +67,8 @@ class CodeProfile:
     """(2, positions): positives and negatives."""
     reference: int
     """The position that the others are compared with."""
+    least: float = 0
+    """The rows that a level needed for an effect of its own, if some were pooled."""
 
 
 class Ordinary(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from oddsmith.core.arrays import Floats
+from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.features.encoder import Encoder, SignalBlock
 from oddsmith.features.imputation import Imputer, ordered_sum
 from oddsmith.features.slots import Slots, as_index
@@ -67,6 +67,11 @@ class Terms:
         self.count = len(slopes) + len(lookups)
         self.means = np.array([slope.mean for slope in slopes] + [lookup.mean for lookup in lookups])
         self._offsets = Offsets(encoder, slopes, marked=bool(groups))
+        self._watched = [
+            lookup
+            for lookup in lookups
+            if lookup.watched and lookup.cells is not None and all(axis.part == "level" for axis in lookup.axes)
+        ]
         self._gradients = _column([slope.slope for slope in slopes])
         self._effects = np.array([effect for lookup in lookups for effect in lookup.effects], np.float64)
         for lookup, start in zip(lookups if groups else (), self.slots.starts, strict=False):
@@ -113,6 +118,29 @@ class Terms:
         return Terms(
             self.encoder, intercept, self.slopes, [each for each in self.lookups if each not in seasonal], self.groups
         )
+
+    def review(self, block: SignalBlock) -> list[tuple[str, str, Ints]]:
+        """The encoder's review, and the rows in which two known levels make a new pair."""
+        found = self.encoder.review(block)
+        if self._watched:
+            slots, ends = self._watched_slots(block), self._watched_slots.starts[1:]
+            new = slots == ends[:, None] - 2
+            if np.count_nonzero(new):
+                found += self._new_pairs(block, new)
+        return found
+
+    @cached_property
+    def _watched_slots(self) -> Slots:
+        return Slots(self.encoder, [each.axes for each in self._watched], [each.cells for each in self._watched])
+
+    def _new_pairs(self, block: SignalBlock, new: Flags) -> list[tuple[str, str, Ints]]:
+        """A pooled level or a gap is not known, and has a notice of its own if it needs one."""
+        by_feature: dict[str, Flags] = {}
+        for lookup, rows in zip(self._watched, new, strict=True):
+            for signal in (self.encoder.code_rows[axis.feature, axis.part] for axis in lookup.axes):
+                rows &= block.codes[signal] < self.encoder.code_sizes[signal] - 3
+            by_feature |= {axis.feature: by_feature.get(axis.feature, False) | rows for axis in lookup.axes}
+        return [("unseen_pair", name, np.flatnonzero(rows)) for name, rows in by_feature.items() if rows.any()]
 
     def probabilities(self, block: SignalBlock) -> Floats:
         probabilities: Floats = expit(self.log_odds(self.parts(block)))

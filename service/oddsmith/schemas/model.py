@@ -138,7 +138,7 @@ class Coefficient(Schema):
 
 
 class Interaction(Schema):
-    """Two or three features whose joint effect a flexible model has learned."""
+    """Two to five features whose joint effect a flexible model has learned."""
 
     features: list[str]
     strength: float

@@ -15,6 +15,7 @@ RowNoticeCode = Literal[
     "out_of_range",
     "unreadable_value",
     "unseen_level",
+    "unseen_pair",
     "unit_assumed",
     "zone_ignored",
     "placeholder",

@@ -18,7 +18,7 @@ from oddsmith.schemas.model import Model
 FORMAT: Final = 2
 MAX_TWINS = 5
 MAX_NEIGHBOURS = 10
-MAX_PROXIES = 8
+MAX_PROXIES = 24
 
 
 class Slope(Schema):
@@ -54,7 +54,7 @@ class Axis(Schema):
 class Lookup(Schema):
     """`effects[place]`. A place is the axes' positions as the digits of one number, the first being the highest."""
 
-    axes: list[Axis] = Field(min_length=1, max_length=3)
+    axes: list[Axis] = Field(min_length=1, max_length=5)
     cells: list[NonNegativeInt] | None = None
     """Makes the lookup sparse: the rising places that have an effect of their own. Two more effects follow theirs: one
     for any other place, and one for where any axis is at its last position."""
@@ -63,6 +63,8 @@ class Lookup(Schema):
     """The term's average over the training rows."""
     unknown: list[NonNegativeInt] = Field(default_factory=list)
     """With one axis: the positions at which the part is unknown instead."""
+    watched: bool = False
+    """For a sparse lookup on levels: whether named levels that have no cell together earn a notice."""
 
 
 class Estimate(Schema):

@@ -92,17 +92,16 @@ class Predictor:
 
     def run(self, checked: CheckedTable, job: Callable[[SignalBlock], Result]) -> list[Result]:
         """Reads the table and does the job on each block of rows. What is amiss is recorded in `checked`."""
-        encoder = self.encoder
-        signals = encoder.read(checked)
+        signals = self.encoder.read(checked)
         if signals.row_count <= ONE_BLOCK:
             block = signals.stack()
-            if review := encoder.review(block):
+            if review := self.terms.review(block):
                 record_review(checked, [(0, review)])
             return [job(block)]
 
         def work(rows: slice) -> tuple[tuple[int, list[tuple[str, str, Ints]]], Result]:
             block = signals.rows(rows).stack()
-            return (rows.start, encoder.review(block)), job(block)
+            return (rows.start, self.terms.review(block)), job(block)
 
         done = thread_map(work, block_slices(signals.row_count, 3 * self.terms.count))
         record_review(checked, [review for review, _ in done])

@@ -20,17 +20,22 @@ from oddsmith.features.encoder import SignalBlock
 from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.slots import Slots, slot_count
 from oddsmith.features.terms import Terms
-from oddsmith.schemas.scoring import MAX_NEIGHBOURS, MAX_PROXIES, MAX_TWINS, Axis, Estimate, Group, Lookup
+from oddsmith.schemas.scoring import MAX_NEIGHBOURS, MAX_TWINS, Axis, Estimate, Group, Lookup
+from oddsmith.training.flexible.proxies import MAX_PROXY_SLOTS, ProxySearch
 from oddsmith.training.sampling import RowSample
 
 ENOUGH_ROWS, ENOUGH_SHARE = 30, 0.05
 """Gaps, or pooled levels, keep the effect that was fitted for them if they are this many or this common."""
 BEYOND_CHANCE = log(1e4)
 """Or if their outcomes are so much likelier at their own rate than at the table's."""
-REFINED_ROWS, MAX_TURNS = 4000, 12
-MAX_PROXY_SLOTS = 5000
+MAX_ESTIMATED = 300
+"""Among more features the weaker ones get their average, since the work grows with the cube of their number."""
+REFINED_ROWS, SHORTLIST, MAX_TURNS = 4000, 8, 12
 MIN_COST, MIN_SAVING = 0.03, 0.002
 """As shares of the log loss: what a blank must cost for its estimate to be refined, and what a proxy must save."""
+SEARCHED_COST, MIN_JOINT, MAX_SEARCHES = 0.3, 0.2, 6
+"""Proxies are searched for afresh where a blank still costs that share, and the feature's part in terms with others has
+that standard deviation."""
 
 
 def with_imputation(
@@ -49,6 +54,9 @@ def with_imputation(
     shares = sample.weights / sample.weights.sum()
     own -= (own @ shares)[:, None]
     own *= np.sqrt(shares)
+    ranked = np.argsort(-np.einsum("ij,ij->i", own, own).astype(np.float32), kind="stable")
+    strongest, weak = np.sort(ranked[:MAX_ESTIMATED]), [names[at] for at in np.sort(ranked[MAX_ESTIMATED:])]
+    names, own = [names[at] for at in strongest], own[strongest]
     covariance = own @ own.T
     free = np.array([name not in monotone for name in names])
     members = twin_groups(covariance * (np.outer(free, free) | np.eye(len(names), dtype=bool)), MAX_TWINS)
@@ -68,7 +76,8 @@ def with_imputation(
         )
         for neighbours in [[each for each in nearest if free[members[each][0]]]]
     ]
-    groups = _Refinement(terms, features, sample.thinned(REFINED_ROWS), groups, monotone).groups()
+    groups += [Group(features=[name], neighbours=[], estimates=[Estimate(alone=[0], weights=[0])]) for name in weak]
+    groups = _Refinement(terms, features, sample, groups, monotone).groups()
     return with_groups(terms, features, groups)
 
 
@@ -100,6 +109,38 @@ def _estimates(regressions: Regressions, members: list[int], total: int, neighbo
     return [Estimate(alone=weights(each, []), weights=weights(each, neighbours)) for each in known]
 
 
+class _ScoredRows:
+    """A sample under the model, with the model's own probabilities as its targets."""
+
+    def __init__(self, terms: Terms, sample: RowSample, groups: list[Group]) -> None:
+        parts = terms.parts(sample.block)
+        log_odds, (own, pairs) = terms.log_odds(parts), terms.contributions(parts.values)
+        self.whole = Residuals(log_odds, expit(log_odds), sample.weights)
+        self.own, self.pairs = (dict(zip(terms.encoder.readers, each, strict=True)) for each in (own, pairs))
+        self._totals = [np.sum([self.own[name] for name in group.features], axis=0) for group in groups]
+        self._groups, self._terms, self.block = groups, terms, sample.block
+
+    def with_blank(self, index: int, blank: str, weights: Floats) -> tuple[Residuals, Floats]:
+        """The fit where one feature of a group is estimated by these weights, and the matrix that they are on."""
+        group, total = self._groups[index], self._totals[index]
+        columns = [self.own[name] * (name != blank) for name in group.features]
+        matrix = np.array([*columns, *(self._totals[each] for each in group.neighbours), np.ones(len(total))])
+        return self.whole.shifted(weights @ matrix - total + self._lost_pairs(blank)), matrix
+
+    def _lost_pairs(self, blank: str) -> Floats | float:
+        """The change in the pairs' parts where the feature is blank."""
+        if not self.pairs[blank].any():
+            return 0
+        encoder, numbers, codes = self._terms.encoder, self.block.numbers.copy(), self.block.codes.copy()
+        numbers[[row for name, row in encoder.number_rows.items() if name == blank]] = np.nan
+        for (name, part), row in encoder.code_rows.items():
+            if name == blank:
+                codes[row] = encoder.code_sizes[row] - 1 - (part == "level")
+        pairs = self._terms.contributions(self._terms.parts(SignalBlock(numbers, codes)).values)[1]
+        change: Floats = pairs.sum(axis=0) - sum(self.pairs.values())
+        return change
+
+
 class _Refinement:
     """Least squares is too sure of itself without a strong feature, and blind to what another's single levels say.
 
@@ -114,13 +155,12 @@ class _Refinement:
         groups: list[Group],
         monotone: Collection[str],
     ) -> None:
-        self._monotone = monotone
-        parts = terms.parts(sample.block)
-        log_odds, (own, pairs) = terms.log_odds(parts), terms.contributions(parts.values)
-        self._whole = Residuals(log_odds, expit(log_odds), sample.weights)
-        self._own, self._pairs = (dict(zip(terms.encoder.readers, each, strict=True)) for each in (own, pairs))
-        self._totals = [np.sum([self._own[name] for name in group.features], axis=0) for group in groups]
-        self._groups, self._features, self._terms, self._block = groups, features, terms, sample.block
+        self._terms, self._features, self._sample = terms, features, sample
+        self._groups, self._monotone = groups, monotone
+        self._rows = _ScoredRows(terms, sample.thinned(REFINED_ROWS), groups)
+        self._search = ProxySearch(terms.encoder, sample)
+        joint = {name: own for name, pairs in self._rows.pairs.items() if (own := pairs.std()) > MIN_JOINT}
+        self._entangled = sorted(joint, key=lambda name: -joint[name])[:MAX_SEARCHES]
 
     def groups(self) -> list[Group]:
         return [
@@ -129,51 +169,46 @@ class _Refinement:
         ]
 
     @cached_property
+    def _all_rows(self) -> _ScoredRows:
+        return _ScoredRows(self._terms, self._sample, self._groups)
+
+    @cached_property
     def _candidates(self) -> list[tuple[list[Axis], Ints, int]]:
         """Possible proxies, with each row's slot and their sizes: every signal, and the model's curves and pairs."""
-        lookups = [[axis] for each in self._features if each.name in self._own for axis in each.axes]
+        lookups = [[axis] for each in self._features if each.name in self._rows.own for axis in each.axes]
         lookups += [
             each.axes for each in self._terms.lookups if each.cells is None and (each.axes[1:] or each.axes[0].edges)
         ]
         lookups += [list(pair) for axes in lookups if len(axes) > 2 for pair in combinations(axes, 2)]
         lookups = [axes for axes in lookups if slot_count(axes, None) <= MAX_PROXY_SLOTS]
         slots = Slots(self._terms.encoder, lookups)
-        return list(
-            zip(lookups, slots(self._block) - slots.starts[:-1, None], np.diff(slots.starts).tolist(), strict=True)
-        )
-
-    def _lost_pairs(self, blank: str) -> Floats | float:
-        """The change in the pairs' parts where the feature is blank."""
-        if not self._pairs[blank].any():
-            return 0
-        encoder, numbers, codes = self._terms.encoder, self._block.numbers.copy(), self._block.codes.copy()
-        numbers[[row for name, row in encoder.number_rows.items() if name == blank]] = np.nan
-        for (name, part), row in encoder.code_rows.items():
-            if name == blank:
-                codes[row] = encoder.code_sizes[row] - 1 - (part == "level")
-        pairs = self._terms.contributions(self._terms.parts(SignalBlock(numbers, codes)).values)[1]
-        change: Floats = pairs.sum(axis=0) - sum(self._pairs.values())
-        return change
+        found = slots(self._rows.block) - slots.starts[:-1, None]
+        return list(zip(lookups, found, np.diff(slots.starts).tolist(), strict=True))
 
     def _refined(self, index: int, pattern: int, estimate: Estimate) -> Estimate:
         if pattern.bit_count() > 1:
             return estimate
-        group, loss = self._groups[index], self._whole.losses.sum()
-        blank, total = group.features[pattern.bit_length() - 1], self._totals[index]
-        if not self._pairs[blank].any() and self._whole.weights @ self._own[blank] ** 2 / 8 < MIN_COST * loss:
+        rows, blank = self._rows, self._groups[index].features[pattern.bit_length() - 1]
+        loss, barred = rows.whole.losses.sum(), {blank, *self._monotone}
+        if not rows.pairs[blank].any() and rows.whole.weights @ rows.own[blank] ** 2 / 8 < MIN_COST * loss:
             return estimate  # A loss bends by a quarter at most, so even the average would cost less.
-        columns = [self._own[name] * (name != blank) for name in group.features]
-        matrix = np.array([*columns, *(self._totals[each] for each in group.neighbours), np.ones(len(total))])
         weights = np.array([*estimate.weights, 0])
-        fit = self._whole.shifted(weights @ matrix - total + self._lost_pairs(blank))
+        fit, matrix = rows.with_blank(index, blank, weights)
         if fit.losses.sum() < (1 + MIN_COST) * loss:
             return estimate
         fit = _stepped(_stepped(fit, matrix, weights), matrix, weights)
-        candidates = [
-            each for each in self._candidates if {blank, *self._monotone}.isdisjoint(axis.feature for axis in each[0])
-        ]
+        if blank in self._entangled and fit.losses.sum() > (1 + SEARCHED_COST) * loss:
+            constant, proxies = self._search.proxies(self._all_rows.with_blank(index, blank, weights)[0], barred)
+            weights[-1] += constant
+        else:
+            proxies = self._listed_proxies(fit, matrix, weights, barred)
+        return Estimate(alone=estimate.alone, weights=weights[:-1].tolist(), constant=weights[-1], proxies=proxies)
+
+    def _listed_proxies(self, fit: Residuals, matrix: Floats, weights: Floats, barred: set[str]) -> list[Lookup]:
+        """The best of the candidates in turn. It moves the `weights` too."""
+        candidates = [each for each in self._candidates if barred.isdisjoint(axis.feature for axis in each[0])]
         savings = [fit.table(*each[1:])[0] for each in candidates]
-        candidates = [candidates[each] for each in np.argsort(np.negative(savings), kind="stable")[:MAX_PROXIES]]
+        candidates = [candidates[each] for each in np.argsort(np.negative(savings), kind="stable")[:SHORTLIST]]
         tables: dict[int, Floats] = {}
         for turn in range(MAX_TURNS):
             if turn % 3 == 2:
@@ -183,8 +218,7 @@ class _Refinement:
                 break
             tables[best] = tables.get(best, 0) + effects
             fit = fit.shifted(effects[candidates[best][1]])
-        proxies = [Lookup(axes=candidates[each][0], effects=effects.tolist()) for each, effects in tables.items()]
-        return Estimate(alone=estimate.alone, weights=weights[:-1].tolist(), constant=weights[-1], proxies=proxies)
+        return [Lookup(axes=candidates[each][0], effects=effects.tolist()) for each, effects in tables.items()]
 
 
 def _stepped(fit: Residuals, matrix: Floats, weights: Floats) -> Residuals:

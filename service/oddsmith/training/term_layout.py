@@ -8,7 +8,6 @@ import numpy as np
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.design import Block, Design, Rows
 from oddsmith.core.parts import Parts
-from oddsmith.features.categorical import RARE
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.slots import Slots
 from oddsmith.features.terms import Offsets, Terms
@@ -25,13 +24,12 @@ class TermLayout:
         lookups: Sequence[list[Axis]],
         occupied: Sequence[Flags],
         cells: Sequence[list[int] | None] = (),
-        rare: int = RARE,
     ) -> None:
         """`scales` standardise the slopes' numbers. `occupied` tells which slots of each lookup have rows.
 
-        `cells` are those of each lookup, if any is sparse. Levels with fewer than `rare` rows are pooled.
+        `cells` are those of each lookup, if any is sparse.
         """
-        self.cells, self.rare = cells or [None] * len(lookups), rare
+        self.cells = cells or [None] * len(lookups)
         self.encoder, self.slopes, self.lookups = encoder, slopes, lookups
         self.design = Design(np.array(scales, np.float64), occupied)
 
@@ -64,22 +62,20 @@ class TermLayout:
                 place, cells = design.lookup(index), self.cells[index]
                 shape = [axis.size for axis in axes] if cells is None else [-1]
                 effects = average_where_empty(coefficients[place].reshape(shape), sums[place].reshape(shape))
-                mean, unknown = float(means[place].sum()), _unlearned(axes, sums[place], self.rare)
+                mean, unknown = float(means[place].sum()), _unlearned(axes, sums[place])
                 lookups.append(
                     Lookup(axes=axes, cells=cells, effects=effects.ravel().tolist(), mean=mean, unknown=unknown)
                 )
         return Terms(self.encoder, float(coefficients[0]), slopes, lookups)
 
 
-def _unlearned(axes: list[Axis], counts: Floats, rare: int) -> list[int]:
-    """The position for a gap, if no row had one, and the levels that none had or that so few had as would be pooled."""
+def _unlearned(axes: list[Axis], counts: Floats) -> list[int]:
+    """The position for a gap, if no row had one, and the levels that none had."""
     if len(axes) > 1:
         return []
     unlearned = counts == 0
     if axes[0].part != "level":
         unlearned[:-1] = False
-    elif counts[-3]:
-        unlearned[:-3] = counts[:-3] < rare - 1e-6
     positions: list[int] = np.flatnonzero(unlearned).tolist()
     return positions
 

@@ -26,6 +26,7 @@ from oddsmith.schemas.notices import Notice
 from oddsmith.training.blocks import Fits, score
 from oddsmith.training.fitting import FitInput, FitResult
 from oddsmith.training.imputation import with_groups, without_proxies
+from oddsmith.training.new_levels import without_rare_levels
 from oddsmith.training.splits import ValidationPlan
 from oddsmith.training.timeline import Periods
 
@@ -156,7 +157,7 @@ def _hold_out(
     groups, fits = without_proxies(result.terms.groups), []
     for done, split in enumerate(splits, 1):
         if (terms := result.refit(split)) is not None:
-            fits.append((with_groups(terms, fit_input.features, groups), split))
+            fits.append((with_groups(without_rare_levels(terms, fit_input, split), fit_input.features, groups), split))
         progress(done / len(splits))
     counts = score(blocks, fits, options.threshold) if fits else None
     if counts is None or not counts.total:

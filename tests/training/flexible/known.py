@@ -69,3 +69,23 @@ def requests(count, managers=150, seed=0):
     }
     log_odds = random.normal(0, 2, (managers, 5))[manager, choice] + random.normal(size=managers)[manager]
     return known(columns, log_odds + random.normal(size=managers)[resource] + columns["amount"], random)
+
+
+def corner(count, seed=0):
+    """Nearly all positives meet four conditions at once."""
+    random = np.random.default_rng(seed)
+    weight, distance, age, noise = random.normal(size=(4, count)).round(2)
+    mode = random.choice(["sea", "rail", "air"], count)
+    inside = (weight > -0.3) & (np.abs(distance) < 1) & (age < 0.5) & (mode != "air")
+    columns = {"weight": weight, "distance": distance, "age": age, "noise": noise, "mode": mode}
+    return known(columns, np.where(inside, 2.5, -3), random)
+
+
+def baskets(count, seed=0, *, new=False, intercept=-0.5):
+    """Shops and items matter only in their 1,000 usual pairs. With `new`, any shop sells any item."""
+    fixed, random = np.random.default_rng(0), np.random.default_rng([seed, 1])
+    effects, pairs = fixed.normal(0, 2, (150, 150)), fixed.integers(0, 150, (2, 1000))
+    shop, item = random.integers(0, 150, (2, count)) if new else pairs[:, random.integers(0, 1000, count)]
+    price = random.normal(size=count).round(2)
+    columns = {"shop": [f"S{each}" for each in shop], "item": [f"I{each}" for each in item], "price": price}
+    return known(columns, effects[shop, item] + price / 2 + intercept, random)

@@ -111,7 +111,8 @@ def test_no_combination_of_under_five_rows_is_stored():
             for axis, own in zip(lookup.axes, codes, strict=True)
         ]
         rows = Counter(np.ravel_multi_index(positions, [axis.size for axis in lookup.axes]).tolist())
-        assert lookup.cells == sorted(place for place, count in rows.items() if count >= 5)
+        common = {place for place, count in rows.items() if count >= 5}
+        assert set(lookup.cells) == common if lookup.watched else set(lookup.cells) <= common
 
 
 def test_weights_count_as_copies():

@@ -9,25 +9,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, compress
 from math import comb, prod
-from typing import NamedTuple
 
 import numpy as np
 
 from oddsmith.core.arrays import Floats, Ints
 from oddsmith.core.flexible.backfitting import Backfitting, Term
 from oddsmith.core.flexible.bins import CodedSignal
+from oddsmith.core.flexible.budget import Effort, Room
 from oddsmith.core.flexible.screening import excess
 from oddsmith.core.flexible.shapes import MANY_LEVELS, cross_prior, number_groups
 from oddsmith.core.flexible.sparse_fit import fit_sparse
 from oddsmith.core.products import sum_by
 
-ALONE, TOGETHER = 6.0, 3.0
+ALONE, TOGETHER = 6.0, 2.0
 """In standard errors: the excess that admits one cross, and that of all the others which admits them all."""
 TELLING = 10.0
 """The evidence from which an id is sure to matter."""
-WIDENING, WIDENING_OF_IDS = 1.5, 4.0
-"""Factors on the variances that are found. Those come out too small, since the tables have had the first
-pick of the residuals, and since Laplace's approximation is biased for cells of a few yes-or-no outcomes."""
+WIDENING, ID_WIDENING, MAX_WIDENING = 1.5, 0.25, 6.0
+"""Factors on the variances that are found. Those come out too small, since the tables have had the first pick of the
+residuals, and since Laplace's approximation is biased for cells of a few yes-or-no outcomes. That bias grows as rows
+tell less, so between ids the factor is the second figure over a row's mean information."""
 NEGLIGIBLE = 0.01
 """A standard deviation of log-odds."""
 MAX_CROSSES = 400
@@ -35,30 +36,18 @@ MAX_WORK = 8_000_000
 """Rows times crosses."""
 
 
-class Room(NamedTuple):
-    """What a model may hold beyond a term for each signal."""
-
-    table_slots: int
-    cross_cells: int
-    cell_weight: float
-    """The least weight of rows in a cell that is stored."""
-
-    def scaled(self, factor: float) -> "Room":
-        """For rows whose weights are so scaled."""
-        return self._replace(cell_weight=factor * self.cell_weight)
-
-
-def propose_crosses(
-    model: Backfitting, signals: Sequence[CodedSignal], weights: Floats | None, room: Room
-) -> list[tuple[Term, Ints]]:
+def propose_crosses(model: Backfitting, signals: Sequence[CodedSignal], room: Room) -> list[tuple[Term, Ints]]:
     """Crosses, each with its rows' slots, for a model that has only each signal's own term so far.
 
     All are taken where the pairs leave more residual than chance would, or where several ids matter: their own effects
     then hide what their combinations add.
     """
-    positions = {index: _positions(signal, model.terms[index], weights) for index, signal in enumerate(signals)}
+    ranked = model.strongest(index for index in range(len(signals)) if index not in room.monotone)
+    positions = {index: _positions(signals[index], model.terms[index], model.weights) for index in ranked}
     positions = {index: each for index, each in positions.items() if each.max() > 1}
     codes = {index: each.take(signals[index].codes) for index, each in positions.items()}
+    ids = {index for index, each in positions.items() if each.max() > MANY_LEVELS}
+    effects = {index: _own_effects(model.terms[index], each) for index, each in positions.items() if index not in ids}
     cells_left, marks = room.cross_cells, np.sqrt(np.arange(len(model.log_odds)))
     partitions: set[bytes] = set()
 
@@ -66,16 +55,21 @@ def propose_crosses(
         nonlocal cells_left
         for chosen in candidates:
             shape = [int(positions[each].max()) + 1 for each in chosen]
-            cells, counts, slots = _common_cells([codes[each] for each in chosen], shape, weights, room.cell_weight)
+            cells, counts, slots = _common_cells(
+                [codes[each] for each in chosen], shape, model.weights, room.cell_weight
+            )
             partition = np.sort(sum_by(slots, marks, len(cells) + 2)).tobytes()  # nested ids part the rows alike
             if 1 < len(cells) <= cells_left and partition not in partitions:
                 partitions.add(partition)
                 cells_left -= len(cells)
-                prior = cross_prior(counts / room.cell_weight, len(chosen))
+                products = None
+                if ids.isdisjoint(chosen):
+                    products = np.outer(*(effects[each] for each in chosen)).take(cells)
+                pooled = max(1 - float(counts.sum() / model.weights.sum()), 0)
+                prior = cross_prior(counts / room.cell_weight, pooled, products, len(chosen))
                 yield replace(Term.new(chosen, prior, tuple(positions[each] for each in chosen)), cells=cells), slots
 
-    ids = {index for index, each in positions.items() if each.max() > MANY_LEVELS}
-    pairs, triples = _candidates(model, positions, ids)
+    pairs, triples = _candidates(list(positions), ids, len(model.log_odds))
     crosses = list(crosses_of(pairs))
     excesses, variances = np.array([_excess(model, *each) for each in crosses]).reshape(-1, 2).T
     clear = excesses > ALONE * np.sqrt(variances)
@@ -85,14 +79,19 @@ def propose_crosses(
     return [each for each in compress(crosses, clear) if not ids.isdisjoint(each[0].signals)]  # tables hold the rest
 
 
-def add_crosses(model: Backfitting, crosses: Sequence[tuple[Term, Ints]]) -> None:
+def pairs_ids(cross: Term) -> bool:
+    """A table on such signals would pool most of their levels, and so spread each cell's effect over others."""
+    return sum(size > MANY_LEVELS + 1 for size in cross.shape) > 1
+
+
+def add_crosses(model: Backfitting, crosses: Sequence[tuple[Term, Ints]], effort: Effort) -> None:
     """Fits them along with all other terms, and keeps those that move the log-odds."""
     first = len(model.terms)
     for term, slots in crosses:
-        model.terms.append(term)
+        model.terms.append(replace(term, information=np.ones(len(term.information))))
         model.slots.append(slots)
-    of_ids = [sum(size > MANY_LEVELS + 1 for size in term.shape) > 1 for term, _ in crosses]
-    fit_sparse(model, np.array([1.0] * first + [WIDENING_OF_IDS if each else WIDENING for each in of_ids]))
+    wider = np.clip(ID_WIDENING * model.weights.sum() / model.residuals[1].sum(), WIDENING, MAX_WIDENING)
+    fit_sparse(model, np.array([1.0] * first + [wider if pairs_ids(term) else WIDENING for term, _ in crosses]), effort)
     for index in reversed(range(first, len(model.terms))):
         effects, shares = model.terms[index].effects, model.terms[index].information
         mean = float(np.average(effects, weights=shares))
@@ -116,10 +115,20 @@ def _positions(signal: CodedSignal, term: Term, weights: Floats | None) -> Ints:
     return np.where(seen, np.cumsum(seen) - 1, np.count_nonzero(seen))
 
 
-def _candidates(model: Backfitting, positions: dict[int, Ints], ids: set[int]) -> Iterator[Iterable[tuple[int, ...]]]:
+def _own_effects(term: Term, positions: Ints) -> Floats:
+    """By position, and centred. A signal that matters more counts for more, but less than in proportion."""
+    shares = sum_by(positions, term.information / term.information.sum(), 0)
+    effects = sum_by(positions, term.information / term.information.sum() * term.effects, 0) / np.maximum(
+        shares, 1e-300
+    )
+    effects -= shares @ effects
+    scaled: Floats = effects / (shares @ effects**2 + 0.01) ** 0.25
+    return scaled
+
+
+def _candidates(ranked: list[int], ids: set[int], rows: int) -> Iterator[Iterable[tuple[int, ...]]]:
     """The pairs, then the triples of ids, as many as the work allows: of too many signals, the strongest alone."""
-    left = min(MAX_CROSSES, MAX_WORK // len(model.log_odds))
-    ranked = sorted(positions, key=lambda index: -round(model.terms[index].evidence, 6))
+    left = min(MAX_CROSSES, MAX_WORK // rows)
     for size, among in ((2, ranked), (3, [index for index in ranked if index in ids])):
         count = max(count for count in range(len(among) + 1) if comb(count, size) <= left)
         left -= comb(count, size)

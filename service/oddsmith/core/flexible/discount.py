@@ -13,7 +13,7 @@ import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.flexible.bins import CodedSignal
-from oddsmith.core.flexible.crosses import Room
+from oddsmith.core.flexible.budget import QUICK, Room
 from oddsmith.core.flexible.search import search
 from oddsmith.core.products import sum_by
 from oddsmith.core.splits import latest_rows
@@ -54,7 +54,7 @@ def choose_discount(
         by_row = np.zeros(len(outcome))
         for held in splits:
             known = [replace(signal, codes=signal.codes[~held]) for signal in signals]
-            found = search(known, outcome[~held], discount * weights[~held], room and room.scaled(discount))
+            found = search(known, outcome[~held], discount * weights[~held], room and room.scaled(discount), QUICK)
             log_odds = found.log_odds([signal.codes[held] for signal in signals])
             by_row[held] = np.logaddexp(0, np.where(outcome[held], -log_odds, log_odds))
         return sum_by(units, by_row * weights, 0)

@@ -134,7 +134,7 @@ def fit_jointly(rows: Rows, found: SearchResult, discount: float, growth: float,
 
 
 def as_found(found: SearchResult) -> JointFit:
-    """The search's own fit. With crosses it is joint already, and another would be slow and gain little."""
+    """The search's own fit. With crosses it is joint already, and without them it is close."""
     trends = {index: float(term.coefficients[0]) for index, term in enumerate(found.terms) if term.straight}
     return JointFit(np.concatenate([[found.intercept], *(term.effects for term in found.terms)]), trends, 1)
 

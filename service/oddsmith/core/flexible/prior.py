@@ -8,7 +8,7 @@ The sizes climb the marginal likelihood by MacKay's rule: a variance should grow
 variance, exceeds the share of the coefficient that the data determine.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from math import log
 from typing import NamedTuple
@@ -32,6 +32,8 @@ class PriorKind(IntEnum):
     CROSS = 8  # a cell among those of all pairs of codes
     DEEP = 9  # the same for triples
     CROWD = 10  # a slope on how common a cross's cell is
+    PRODUCT = 11  # a slope on the product of a cross's own effects
+    RULE = 12  # the rows that meet a rule
 
 
 KINDS = len(PriorKind)
@@ -42,11 +44,13 @@ _HABITS = {
     PriorKind.SPIKE: (0.01, 1, 2),
     PriorKind.LEVEL: (0.1, 2, 8),
     PriorKind.SURFACE: (0.05, 0.5, 4),
-    PriorKind.CELL: (0.01, 0.5, 4),
+    PriorKind.CELL: (0.002, 0.5, 4),
     PriorKind.RARE: (0.05, 0.5, 8),
     PriorKind.CROSS: (0.02, 6, 1e6),
     PriorKind.DEEP: (0.01, 6, 1e6),
     PriorKind.CROWD: (0.002, 6, 1e6),
+    PriorKind.PRODUCT: (0.01, 6, 1e6),
+    PriorKind.RULE: (4, 0.5, 1e6),
 }
 FIRST_SIZES, TERM_FIRMNESS, BOOST_FIRMNESS = np.array([_HABITS[kind] for kind in PriorKind]).T
 """A size is a variance, in squared log-odds. A firmness is the degrees of freedom of a Student's t prior: how many
@@ -71,7 +75,9 @@ class Prior:
         return variances
 
     def resized(self, kind: PriorKind, size: float) -> "Prior":
-        return replace(self, sizes=np.where(np.arange(KINDS) == kind, size, self.sizes))
+        sizes = self.sizes.copy()
+        sizes[kind] = size
+        return Prior(self.basis, self.kinds, self.shares, self.boosts, sizes)
 
     def effects(self, coefficients: Floats) -> Floats:
         shapes = self.basis.shape[1]
@@ -137,6 +143,8 @@ class Posterior(NamedTuple):
     information: Floats
     evidence: float
     """The log marginal likelihood, less that of the model without this term, and less the price of the boosts."""
+    cost: float
+    """What the marginal likelihood takes from the log-likelihood at these coefficients."""
 
 
 def posterior(prior: Prior, scores: Floats, information: Floats) -> Posterior:
@@ -146,10 +154,10 @@ def posterior(prior: Prior, scores: Floats, information: Floats) -> Posterior:
     constant, standard = curvature.solve(total, pulls)
     gain = constant * total + float(standard @ pulls) - total**2 / float(information.sum())
     surprise = float(BOOST_FIRMNESS[prior.kinds] @ (np.log(prior.boosts) + 1 / prior.boosts - 1))
-    evidence = (gain - curvature.log_determinant() - surprise) / 2
-    return Posterior(
-        constant, standard * curvature.deviations, standard**2, curvature.determined(), information, evidence
-    )
+    price, squares = curvature.log_determinant() + surprise, standard**2
+    evidence, cost = (gain - price) / 2, (float(squares.sum()) + price) / 2
+    coefficients = standard * curvature.deviations
+    return Posterior(constant, coefficients, squares, curvature.determined(), information, evidence, cost)
 
 
 def tally(prior: Prior, found: Posterior) -> Floats:
@@ -172,6 +180,6 @@ def settled(prior: Prior, scores: Floats, information: Floats, usual: Floats, st
         sizes = next_sizes(prior.sizes, usual, tally(prior, found), TERM_FIRMNESS)
         sizes[PriorKind.TREND] = prior.sizes[PriorKind.TREND]  # trends are sized together, since numbers go together
         boosts = (firmness + prior.boosts * found.squares) / (firmness + found.determined)
-        prior = replace(prior, sizes=sizes, boosts=boosts)
+        prior = Prior(prior.basis, prior.kinds, prior.shares, boosts, sizes)
         found = posterior(prior, scores, information)
     return prior, found

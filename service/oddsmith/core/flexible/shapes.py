@@ -1,4 +1,4 @@
-"""The shapes that a curve, a category, a table and a cross may take."""
+"""The shapes that a curve, a category, a table, a cross and a rule may take."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from oddsmith.core.flexible.prior import FIRST_SIZES, Prior, PriorKind
 from oddsmith.core.products import sum_by
 
 Use = Literal["pair", "triple", "cross"]
+Kinds = list[tuple[PriorKind, Floats]]
+"""Runs of coefficients: their kind, and each one's share of its size."""
 
 WAVES = 8
 MAX_POSITIONS = 32
@@ -20,6 +22,7 @@ MAX_POSITIONS = 32
 NUMBER_POSITIONS = {"pair": (MAX_POSITIONS, 20), "triple": (12, 12), "cross": (8, 4)}
 """A number keeps its own values up to the first count. With more, it is cut into the second."""
 SURFACE_SHAPES = 64
+FULLY_POOLED = 0.3
 MANY_LEVELS = 32
 """Categories with more levels are sized apart from those with few, since their effects tend to be smaller."""
 
@@ -40,16 +43,26 @@ class Side:
         return len(self.shapes)
 
 
-def single_prior(signal: CodedSignal) -> Prior:
+def first_prior(signal: CodedSignal) -> Prior:
+    """A category's levels, or a number's straight line and its gaps."""
     if signal.bins is None:
         kind = PriorKind.LEVEL if signal.size <= MANY_LEVELS else PriorKind.RARE
         return _prior(np.zeros((signal.size, 0)), [(kind, np.ones(signal.size))])
-    bins = signal.bins
+    line = (signal.bins.line - signal.bins.centre) / signal.bins.scale
+    kinds: Kinds = [
+        (PriorKind.TREND, np.ones(1)),
+        (PriorKind.SPIKE, np.zeros(len(line))),
+        (PriorKind.LEVEL, np.ones(1)),
+    ]
+    return _prior(np.append(line, 0)[:, None], kinds)
+
+
+def curve_prior(bins: Bins) -> Prior:
     places, orders = _places(bins), np.arange(1.0, min(WAVES, len(bins.counts) - 2) + 1)
     waves = np.cos(np.pi * places[:, None] * orders)
     basis = np.column_stack([(bins.line - bins.centre) / bins.scale, waves, np.tri(len(places), len(places) - 1, -1)])
     basis -= bins.counts @ basis / bins.counts.sum()
-    kinds: list[tuple[PriorKind, Floats]] = [
+    kinds: Kinds = [
         (PriorKind.TREND, np.ones(1)),
         (PriorKind.WAVE, orders**-4.0),
         (PriorKind.STEP, np.diff(places)),
@@ -77,12 +90,26 @@ def table_prior(sides: Sequence[Side]) -> Prior:
     return _prior(basis, [(PriorKind.SURFACE, np.ones(len(chosen))), (PriorKind.CELL, np.ones(len(basis)))])
 
 
-def cross_prior(counts: Floats, signals: int) -> Prior:
-    """`counts` are the cells' rows, as multiples of the least. The rarer cells, which share a slot, count as a half."""
+def cross_prior(counts: Floats, pooled: float, products: Floats | None, signals: int) -> Prior:
+    """`counts` are the cells' rows, as multiples of the least. `products` are those of their signals' own effects.
+
+    The rarer cells share a slot, and count as a half. New cells take its effect, which a few stray rows must not
+    decide, so it is held to the average unless the `pooled` share of the rows is large.
+    """
     crowds = np.log(np.append(counts, 0.5))
     basis = np.append(crowds - counts @ crowds[:-1] / counts.sum(), 0)[:, None]
+    basis[-2] *= (freedom := min(pooled / FULLY_POOLED, 1))
     kind = PriorKind.CROSS if signals == 2 else PriorKind.DEEP
-    return _prior(basis, [(PriorKind.CROWD, np.ones(1)), (kind, np.ones(len(basis)))])
+    kinds: Kinds = [(PriorKind.CROWD, np.ones(1))]
+    if products is not None:
+        basis = np.column_stack([basis, np.append(products, [0, 0])])
+        kinds.append((PriorKind.PRODUCT, np.ones(1)))
+    return _prior(basis, [*kinds, (kind, np.append(np.ones(len(counts)), [freedom**2, 1]))])
+
+
+def rule_prior() -> Prior:
+    """The slots are the rows that meet it, those that do not, and those with a gap."""
+    return _prior(np.zeros((3, 0)), [(PriorKind.RULE, np.array([1, 0, 0.01]))])
 
 
 def side_of(signal: CodedSignal, effects: Floats, information: Floats, use: Use) -> Side:
@@ -98,14 +125,14 @@ def side_of(signal: CodedSignal, effects: Floats, information: Floats, use: Use)
     centring = np.eye(len(kernel)) - weights
     kernel, own = centring @ kernel @ centring.T, centring @ own
     kernel /= max(float(weights @ kernel.diagonal()), 0.01)  # a rare value gets no wild effects
-    kernel += 0.5 * np.outer(own, own) / (weights @ own**2 + 0.01)  # of size 0.5, unless the effects are slight
+    kernel += 0.25 * np.outer(own, own) / (weights @ own**2 + 0.01)  # of size 0.25, unless the effects are slight
     roots = np.sqrt(weights)
     strengths, vectors = np.linalg.eigh(kernel * np.outer(roots, roots))
     kept = strengths > 1e-6
     return Side(groups, kernel @ (roots[:, None] * vectors[:, kept]) / np.sqrt(strengths[kept]), strengths[kept])
 
 
-def _prior(basis: Floats, kinds: list[tuple[PriorKind, Floats]]) -> Prior:
+def _prior(basis: Floats, kinds: Kinds) -> Prior:
     shares = np.concatenate([each for _, each in kinds])
     by_coefficient = np.concatenate([np.full(len(each), kind) for kind, each in kinds])
     return Prior(basis, by_coefficient, shares, np.ones(len(shares)), FIRST_SIZES)

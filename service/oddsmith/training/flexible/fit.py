@@ -1,24 +1,26 @@
 """Learning the flexible model: a line or a curve for each number, shrunken levels, and the pairs that matter."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from math import log, sqrt
+from math import log
 
 import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats
 from oddsmith.core.copies import fingerprints
 from oddsmith.core.design import Rows
-from oddsmith.core.flexible.bins import CodedSignal, cut_number
-from oddsmith.core.flexible.crosses import Room
+from oddsmith.core.flexible.bins import CodedSignal
+from oddsmith.core.flexible.budget import QUICK, THOROUGH, Effort, Room
 from oddsmith.core.flexible.discount import choose_discount, repeats_rows
 from oddsmith.core.flexible.joint import as_found, fit_jointly
 from oddsmith.core.flexible.search import search
 from oddsmith.core.likelihood import Likelihood, class_sums
+from oddsmith.core.products import sum_by
 from oddsmith.core.solvers.newton import NoOptimum
 from oddsmith.core.splits import Split
 from oddsmith.errors import NotConverged
-from oddsmith.features.categorical import rare_rows
+from oddsmith.features.categorical import RARE_IF_SHRUNK, as_in_split
 from oddsmith.features.terms import Terms
 from oddsmith.schemas.model import Fit
 from oddsmith.schemas.notices import Notice
@@ -26,13 +28,15 @@ from oddsmith.schemas.scoring import Axis
 from oddsmith.training.blocks import EncodedBlock
 from oddsmith.training.fitting import FitInput, FitResult, fit_statistics
 from oddsmith.training.flexible.monotone import made_monotone
+from oddsmith.training.flexible.new_pairs import with_watched_pairs
+from oddsmith.training.flexible.rules import with_dense_rules
+from oddsmith.training.flexible.signals import coded_signals
 from oddsmith.training.flexible.summary import MAX_LEVELS, coefficient_rows, interactions_of
 from oddsmith.training.flexible.terms import lookups_of, stored_form
 from oddsmith.training.linear.size import coefficient_count
 from oddsmith.training.sampling import RowSample, draw_rows
 from oddsmith.training.term_layout import TermLayout
 
-MIN_BINS, MAX_BINS = 64, 160
 BINS_PER_COEFFICIENT = 8
 """The curves' steps are tied by their priors, so this many count as one towards `max_coefficients`."""
 SLOTS_PER_COEFFICIENT, CELLS_PER_COEFFICIENT = 6, 20
@@ -47,7 +51,7 @@ class _FlexibleFit:
     terms: Terms
     counts: list[Floats]
     """The rows in each slot of each lookup."""
-    fit: Fit
+    statistics: Callable[[], Fit]
     drawn: RowSample
     discount: float
 
@@ -55,13 +59,13 @@ class _FlexibleFit:
 def learn_flexible(fit_input: FitInput) -> FitResult:
     """Under linear terms it learns only lines and shrunken levels, which take no matrix however many they are."""
     flexible = fit_input.roles.options.terms == "flexible"
-    learned = _learn(fit_input, None)
+    learned = _learn(fit_input, None, THOROUGH)
     assert learned is not None
-    terms = learned.terms
+    terms = with_watched_pairs(learned.terms, learned.counts, learned.drawn)
     return FitResult(
-        terms=terms,
+        terms=with_dense_rules(terms, learned.drawn),
         coefficients=coefficient_rows(fit_input.features, terms, learned.counts, MAX_LEVELS if flexible else None),
-        fit=learned.fit,
+        fit=learned.statistics(),
         refit=partial(_refit, fit_input),
         interactions=interactions_of(terms, learned.counts),
         notices=_discount_notices(learned) + ([] if flexible else [_many_levels_notice(fit_input)]),
@@ -69,71 +73,77 @@ def learn_flexible(fit_input: FitInput) -> FitResult:
 
 
 def _refit(fit_input: FitInput, split: Split) -> Terms | None:
-    learned = _learn(fit_input, split)
+    """One holdout is searched as the model was. Of several splits each is searched in haste, which can only cost it."""
+    options = fit_input.roles.options
+    single = options.holdout and options.repeats == 1 and (options.periods or 1) == 1
+    learned = _learn(fit_input, split, THOROUGH if single else QUICK)
     return None if learned is None else learned.terms
 
 
-def _learn(fit_input: FitInput, split: Split | None) -> _FlexibleFit | None:
+def _learn(fit_input: FitInput, split: Split | None, effort: Effort) -> _FlexibleFit | None:
     """Bins, priors and pairs all come from the split's training rows alone. None if those lack a class."""
     drawn = draw_rows(fit_input, split)
     if drawn is None:
         return None
-    sample, options, limit = drawn.rows, fit_input.roles.options, fit_input.limits.max_coefficients
-    rare = rare_rows(options)
-    room = (
-        Room(SLOTS_PER_COEFFICIENT * limit, CELLS_PER_COEFFICIENT * limit, rare)
-        if options.terms == "flexible"
-        else None
-    )
+    sample, options = drawn.rows, fit_input.roles.options
     weights = np.ones(len(sample.outcome)) if sample.weights is None else sample.weights
-    axes, signals = _signals(fit_input, sample, float(weights.sum()))
+    allowed = BINS_PER_COEFFICIENT * fit_input.limits.max_coefficients // max(len(fit_input.encoder.number_rows), 1)
+    axes, signals = coded_signals(fit_input.encoder, sample, allowed)
+    share = float(drawn.weights.sum()) / (fit_input.positives + fit_input.negatives) if split else 1
+    room = _room(fit_input, axes, share)
     ceiling = min(MAX_WEIGHT / float(weights.sum()), 1)
     discount = _discount(signals, axes, sample, ceiling * weights, options.seed, room and room.scaled(ceiling))
     scale = ceiling * discount
-    found = search(
-        signals, sample.outcome, sample.weights if scale == 1 else scale * weights, room and room.scaled(scale)
-    )
+    scaled = sample.weights if scale == 1 else scale * weights
+    found = search(signals, sample.outcome, scaled, room and room.scaled(scale), effort)
     found = replace(found, intercept=found.intercept + log(drawn.rates[1] / drawn.rates[0]))
 
-    def rows_of(layout: TermLayout) -> Rows:
-        rows = layout.rows(fit_input.blocks, fit_input.stored_rows)
-        return rows if split is None else rows.without(split)
+    layout, whole = lookups_of(fit_input.encoder, axes, found.terms), min(drawn.rates) == 1
+    if whole and (found.joint or effort is QUICK):
+        fitted = as_found(found)
+        counts = [
+            sum_by(own, weights, len(term.information)) for term, own in zip(found.terms, found.slots, strict=True)
+        ]
+    else:
+        rows = _rows(fit_input, layout, split)
+        try:
+            fitted = fit_jointly(rows, found, scale, 1 / max(drawn.rates), options.max_iter)
+        except NoOptimum:
+            detail = f"The fit did not converge in {options.max_iter} steps. Raise max_iter."
+            raise NotConverged.about(detail, option="max_iter") from None
+        counts = _by_lookup(layout, class_sums(rows).sum(axis=0))
 
-    layout = lookups_of(fit_input.encoder, axes, found.terms, rare)
-    rows = rows_of(layout)
-    try:
-        done = min(drawn.rates) == 1 and found.terms[-1].cells is not None
-        fitted = as_found(found) if done else fit_jointly(rows, found, scale, 1 / max(drawn.rates), options.max_iter)
-    except NoOptimum:
-        detail = f"The fit did not converge in {options.max_iter} steps. Raise max_iter."
-        raise NotConverged.about(detail, option="max_iter") from None
-
-    layout, coefficients = stored_form(layout, signals, found.terms, fitted, class_sums(rows).sum(axis=0))
-    rows = rows_of(layout)
+    layout, coefficients = stored_form(layout, signals, found.terms, fitted, counts)
+    rows = _rows(fit_input, layout, split)
     sums = class_sums(rows)
-    totals = sums.sum(axis=0)
-    counts = [totals[layout.design.lookup(index)] for index in range(len(layout.lookups))]
-    log_likelihood = -Likelihood(rows, np.arange(len(coefficients))).at(coefficients).value
-    fit = fit_statistics("penalized", log_likelihood, sums[:, 0], fitted.iterations)
+    counts = _by_lookup(layout, totals := sums.sum(axis=0))
     terms = made_monotone(layout.terms(coefficients, totals), counts, drawn, fit_input.roles.monotone)
-    return _FlexibleFit(terms, counts, fit, drawn, discount)
+
+    def statistics() -> Fit:
+        log_likelihood = -Likelihood(rows, np.arange(len(coefficients))).at(coefficients).value
+        return fit_statistics("penalized", log_likelihood, sums[:, 0], fitted.iterations)
+
+    return _FlexibleFit(terms, counts, statistics, drawn, discount)
 
 
-def _signals(fit_input: FitInput, sample: EncodedBlock, total: float) -> tuple[list[Axis], list[CodedSignal]]:
-    """Every number, cut into bins, and then every code."""
-    encoder = fit_input.encoder
-    allowed = BINS_PER_COEFFICIENT * fit_input.limits.max_coefficients // max(len(encoder.number_rows), 1)
-    most = min(max(round(1.5 * sqrt(total)), MIN_BINS), MAX_BINS, allowed)
-    axes, signals = [], []
-    for name, numbers in zip(encoder.number_rows, sample.signals.numbers, strict=True):
-        signal = cut_number(numbers, sample.weights, most)
-        assert signal.bins
-        axes.append(Axis(feature=name, part="number", edges=signal.bins.edges.tolist(), size=signal.size))
-        signals.append(signal)
-    for (name, part), codes, size in zip(encoder.code_rows, sample.signals.codes, encoder.code_sizes, strict=True):
-        axes.append(Axis(feature=name, part=part, size=size))
-        signals.append(CodedSignal(codes.astype(np.intp), size))
-    return axes, signals
+def _room(fit_input: FitInput, axes: list[Axis], share: float) -> Room | None:
+    """A split with a `share` of the rows needs fewer in a cell, or it would have fewer cells than the model."""
+    if fit_input.roles.options.terms != "flexible":
+        return None
+    limit = fit_input.limits.max_coefficients
+    monotone = frozenset(at for at, axis in enumerate(axes) if axis.feature in fit_input.roles.monotone)
+    return Room(
+        SLOTS_PER_COEFFICIENT * limit, CELLS_PER_COEFFICIENT * limit, as_in_split(RARE_IF_SHRUNK, share), monotone
+    )
+
+
+def _rows(fit_input: FitInput, layout: TermLayout, split: Split | None) -> Rows:
+    rows = layout.rows(fit_input.blocks, fit_input.stored_rows)
+    return rows if split is None else rows.without(split)
+
+
+def _by_lookup(layout: TermLayout, sums: Floats) -> list[Floats]:
+    return [sums[layout.design.lookup(index)] for index in range(len(layout.lookups))]
 
 
 def _discount(

@@ -42,6 +42,7 @@ def test_no_advice_names_an_option(messages):
         ('Column "w", row 0: "x" is not a number.', "Column “w”, row 1: “x” is not a number."),
         ('It is odd. "on_error=skip. row 0" is one.', "It is odd. “on_error=skip. row 0” is one."),
         ('"a" is free text. To learn, name it in text.', "“a” is free text. To learn, set it to “Read as words”."),
+        ("Lines 7, 8, 9, 10, 11, … were skipped: blank.", "Lines 7, 8, 9 and more were skipped: blank."),
         ("The fit failed. Raise max_iter. Or wait.", "The fit failed. Or wait."),
     ],
 )

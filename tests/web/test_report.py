@@ -148,6 +148,8 @@ def test_the_slider_and_the_costs_follow_the_threshold_table(page, http, report)
     page.get_by_label("Cost of a miss").fill("8")
     page.get_by_role("button", name="Go to the cheapest").click()
     least = min(8 * row["false_negatives"] + row["false_positives"] for row in rows)
+    chance = float(page.locator("[data-figure=chance]").inner_text().removesuffix("%"))
+    assert chance == pytest.approx(100 * figure(page, "threshold"), abs=0.1)
     assert 8 * figure(page, "false_negatives") + figure(page, "false_positives") == least
     said = re.search(r"cost ([\d.]+) per 100 rows", page.locator("#cost").inner_text())
     assert float(said[1]) == pytest.approx(least / 4, rel=0.01)
@@ -187,7 +189,7 @@ def test_gaps_are_told_in_words_and_not_drawn_as_large_numbers(page, http, repor
     table.loc[:149, "weight"] = None
     text = report(train(http, table, features="weight", folds=0))
     assert sum(sum(each) for each in chart(page, "[data-chart=histogram]", "data.datasets.map(set => set.data)")) == 250
-    said = re.search(r"there are 150, and ([\d.]+)% of them are “yes”", text)
+    said = re.search(r"leave out: 150, with ([\d.]+)% “yes”", text)
     assert float(said[1]) == pytest.approx(100 * (table["late"][:150] == "yes").mean(), abs=0.051)
 
 

@@ -3,6 +3,7 @@
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from oddsmith.deployment.monitoring.performance import APPROXIMATE
 from tests.web import season
 from tests.web.conftest import LOST
 from tests.web.page.steps import drop, expect, field, follow, press, speaks_plainly, task, tiles
@@ -47,6 +48,22 @@ def test_the_home_shows_the_weeks_the_alerts_and_a_case(page, server, http, seas
     press(page, "Look up")
     expect(lookup).to_contain_text("No prediction is recorded")
     assert speaks_plainly(page)
+
+
+def test_an_alias_is_called_healthy_only_on_recent_cases_and_outcomes(page, server, http, name):
+    def send(path, table, **options):
+        http.post(path, params=options, files={"file": table.to_csv(index=False)}).raise_for_status()
+        page.reload()
+
+    train(http, orders(600, 1), alias=name, row_id="order_id")
+    page.goto(f"{server.url}/#/aliases/{name}")
+    health = page.locator(".serving .pill")
+    send(f"/models/{name}/predict", orders(20, 2), at="2024-03-06")
+    expect(health).to_have_text("No cases since 11 Mar 2024")
+    send(f"/models/{name}/predict", orders(20, 3))
+    expect(health).to_have_text("No outcomes yet")
+    send(f"/aliases/{name}/outcomes", orders(20, 3))
+    expect(health).to_have_text("No alerts")
 
 
 def test_a_retrain_is_held_back_promoted_and_rolled_back(page, server, http, name):
@@ -116,7 +133,9 @@ def test_a_model_is_named_recorded_and_retrained_from_its_records(page, server, 
     field(page, "Which column is order_id?").select_option("Order")
     field(page, "Which column says whether it was late?").select_option("Delayed")
     press(page, "Record the outcomes")
-    assert tiles(task(page)) == {"New": "650", "Corrected": "0", "Never predicted": "50"}
+    assert tiles(task(page)) == {"New": "650", "Corrected": "0", "Already known": "0", "Never predicted": "50"}
+    press(page, "Record the outcomes")
+    expect(task(page).locator(".tiles b")).to_have_text(["0", "0", "650", "50"])
     press(page, "retrain on the 650 recorded cases")
     expect(task(page)).to_contain_text(f"{name} has moved to it")
     assert http.get(f"/models/{name}").json()["row_count"] == 650
@@ -142,6 +161,23 @@ def test_a_home_that_cannot_be_refreshed_says_so_and_recovers(page, server, seas
     expect(page.get_by_text("How it is doing")).to_be_visible()
     page.context.set_offline(False)
     expect(page.get_by_text("may be out of date")).to_have_count(0)
+
+
+def test_figures_that_are_slow_to_follow_new_outcomes_say_so(page, server, http, name):
+    train(http, orders(600, 1), alias=name, row_id="order_id")
+    probabilities(http, name, orders(50, 2))
+    page.goto(f"{server.url}/#/aliases/{name}")
+    figures, held = page.get_by_role("region", name="How it is doing"), []
+    expect(figures).to_contain_text("no outcomes yet")
+    page.route("**/performance", lambda route: held.append(route))
+    drop(page, orders(50, 2))
+    press(page, "Record the outcomes")
+    expect(figures.get_by_text("Updating…")).to_be_visible()
+    answer = http.get(f"/aliases/{name}/performance").json()
+    held[-1].fulfill(json=answer | {"notices": [APPROXIMATE.model_dump(mode="json")]})
+    expect(figures).not_to_contain_text("no outcomes yet")
+    expect(figures).not_to_contain_text("Updating…")
+    expect(figures).not_to_contain_text("approximate")
 
 
 def test_two_models_are_compared_on_a_file(page, server, http):

@@ -75,6 +75,17 @@ def test_a_real_table_is_trained_tried_and_scored(page, server, http):
     assert list(pd.read_csv(download.value.path())["probability"]) == pytest.approx(answer["probabilities"])
 
 
+def test_every_way_to_print_prints_the_report_alone(page, server, http):
+    page.goto(f"{server.url}/#/models/{train(http, parcels())['id']}")
+    trained_model(page, http)
+    report = page.frame_locator("iframe").locator("body")
+    report.evaluate("body => { let count = 0; window.print = () => (body.dataset.printed = ++count); }")
+    press(page, "Print")
+    page.keyboard.press("Control+p")
+    report.get_by_role("slider").press("Control+p")
+    expect(report).to_have_attribute("data-printed", "3")
+
+
 def test_hostile_names_stay_text_in_the_page_and_in_a_real_shell(page, server, http, tmp_path):
     path, note = tmp_path / '-it\'s "a", b;type=c \\ $(touch pwned).csv', "<img src=x onerror=alert(3)>"
     tables.hostile().to_csv(path, index=False)

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from tests.support.reference import ROOT
 from tests.web.page.steps import TARGET, drop, expect, field, follow, press, set_up, speaks_plainly, task, trained_model
-from tests.web.tables import parcels
+from tests.web.tables import parcels, train
 
 
 def test_a_new_model_or_a_new_file_starts_afresh(page, server, http, name):
@@ -23,6 +24,12 @@ def test_a_new_model_or_a_new_file_starts_afresh(page, server, http, name):
     press(page, "Train the model")
     assert trained_model(page, http)["row_count"] == 200
     assert http.get(f"/aliases/{name}").json()["model"] == first["id"]
+
+
+def test_a_threshold_that_the_alias_will_overrule_is_pointed_out(page, server, http, name):
+    http.put(f"/aliases/{name}", json={"model": train(http, parcels())["id"], "threshold": 0.2}).raise_for_status()
+    set_up(page, server, parcels(), alias=name)
+    expect(page.locator("#setup")).to_contain_text(f"{name} flags from 20%, whichever line")
 
 
 def test_reading_again_keeps_every_choice(page, server, http, name):
@@ -50,6 +57,15 @@ def test_stray_outcomes_are_left_out_and_no_column_is_guessed(page, server, http
     press(page, "Train the model")
     model = trained_model(page, http)
     assert (model["target"], model["positive"], model["row_count"]) == ("late", "yes", 397)
+
+
+def test_of_two_likely_dates_neither_is_guessed(page, server):
+    table = pd.read_csv(ROOT / "examples" / "orders.csv")
+    page.goto(server.url)
+    drop(page, pd.concat([table["ordered_at"].rename("delivered_to_carrier"), table], axis=1))
+    expect(field(page, "It is a yes when")).to_have_value("")
+    field(page, "It is a yes when").select_option("delivered_at")
+    expect(field(page, "Deadline or limit")).to_have_value("promised_on")
 
 
 def test_a_status_of_many_values_with_words_and_a_capacity(page, server, http):

@@ -9,6 +9,7 @@ import { onChange, state, update } from "./state/store.js";
 import { noteSeen } from "./state/tasks.js";
 import { render } from "./vendor/preact.js";
 import { Shell } from "./views/shell.js";
+import { printReport } from "./views/subject.js";
 
 const TICK_MS = 1000;
 
@@ -44,6 +45,14 @@ function fitReport({ source, data }) {
   if (source === document.querySelector("iframe")?.contentWindow && data.height > 0) update(() => (state.reportHeight = data.height));
 }
 
+/** Printed as part of the page, the report would be sliced through its charts. */
+function printAlone(event) {
+  if (event.key !== "p" || !(event.ctrlKey || event.metaKey) || !document.querySelector("iframe")) return;
+  event.preventDefault();
+  printReport();
+}
+
+addEventListener("keydown", printAlone);
 addEventListener("hashchange", followAddress);
 addEventListener("message", fitReport);
 for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, acceptDrop);

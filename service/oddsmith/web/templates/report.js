@@ -96,4 +96,9 @@ if (parent !== window) {
   document.documentElement.classList.add("framed");
   new ResizeObserver(() => parent.postMessage({ height: document.body.offsetHeight }, "*")).observe(document.body);
   addEventListener("message", (event) => event.source === parent && event.data === "print" && print());
+  addEventListener("keydown", (event) => {
+    if (event.key !== "p" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault(); // the browser would print the page around it
+    print();
+  });
 }

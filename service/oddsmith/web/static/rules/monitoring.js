@@ -1,5 +1,7 @@
 // Reading an alias's history and its weekly figures.
 
+import { counted, day } from "./format.js";
+
 const WEEK_MS = 7 * 86_400_000;
 const ABOUT_INPUTS = ["input_shift", "input_gaps"];
 
@@ -25,6 +27,16 @@ export function splitAlerts({ periods, alerts }) {
   const [newest, judged] = [since(periods.at(-1)), since(periods.findLast((period) => period.with_outcome) ?? periods.at(-1))];
   const isCurrent = ({ code, start }) => Date.parse(start) >= (ABOUT_INPUTS.includes(code) ? newest : judged);
   return [alerts.filter(isCurrent), alerts.filter((alert) => !isCurrent(alert))];
+}
+
+/** [tone, words]. Having no alerts is good news only while there are recent cases, and outcomes to judge them by. */
+export function healthOf(performance) {
+  if (!performance) return ["", "Not known yet"];
+  const [current] = splitAlerts(performance);
+  const ended = Date.parse(performance.periods.at(-1).start) + WEEK_MS;
+  if (current.length) return ["warning", counted(current.length, "alert")];
+  if (Date.now() - ended > 2 * WEEK_MS) return ["", `No cases since ${day(ended, "numeric")}`];
+  return performance.overall.with_outcome ? ["good", "No alerts"] : ["", "No outcomes yet"];
 }
 
 /** The first outcomes of a week flatter it, so one that has them all speaks where there is one. */

@@ -11,6 +11,8 @@ export const OPERATORS = {
 };
 
 const named = (columns, name) => columns.find((column) => column.name === name);
+const datesHinted = (columns, hint) => columns.filter((column) => column.hint === hint && column.kind === "date");
+const sole = (columns) => (columns.length === 1 ? columns[0] : undefined);
 
 /** A column's values. A blank is among them unless the column has just two others. */
 export function valuesOf({ levels, blanks }) {
@@ -34,13 +36,13 @@ export function columnTarget({ table, choices }) {
   return { column, values, options, taken: [column.name] };
 }
 
+/** A date is filled in only where no other has a name like it. */
 export function comparisonTarget({ table, choices }) {
   const columns = comparableColumns(table);
-  const hinted = (among, hint) => among.find((column) => column.hint === hint && column.kind === "date");
-  const measured = choices.measured == null ? hinted(columns, "result") : named(columns, choices.measured);
+  const measured = choices.measured == null ? sole(datesHinted(columns, "result")) : named(columns, choices.measured);
   const bounds = columns.filter((column) => column !== measured && column.kind === measured?.kind);
   const byNumber = measured?.kind === "numeric" && choices.bound === A_NUMBER;
-  const bound = choices.bound == null ? hinted(bounds, "deadline") : named(bounds, choices.bound);
+  const bound = choices.bound == null ? sole(datesHinted(bounds, "deadline")) : named(bounds, choices.bound);
   const [operator, limit] = [choices.operator ?? ">", byNumber ? readNumber(choices.limit ?? "").value : bound?.name];
   const name = choices.outcome ?? ["late", "outcome", "result"].slice(measured?.kind === "numeric").find((each) => !named(table.columns, each)) ?? "";
   const complete = measured && limit != null && name.trim();
@@ -49,9 +51,9 @@ export function comparisonTarget({ table, choices }) {
 }
 
 /** A raw export with a result and its deadline, and no yes/no column, starts as a comparison. */
-export function wayOf(form) {
-  const raw = () => comparisonTarget({ ...form, choices: {} }).options && !form.table.columns.some(({ levels }) => levels[0]?.side);
-  return form.choices.way ?? (raw() ? "comparison" : "column");
+export function wayOf({ table, choices }) {
+  const dated = ["result", "deadline"].every((hint) => datesHinted(comparableColumns(table), hint).length);
+  return choices.way ?? (dated && !table.columns.some(({ levels }) => levels[0]?.side) ? "comparison" : "column");
 }
 
 /** {options, taken}: the options, or null while a choice is open, and the columns that are therefore no features. */

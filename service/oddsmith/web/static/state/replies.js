@@ -51,7 +51,8 @@ export function refresh(call) {
 
 async function load(entry) {
   entry.loading?.abort();
-  const { signal } = (entry.loading = new AbortController());
+  assign(entry, { loading: new AbortController() });
+  const { signal } = entry.loading;
   let outcome;
   try {
     const { body, model } = await send(entry.call, { signal });

@@ -38,13 +38,15 @@ export function Subject({ name, tab }) {
     ${alias && found.problem && html`<${History} alias=${alias} />`}`;
 }
 
+export const printReport = () => document.querySelector("iframe").contentWindow.postMessage("print", "*");
+
 /** Fetched, because a frame cannot send a key; sandboxed, so that it cannot read one. */
 function Report({ alias, model }) {
   const found = reply(alias?.threshold == null ? getReport(model.id) : getReport(alias.name, [model.id, alias.threshold]));
   if (found.value?.model !== model.id) return html`<${Awaiting} reply=${found} />`;
   const { text } = found.value;
   return html`<p class="actions end">
-      <button type="button" class="link" onClick=${() => document.querySelector("iframe").contentWindow.postMessage("print", "*")}>Print</button>
+      <button type="button" class="link" onClick=${printReport}>Print</button>
       <button type="button" class="link" onClick=${() => save(new Blob([text], { type: "text/html" }), `report-${model.id}.html`)}>Download the report</button>
     </p>
     <iframe key=${model.id} title="Report" sandbox="allow-scripts allow-modals" srcdoc=${text} style=${{ height: state.reportHeight && `${state.reportHeight + 2}px` }} />`;

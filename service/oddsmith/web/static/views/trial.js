@@ -33,7 +33,7 @@ export function Trial({ name, alias, model, threshold }) {
   const rest = fields.slice(FIRST_FIELDS);
   return html`<div class="trial">
       <form class="card" aria-label="The row" onSubmit=${submitting(() => {})}>
-        <p class="muted">This is a typical row. Leave empty what you do not know.</p>
+        <p class="muted">It starts as a typical row. Leave empty what you do not know.</p>
         ${inputs(fields.slice(0, FIRST_FIELDS))}
         ${rest.length > 0 && html`<details><summary>${counted(rest.length, "more column")}, with less influence</summary>${inputs(rest)}</details>`}
         <p class="glance" aria-hidden="true"><b>${percent(answer?.value?.probabilities[0])}</b> chance of ${outcomeOf(model)}</p>

@@ -5,7 +5,7 @@ import { Awaiting, Icon, ModelLink } from "../../parts/display.js";
 import { html } from "../../parts/html.js";
 import { asPercentage } from "../../rules/entries.js";
 import { day, decimals, percent, when } from "../../rules/format.js";
-import { splitAlerts, waitingModel } from "../../rules/monitoring.js";
+import { healthOf, splitAlerts, waitingModel } from "../../rules/monitoring.js";
 import { linkTo } from "../../rules/routes.js";
 import { plain } from "../../rules/words.js";
 import { propose } from "../../state/aliases.js";
@@ -31,7 +31,7 @@ export function Home({ alias, model, threshold }) {
   return html`<${Serving} ...${{ alias, model, threshold, performance }} />
     ${held && html`<${HeldBack} alias=${alias} event=${held} />`}
     ${performance && html`<${Alerts} performance=${performance} />`}
-    ${performance ? html`<${Performance} performance=${performance} model=${model} />` : html`<${NoFigures} alias=${alias} found=${found} />`}
+    ${performance ? html`<${Performance} performance=${performance} model=${model} updating=${Boolean(found.loading)} />` : html`<${NoFigures} alias=${alias} found=${found} />`}
     <div class="pair uneven">
       <div class="stack">
         <${Update} alias=${alias} model=${model} recorded=${performance?.overall.with_outcome} />
@@ -44,8 +44,7 @@ export function Home({ alias, model, threshold }) {
 const chooseRowId = (alias) => propose("recording", alias, alias.model, { rowId: alias.row_id ?? "" });
 
 function Serving({ alias, model, threshold, performance }) {
-  const count = performance && splitAlerts(performance)[0].length;
-  const [tone, health] = !performance ? ["", "Not known yet"] : count ? ["warning", count > 1 ? `${count} alerts` : "1 alert"] : ["good", "No alerts"];
+  const [tone, health] = healthOf(performance);
   const auc = model.validation?.metrics.roc_auc;
   const chooseThreshold = () => propose("threshold", alias, alias.model, { share: alias.threshold == null ? "" : asPercentage(alias.threshold), usual: model.threshold });
   return html`<dl class="card serving">

@@ -7,6 +7,8 @@ import { day, decimals, number, outcomeOf, per100, percent, whole } from "../../
 import { headlineWeek, lastWeeks, weeksFrom } from "../../rules/monitoring.js";
 
 const CHARTED_WEEKS = 26;
+/** The notice that a long ledger's scores were counted in steps, which are far finer than any figure here. */
+const TOO_FINE_TO_SHOW = "approximate";
 
 const COLUMNS = [
   ["Week of", ({ start, complete }) => html`${day(start, "numeric")}${!complete && html` <span class="pill">not final</span>`}`],
@@ -20,7 +22,8 @@ const COLUMNS = [
   ["Promised AUC", (week) => decimals(week.validated?.roc_auc)],
 ];
 
-export function Performance({ performance: { periods, notices }, model }) {
+/** `updating` says that newer figures are on their way, which takes a while after a large file of outcomes. */
+export function Performance({ performance: { periods, notices }, model, updating }) {
   const week = headlineWeek(periods);
   const { metrics, expected, validated } = week;
   const promised = validated?.roc_auc == null ? "nothing was promised" : `promised ${decimals(validated.roc_auc, 2)}`;
@@ -33,10 +36,10 @@ export function Performance({ performance: { periods, notices }, model }) {
   ];
   const standing = week.complete && metrics ? "the last complete one" : metrics ? "not final: the first outcomes may not be typical" : "no outcomes yet";
   return html`<section class="card stack" aria-labelledby="performance">
-    <header class="titled"><h2 id="performance">How it is doing</h2><p class="note">Week of ${day(week.start, "numeric")}, ${standing}</p></header>
+    <header class="titled"><h2 id="performance">How it is doing${updating && html` <span class="pill updating" aria-hidden="true">Updating…</span>`}</h2><p class="note">Week of ${day(week.start, "numeric")}, ${standing}</p></header>
     <${Tiles} tiles=${tiles} />
     <${Charts} periods=${lastWeeks(periods, CHARTED_WEEKS)} model=${model} />
-    <${Notices} notices=${notices} />
+    <${Notices} notices=${notices.filter(({ code }) => code !== TOO_FINE_TO_SHOW)} />
     <p class="note">A hollow dot is a week that is not final. “Promised” is the model’s result when it was tested, and “expected” is what its own probabilities imply.</p>
     <details><summary>Every week in figures</summary><${Table} label="Weekly figures" columns=${COLUMNS} rows=${periods.toReversed()} /></details>
   </section>`;

@@ -71,7 +71,7 @@ function Receipt({ task: { result } }) {
   const { matched, unmatched, added, changed, notices } = result;
   return html`<div class="card callout ${!matched ? "bad" : unmatched ? "warning" : "good"}" role="status">
     <h2>${matched ? `Outcomes are recorded for ${counted(matched, "case")}` : "No outcome in this file belongs to a recorded prediction"}</h2>
-    <${Tiles} tiles=${[["New", whole(added)], ["Corrected", whole(changed)], ["Never predicted", whole(unmatched)]]} />
+    <${Tiles} tiles=${[["New", whole(added)], ["Corrected", whole(changed)], ["Already known", whole(matched - added - changed)], ["Never predicted", whole(unmatched)]]} />
     <${Notices} notices=${notices} />
   </div>`;
 }

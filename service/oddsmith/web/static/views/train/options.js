@@ -3,7 +3,7 @@
 import { Check, Choices, columnOptions, Menu, MenuField, TextField } from "../../parts/controls.js";
 import { html } from "../../parts/html.js";
 import { readAmount, readShare } from "../../rules/entries.js";
-import { counted } from "../../rules/format.js";
+import { counted, percent } from "../../rules/format.js";
 import { USES } from "../../rules/reading.js";
 import { targetOf } from "../../rules/target.js";
 import { ALIAS_PATTERN, rowIdOf } from "../../rules/training.js";
@@ -60,6 +60,7 @@ export function Naming({ form, existing }) {
   const aliasHint = existing
     ? "This alias exists. The new model will take over from the one that is serving, if it passes the checks."
     : "A lasting name for apps to call, such as late-shipments. It gets a page that follows its results.";
+  const overruled = existing?.threshold != null && `${existing.name} flags from ${percent(existing.threshold)}, whichever line this model draws. That can be changed on its page.`;
   const unrecorded = existing?.row_id ? `As now: ${existing.row_id}` : "Do not record predictions";
   return html`<section class="card stack step">
     <h2>Its name</h2>
@@ -69,5 +70,6 @@ export function Naming({ form, existing }) {
       ${named && html`<${MenuField} label="Column that identifies a case" hint="Each prediction is recorded under it, to be checked against what happens."
         options=${[["", unrecorded], ...columnOptions(form.table.columns)]} ...${bound(form, "rowId")} value=${rowIdOf(form, existing)} />`}
     </div>
+    ${overruled && html`<p class="banner">${overruled}</p>`}
   </section>`;
 }

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
-from oddsmith.core.sparse_ridge import SparseRows, fit_ridge, scores
+from oddsmith.core.solvers.sparse_ridge import SparseRows, fit_ridge, scores
 from oddsmith.features.text.phrases import Vocabulary, Words
 from tests.cluster.parts import train_apart
 from tests.support.reference import reference_file

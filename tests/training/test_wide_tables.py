@@ -11,7 +11,7 @@ from pytest import approx
 from scipy.stats.contingency import association
 from sklearn.linear_model import LogisticRegression
 
-from oddsmith.core.row_space import RowSpace
+from oddsmith.core.solvers.row_space import RowSpace
 from tests.support.in_process import table_from_arrow, train_table
 from tests.support.replies import excluded, features
 from tests.support.synthetic import outcomes

@@ -18,7 +18,7 @@ from oddsmith.cells.column import NESTED_FAULT
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.copies import fingerprints
 from oddsmith.core.parts import Parts
-from oddsmith.core.sparse_ridge import SparseRows, fit_ridge, scores, tuned_penalty
+from oddsmith.core.solvers.sparse_ridge import SparseRows, fit_ridge, scores, tuned_penalty
 from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.distinct_sketch import hashes_of
 from oddsmith.features.distribution import ByClass, learn_number

@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.cells import Column
 from oddsmith.cells.column import NESTED_FAULT
 from oddsmith.core.arrays import Floats
-from oddsmith.core.sparse_ridge import scores
+from oddsmith.core.solvers.sparse_ridge import scores
 from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.kinds import LARGEST
 from oddsmith.features.text.phrases import Vocabulary, Words, words_of

@@ -9,13 +9,13 @@ from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.collinearity import find_dependencies
 from oddsmith.core.gram import Gram
 from oddsmith.core.likelihood import Likelihood, class_sums
-from oddsmith.core.row_space import RowSpace
 from oddsmith.core.solvers.firth import fit_firth
 from oddsmith.core.solvers.fitting import FitProblem, Solution, fit_mle
 from oddsmith.core.solvers.lasso import fit_lasso
 from oddsmith.core.solvers.newton import Diverged, NoOptimum
 from oddsmith.core.solvers.ridge import fit_ridge, fit_tuned_ridge
 from oddsmith.core.solvers.robust import robust_covariance
+from oddsmith.core.solvers.row_space import RowSpace
 from oddsmith.core.splits import Split
 from oddsmith.errors import Fault, NotConverged
 from oddsmith.features.terms import Terms

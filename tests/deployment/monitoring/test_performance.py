@@ -103,6 +103,18 @@ def test_each_fault_raises_its_alert_in_the_first_period_that_shows_it(alias):
     assert metric(alias.http, "alerts", alias=alias.name, column="weight") == 0  # over two weeks ago
 
 
+def test_a_rolled_up_day_follows_later_predictions_and_keeps_its_inputs_through_outcomes(alias):
+    alias.train()
+    sound, shifted = cases(1, 700), cases(2, 3000)
+    alias.predict(sound, at=day(0))
+    assert alias.alerts() == set()
+    alias.predict(shifted.assign(weight=shifted.weight * 3), at=day(0))
+    assert alias.alerts() == {("input_shift", "weight", day(0))}
+    alias.outcomes(sound[["id", "y"]])
+    assert ("input_shift", "weight", day(0)) in alias.alerts()
+    assert alias.performance()["overall"]["with_outcome"] == len(sound)
+
+
 def test_a_model_that_has_lost_its_edge_is_worse_than_validated(alias):
     alias.train()
     alias.predict(table := cases(1, 2000), at=day(0))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -93,6 +94,8 @@ class Summary(msgspec.Struct, frozen=True):
     weights: bytes | None
     bins: list[list[float]]
     """For each of the model's baselines, a sample's rows in each bin. Empty if the model is gone."""
+    sample: bytes = b""
+    """A digest of that sample's ids. Outcomes leave it as it is, so its rows need not be read again."""
 
     @property
     def with_outcome(self) -> int:
@@ -126,9 +129,13 @@ class _Totals:
         drawn = lots.argsort()[:SAMPLE]
         self._sample, self._lots = np.concatenate([self._sample, ids])[drawn], lots[drawn]
 
-    def summary(self, ledger: "Ledger", model: str, predictor: Predictor | None) -> Summary:
+    def summary(self, ledger: "Ledger", model: str, predictor: Predictor | None, earlier: list[Summary]) -> Summary:
         probabilities, outcome, weights = self.scores.rows()
-        bins = [] if predictor is None else _bins(predictor, ledger.inputs(np.sort(self._sample).tolist()))
+        ids = np.sort(self._sample)
+        sample, bins = sha256(ids.tobytes()).digest(), []
+        if predictor:
+            known = next((each.bins for each in earlier if each.sample == sample), None)
+            bins = known or _bins(predictor, ledger.inputs(ids.tolist()))
         return Summary(
             model,
             self.cases,
@@ -140,6 +147,7 @@ class _Totals:
             outcome.tobytes(),
             None if weights is None else weights.astype("<f8").tobytes(),
             bins,
+            sample,
         )
 
 
@@ -152,7 +160,8 @@ def brought_up_to_date(ledger: "Ledger", shelf: Shelf, alias: str, day: "Day") -
         for model in names:
             own = slice(None) if len(names) == 1 else np.array(models) == model
             totals[model].add(*(each[own] for each in columns))
-    found = [each.summary(ledger, model, shelf.get(model)) for model, each in totals.items()]
+    earlier = [each for content in ledger.summaries(alias, {day.day: 0}).values() for each in _decoded(content)]
+    found = [each.summary(ledger, model, shelf.get(model), earlier) for model, each in totals.items()]
     cases, known = sum(each.cases for each in found), sum(each.with_outcome for each in found)
     day = day._replace(is_summarised=True, cases=cases, with_outcome=known)
     with suppress(Unavailable, DiskFull):
@@ -168,9 +177,13 @@ def summaries_of(
         stored = ledger.summaries(alias, {day.day: day.changes for day in some})
         for day in some:
             if day.day in stored:
-                yield day.day, msgspec.msgpack.decode(stored[day.day], type=list[Summary])
+                yield day.day, _decoded(stored[day.day])
             else:
                 yield day.day, brought_up_to_date(ledger, shelf, alias, day)[1]
+
+
+def _decoded(content: bytes) -> list[Summary]:
+    return msgspec.msgpack.decode(content, type=list[Summary])
 
 
 def _bins(predictor: Predictor, rows: Sequence[Any]) -> list[list[float]]:

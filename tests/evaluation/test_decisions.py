@@ -66,6 +66,16 @@ def test_max_flagged_keeps_to_its_share(api, options):
     assert 497 <= matrix["true_positives"] + matrix["false_positives"] <= 500
 
 
+@pytest.mark.parametrize("options", [{}, {"terms": "flexible"}, {"order_by": "age"}])
+def test_a_capacity_is_validated_as_it_works_on_fresh_rows(api, options):
+    """Where some rows are certain, models of fewer rows never reach the stored one's threshold."""
+    table, fresh = (each.assign(y=each.y | (each.job == "own")) for each in (applicants(), applicants(4000, 1)))
+    model = api.train(table, max_flagged=0.1, allow="job", **options)
+    validation = model["validation"]
+    flagged = validation["confusion_matrix"]["true_positives"] + validation["confusion_matrix"]["false_positives"]
+    assert flagged / validation["row_count"] == approx(np.mean(api.predict(model, fresh)["flagged"]), abs=0.04)
+
+
 def test_the_cost_rule_stays_at_the_known_best_through_a_stormy_month(api):
     for seed in range(4):
         table = applicants(6000, seed).assign(day=np.arange(6000) // 40)

@@ -65,7 +65,17 @@ def _hull(counts: ScoreCounts) -> Ints:
 
 def as_cut_by(counts: ScoreCounts, model: ScoreCounts) -> ScoreCounts:
     """The counts, with each row moved to the nearest of the scores that a model gives."""
-    cuts = np.r_[0, counts.cuts_at(thresholds_at(model, np.arange(1, len(model.scores)))), len(counts.scores)]
+    return _moved(counts, model, thresholds_at(model, np.arange(1, len(model.scores))))
+
+
+def as_ranked_by(counts: ScoreCounts, own: ScoreCounts, model: ScoreCounts) -> ScoreCounts:
+    """The counts, with each row moved to the model's score of the rank that it would have among `own`."""
+    rows = model.rows_below[1:-1] * (own.total / model.total) * (1 - SLACK)
+    return _moved(counts, model, thresholds_at(own, np.minimum(own.rows_below.searchsorted(rows), len(own.scores))))
+
+
+def _moved(counts: ScoreCounts, model: ScoreCounts, between: Floats) -> ScoreCounts:
+    cuts = np.r_[0, counts.cuts_at(between), len(counts.scores)]
     return ScoreCounts(
         model.scores, np.diff(counts.positives_below[cuts]), np.diff(counts.negatives_below[cuts]), model.spans
     )

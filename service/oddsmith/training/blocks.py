@@ -75,18 +75,18 @@ def encode_blocks(encoder: Encoder, plan: ValidationPlan, words: WordScores, par
 Fits = Sequence[tuple[Terms, Split | None]]
 
 
-def score(blocks: Parts[EncodedBlock], fits: Fits, threshold: float | None) -> ScoreCounts:
-    """Pools what each fit gives every row, or the rows that its split holds out, exactly as predict would."""
-    return counted(blocks.total(partial(_tally_block, fits, blocks.distributed, threshold)))
+def score(blocks: Parts[EncodedBlock], fits: Fits, threshold: float | None, *, trained: bool = False) -> ScoreCounts:
+    """Pools what each fit gives every row, or those that its split holds out or `trained` on, as predict would."""
+    return counted(blocks.total(partial(_tally_block, fits, trained, blocks.distributed, threshold)))
 
 
-def _tally_block(fits: Fits, bounded: bool, threshold: float | None, block: EncodedBlock) -> Tally:
-    return reduce(add, (tally(_score_block(*fit, block), bounded, threshold) for fit in fits))
+def _tally_block(fits: Fits, trained: bool, bounded: bool, threshold: float | None, block: EncodedBlock) -> Tally:
+    return reduce(add, (tally(_score_block(*fit, trained, block), bounded, threshold) for fit in fits))
 
 
-def _score_block(terms: Terms, split: Split | None, block: EncodedBlock) -> ScoredRows:
+def _score_block(terms: Terms, split: Split | None, trained: bool, block: EncodedBlock) -> ScoredRows:
     if split is not None:
-        block = block.rows(np.flatnonzero(split.held_out(block.folds)))
+        block = block.rows(np.flatnonzero(split.trains(block.folds) if trained else split.held_out(block.folds)))
         for position, numbers in block.forward if split.forward else ():
             block.signals.numbers[position] = numbers
     return ScoredRows(terms.probabilities(block.signals.stack()), block.outcome, block.weights)

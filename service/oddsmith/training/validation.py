@@ -9,7 +9,7 @@ from oddsmith.core.figures import as_count
 from oddsmith.core.metrics import Auc, auc_within, roc_auc
 from oddsmith.core.scores import ScoreCounts
 from oddsmith.core.splits import Split
-from oddsmith.core.thresholds import as_cut_by
+from oddsmith.core.thresholds import as_cut_by, as_ranked_by
 from oddsmith.evaluation.metrics import EvaluationBuilder, matrix_and_metrics
 from oddsmith.evaluation.thresholds import (
     choose_threshold,
@@ -104,6 +104,12 @@ def assess(
         model_id, positive, threshold, cutoff, rule_of(options), options, options.confidence, inflation
     )
 
+    def decided(counts: ScoreCounts, fits: Fits) -> ScoreCounts:
+        """Under a capacity, each split's model flags that share of its own rows, as the stored one does."""
+        if options.max_flagged:
+            return as_ranked_by(counts, score(blocks, fits, None, trained=True), fitted)
+        return _decided(counts, fitted)
+
     validation, fits = None, held_out.fits if held_out else ()
     if held_out and plan.reported:
         basis, description, forward = plan.basis, plan.description(held_out.splits), held_out if plan.clock else None
@@ -120,10 +126,11 @@ def assess(
                 description += " Tested forward in time too, it was not clearly worse."
         counts, once = held_out.counts, options.repeats == 1
         validation = builder.evaluation(
-            counts, basis, description, held_out.auc, intervals=once, decided=_decided(counts, fitted)
+            counts, basis, description, held_out.auc, intervals=once, decided=decided(counts, held_out.fits)
         )
         if forward and plan.periods:
-            validation = validation.model_copy(update={"periods": _periods(plan.periods, forward, threshold)})
+            periods = _periods(plan.periods, forward, threshold, decided)
+            validation = validation.model_copy(update={"periods": periods})
     return Assessment(fitted, builder.evaluation(fitted, "training", TRAINING), validation, fits, notices)
 
 
@@ -195,11 +202,14 @@ def _worse_over_time(plan: ValidationPlan, forward: Auc, random: Auc, rows: str)
     return Notice(code="worse_over_time", message=message, column=plan.periods.clock.name)
 
 
-def _periods(periods: Periods, forward: _HeldOutScores, threshold: float) -> list[Period]:
+def _periods(
+    periods: Periods, forward: _HeldOutScores, threshold: float, decided: Callable[[ScoreCounts, Fits], ScoreCounts]
+) -> list[Period]:
     found, bounds = [], periods.bounds()
-    for (_, split), counts in zip(forward.fits, forward.by_split or [forward.counts], strict=True):
+    for (terms, split), counts in zip(forward.fits, forward.by_split or [forward.counts], strict=True):
         if split and counts.total:
-            (start, end), (_, metrics) = bounds[split.fold - 1], matrix_and_metrics(counts, threshold, roc_auc(counts))
+            start, end = bounds[split.fold - 1]
+            _, metrics = matrix_and_metrics(counts, threshold, roc_auc(counts), decided(counts, [(terms, split)]))
             found.append(Period(start=start, end=end, row_count=as_count(counts.total), metrics=metrics))
     return found
 

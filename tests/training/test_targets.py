@@ -93,6 +93,14 @@ def test_what_reveals_the_measured_column_goes_and_later_dates_are_questioned(ap
     assert not notices(api.train(table, allow="picked_at", exclude="warranty_ends", **LATE), "known_in_time")
 
 
+def test_a_later_date_is_asked_about_where_the_target_is_a_column_too(api):
+    table = by_pandas(export()).drop(columns="delivered_at")
+    table["sent"] = table.ordered_at + pd.to_timedelta(np.random.default_rng(0).integers(5, 900, len(table)), "min")
+    assert list(notices(api.train(table, target="late"), "known_in_time")) == ["sent"]
+    for settled in ({"allow": "sent"}, {"exclude": "sent"}):
+        assert not notices(api.train(table, target="late", **settled), "known_in_time")
+
+
 @pytest.mark.parametrize(("when", "limit"), [("delay>15", 15), ("15 min<delay", 15), ("delay>allowed", "allowed")])
 def test_numbers(api, when, limit):
     random = np.random.default_rng(0)

@@ -29,6 +29,7 @@ from oddsmith.training.columns import ColumnSelection, select_columns
 from oddsmith.training.fitting import FitInput
 from oddsmith.training.leaks import alone as leaks
 from oddsmith.training.leaks.derived import around_the_rule
+from oddsmith.training.leaks.later import later_date_notices
 from oddsmith.training.leaks.pairs import check_date_pairs
 from oddsmith.training.linear.design import in_fitting_order
 from oddsmith.training.linear.outliers import with_outliers_held
@@ -75,6 +76,8 @@ def prepare(
     check_monotone(roles, selection.features)
     profiles = [with_outliers_held(feature, options) for feature in selection.features]
     dates, allowed = sample_dates(parts, selection.dates or selection.months, weights.rows), options.allow or ()
+    if not rule:  # Its dates have been looked at, without the deadline.
+        notices += later_date_notices(dates, allowed)
     if watch_leaks := leaks.can_tell(profiles, weights):
         notices += leaks.check_leaks(profiles, allowed)
         check_date_pairs(dates, profiles, allowed)

@@ -7,14 +7,13 @@ import numpy as np
 from scipy.stats import rankdata
 
 from oddsmith.cells.clocks import DAY
-from oddsmith.core.arrays import Flags, Floats
+from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import Parts
 from oddsmith.core.weights import WeightSums
 from oddsmith.errors import NoFeatures
 from oddsmith.features.dates import DateLearner
 from oddsmith.features.kinds import FeatureProfile, LabelledPart
 from oddsmith.features.lead_time import LeadTimeLearner
-from oddsmith.features.names import hints_at_a_result
 from oddsmith.features.numeric import NumericLearner
 from oddsmith.features.target.comparison import reader_of
 from oddsmith.messages import excerpt, quoted
@@ -25,12 +24,12 @@ from oddsmith.schemas.targets import Operand, TargetRule
 from oddsmith.tables import name_key
 from oddsmith.training.columns import ColumnSelection
 from oddsmith.training.leaks import alone as leaks
+from oddsmith.training.leaks.later import MIN_ROWS, first_date, later_date_notices, mostly
 from oddsmith.training.leaks.pairs import difference_tells
-from oddsmith.training.timeline import MAX_GAPS, Clock, DateSample, own_date, sample_dates
+from oddsmith.training.timeline import Clock, DateSample, sample_dates
 
 SAME = 0.98
 """Columns whose ranks are so correlated measure one thing."""
-MOSTLY, MIN_ROWS = 0.8, 20
 
 
 def around_the_rule(
@@ -58,8 +57,9 @@ def around_the_rule(
 
     if isinstance(rule.bound, Operand):
         notices += _foreign_midnights(rule.bound, values[rule.bound.name], options)
-    if start := _first_date(dates, values, sample):
-        notices += _later_dates(start.name, dates, values, options)
+    own_dates = sample._replace(learners=dates, seconds=np.array([values[each.name] for each in dates]))
+    notices += later_date_notices(own_dates, options.allow or ())
+    if start := first_date(own_dates):
         deadline = next((each for each in selection.dates if each.name == bound), None)
         if (
             deadline
@@ -90,23 +90,17 @@ def _revealing(
         ]
         for name in dates:
             own = values[name] // DAY
-            follows = _mostly(values[name] >= measured, own + days) and _correlation(own - due, days - due) > 0.5
+            follows = mostly(values[name] >= measured, own + days) and _correlation(own - due, days - due) > 0.5
             if follows or (len(own) >= leaks.MIN_ROWS and difference_tells(own - due, sample.outcome, sample.weights)):
                 yield name
     else:
         spans = [measured, measured - bound]
         for name in dates:
             others = [
-                values[other] for other in dates if _mostly(values[name] >= values[other], values[name] + values[other])
+                values[other] for other in dates if mostly(values[name] >= values[other], values[name] + values[other])
             ]
             yield from [name] * any(_correlation(values[name] // DAY - each // DAY, measured) > SAME for each in others)
     yield from (name for name in numbers if any(abs(_correlation(values[name], span)) > SAME for span in spans))
-
-
-def _mostly(condition: Flags, known: Floats) -> bool:
-    """Among the rows where `known` is not NaN."""
-    rows = condition[~np.isnan(known)]
-    return len(rows) >= MIN_ROWS and rows.mean() >= MOSTLY
 
 
 def _correlation(one: Floats, other: Floats) -> float:
@@ -131,31 +125,6 @@ def _without(selection: ColumnSelection, names: set[str]) -> ColumnSelection:
         texts={name: each for name, each in selection.texts.items() if name not in gone},
         dates=[each for each in selection.dates if each.name not in gone],
     )
-
-
-def _first_date(dates: list[DateLearner], values: dict[str, Floats], sample: DateSample) -> DateLearner | None:
-    """The row's own date. Here it may have gaps, as the date of a quotation does."""
-    own = sample._replace(learners=dates, seconds=np.array([values[each.name] for each in dates]))
-    found = next(filter(None, (own_date(own, max_gaps) for max_gaps in (MAX_GAPS, 0.35, 0.6))), None)
-    return found if isinstance(found, DateLearner) else None
-
-
-def _later_dates(
-    first: str, dates: list[DateLearner], values: dict[str, Floats], options: TrainOptions
-) -> list[Notice]:
-    """A planned date is known beforehand, however far ahead it lies."""
-    start, asked = values[first], set(options.allow or ())
-    later = [
-        name
-        for name in (each.name for each in dates)
-        if name not in asked and hints_at_a_result(name) >= 0 and (values[name] > start).any()
-        if _mostly(values[name] >= start, values[name] + start)
-    ]
-    message = (
-        f"Filled in after {excerpt(first)}: {quoted(later)}. Is each known when you will ask for a prediction? "
-        "Name it in exclude if not, or the model will do worse than it validates. Name it in allow if it is."
-    )
-    return [Notice(code="known_in_time", message=message, column=later[0], columns=later)] if later else []
 
 
 def _foreign_midnights(deadline: Operand, seconds: Floats, options: TrainOptions) -> list[Notice]:

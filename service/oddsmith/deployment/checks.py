@@ -56,7 +56,7 @@ def check(old: Deployment, new: ModelFile, sample: list[Table]) -> list[Fault]:
         last = Predictor(_reading_like(earlier, new))
         by_column += column_faults(last, candidate, columns(last, names, sample), returning=True)
     by_label = list(label_faults(serving.model, model, cells, by_serving, {each.get("column") for each in by_column}))
-    faults = [*by_label, *by_column, *faults] or list(tie_faults(serving.model, model))
+    faults = [*faults, *by_label, *by_column] or list(tie_faults(serving.model, model))
     # A damaged column sinks the serving model too, and the labels are not to blame for that.
     whole = not faults and all(asked_for(feature, model) for feature in serving.model.features)
     fault = outcome_fault(serving.model, model, by_serving, scored(candidate, sample), whole)

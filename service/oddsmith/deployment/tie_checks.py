@@ -79,7 +79,7 @@ def leak(before: Feature, after: Feature, *, gaps_only: bool = False) -> str | N
         return None
     return (
         f"seems to give the outcome away: {'its gaps explain' if gaps_only else 'it explains'} {new:.0%} of it, "
-        f"against {old:.0%} before. It may have been changed once the outcome was known"
+        f"against {old:.0%} before, weighing both outcomes alike. Check that it was not changed afterwards"
     )
 
 

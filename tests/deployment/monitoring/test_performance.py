@@ -115,6 +115,14 @@ def test_a_rolled_up_day_follows_later_predictions_and_keeps_its_inputs_through_
     assert alias.performance()["overall"]["with_outcome"] == len(sound)
 
 
+@pytest.mark.parametrize(("value", "told"), [("Post", '"Post"'), ("Owl", "rare or new")])
+def test_a_shift_of_levels_names_the_one_that_moved_most(alias, value, told):
+    alias.train()
+    alias.predict(cases(1, 700).assign(carrier=value), at=day(0))
+    (alert,) = alias.performance()["alerts"]
+    assert f"100% of its values on {day(0)} are {told}" in alert["message"]
+
+
 def test_a_model_that_has_lost_its_edge_is_worse_than_validated(alias):
     alias.train()
     alias.predict(table := cases(1, 2000), at=day(0))

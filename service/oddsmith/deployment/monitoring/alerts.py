@@ -51,6 +51,7 @@ class Promise:
     baselines: list[Baseline]
     calendar: set[str]
     clock: set[str]
+    levels: dict[str, list[str]]
 
     @classmethod
     def of(cls, file: ModelFile) -> Self:
@@ -70,6 +71,7 @@ class Promise:
             file.scoring.baselines,
             calendar_features(model),
             clock_features(model),
+            {each.name: each.levels for each in file.scoring.encodings if each.kind == "categorical"},
         )
 
 
@@ -132,7 +134,7 @@ def changed_inputs(promise: Promise, days: Sequence[tuple[date, Summary]], parti
                 lopsided = moves_on or axis.part == "weekday" or (hourly and is_partial)
                 pair = apart_from_the_calendar(baseline, counts, moves_on) if lopsided else (baseline.counts, counts)
                 if stability(np.asarray(pair[0]), pair[1], rate).drifted:
-                    yield "input_shift", axis.feature, _shift(baseline, counts, when)
+                    yield "input_shift", axis.feature, _shift(baseline, counts, when, promise.levels.get(axis.feature))
                     break
 
 
@@ -159,7 +161,7 @@ def _gone_blank(baseline: Baseline, counts: Floats, when: str) -> str | None:
     )
 
 
-def _shift(baseline: Baseline, counts: Floats, when: str) -> str:
+def _shift(baseline: Baseline, counts: Floats, when: str, levels: list[str] | None) -> str:
     axis, before = baseline.axis, np.array(baseline.counts)
     start = f"{excerpt(axis.feature)} has shifted"
     if axis.edges and counts[:-1].any():
@@ -169,6 +171,13 @@ def _shift(baseline: Baseline, counts: Floats, when: str) -> str:
             f"{start}: {now[edge]:.0%} of its values{when} are {axis.edges[edge]:,.6g} or more, "
             f"against {then[edge]:.0%} in training. Check its unit, and where it comes from."
         )
+    if levels is not None and axis.groups:
+        then, now = before / before.sum(), counts / counts.sum()
+        place = int(np.abs(now - then).argmax())
+        code = axis.groups.index(place)
+        alone = code < len(levels) and axis.groups.count(place) == 1
+        what = excerpt(levels[code]) if alone else "blank" if place == missing_bin(axis) else "rare or new"
+        return f"{start}: {now[place]:.0%} of its values{when} are {what}, against {then[place]:.0%} in training."
     moved = np.abs(counts / counts.sum() - before / before.sum()).sum() / 2
     what = {"weekday": "weekdays", "time_of_day": "times of day"}.get(axis.part, "values")
     return f"{start}: {moved:.0%} of its {what}{when} would have to change for the mix to be that of training."

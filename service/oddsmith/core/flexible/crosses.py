@@ -25,7 +25,7 @@ ALONE, TOGETHER = 6.0, 2.0
 """In standard errors: the excess that admits one cross, and that of all the others which admits them all."""
 TELLING = 10.0
 """The evidence from which an id is sure to matter."""
-WIDENING, ID_WIDENING, MAX_WIDENING = 1.5, 0.25, 6.0
+WIDENING, ID_WIDENING, MAX_WIDENING = 1.5, 0.2, 6.0
 """Factors on the variances that are found. Those come out too small, since the tables have had the first pick of the
 residuals, and since Laplace's approximation is biased for cells of a few yes-or-no outcomes. That bias grows as rows
 tell less, so between ids the factor is the second figure over a row's mean information."""

@@ -13,9 +13,11 @@ from oddsmith.core.flexible.shapes import curve_prior, straightened
 
 MODEST_SIZES = 0.3 * FIRST_SIZES
 """What a curve on trial is drawn towards."""
-BENT, STRAIGHT = 0.5, 4
+BENT, STRAIGHT = 1, 1
 """So many numbers of each sort are imagined beside the table's own."""
-LEAST_HURDLE = 0.5
+LEAST_HURDLES, TELLING = (-1.0, 0.5), 400
+"""Rows with less information than the last cannot tell a modest bend from a line. So a curve may then enter without
+evidence, and its prior keeps it faint. With more, a number that is straight stays so."""
 
 
 class Curves:
@@ -25,6 +27,7 @@ class Curves:
         bendable = {index: each.bins for index, each in enumerate(signals) if each.bins and each.size > 3}
         self._priors = {index: curve_prior(bendable[index]) for index in model.strongest(bendable)}
         self._gains = dict.fromkeys(self._priors, -np.inf)
+        self._least = float(np.clip(log(model.residuals[1].sum() / TELLING), *LEAST_HURDLES))
         self._odds = 0.0
         """The log-odds that a number bends."""
 
@@ -44,7 +47,7 @@ class Curves:
             if term.straight and gain > hurdle:
                 model.move(index, term.under(curve), as_curve)
             elif not term.straight and model.dispensable(
-                index, line.effects(as_line.coefficients) + as_line.constant, hurdle / 2 - gain
+                index, line.effects(as_line.coefficients) + as_line.constant, hurdle - abs(hurdle) / 2 - gain
             ):
                 model.move(index, term.under(line), as_line)
 
@@ -54,4 +57,4 @@ class Curves:
         for _ in range(3):
             bent = float(expit(gains + self._odds).sum())
             self._odds = log((bent + BENT) / (len(gains) - bent + STRAIGHT))
-        return max(-self._odds, LEAST_HURDLE)
+        return max(-self._odds, self._least)

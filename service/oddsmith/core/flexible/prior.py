@@ -44,7 +44,7 @@ _HABITS = {
     PriorKind.SPIKE: (0.01, 1, 2),
     PriorKind.LEVEL: (0.1, 2, 8),
     PriorKind.SURFACE: (0.05, 0.5, 4),
-    PriorKind.CELL: (0.002, 0.5, 4),
+    PriorKind.CELL: (0.01, 0.5, 4),
     PriorKind.RARE: (0.05, 0.5, 8),
     PriorKind.CROSS: (0.02, 6, 1e6),
     PriorKind.DEEP: (0.01, 6, 1e6),

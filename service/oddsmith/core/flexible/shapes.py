@@ -93,6 +93,8 @@ def table_prior(sides: Sequence[Side]) -> Prior:
 def cross_prior(counts: Floats, pooled: float, products: Floats | None, signals: int) -> Prior:
     """`counts` are the cells' rows, as multiples of the least. `products` are those of their signals' own effects.
 
+    A cross with an id has none. Its common cells vary less, since each is much of its id, which has an effect already.
+
     The rarer cells share a slot, and count as a half. New cells take its effect, which a few stray rows must not
     decide, so it is held to the average unless the `pooled` share of the rows is large.
     """
@@ -101,10 +103,11 @@ def cross_prior(counts: Floats, pooled: float, products: Floats | None, signals:
     basis[-2] *= (freedom := min(pooled / FULLY_POOLED, 1))
     kind = PriorKind.CROSS if signals == 2 else PriorKind.DEEP
     kinds: Kinds = [(PriorKind.CROWD, np.ones(1))]
+    shares = counts**-0.5 if products is None else np.ones(len(counts))
     if products is not None:
         basis = np.column_stack([basis, np.append(products, [0, 0])])
         kinds.append((PriorKind.PRODUCT, np.ones(1)))
-    return _prior(basis, [*kinds, (kind, np.append(np.ones(len(counts)), [freedom**2, 1]))])
+    return _prior(basis, [*kinds, (kind, np.append(shares, [freedom**2, 1]))])
 
 
 def rule_prior() -> Prior:

@@ -7,7 +7,12 @@ import pytest
 from sklearn.metrics import log_loss
 
 from oddsmith.core.flexible import search
-from tests.training.flexible.known import corner, normal
+from oddsmith.core.flexible.bins import cut_number
+from oddsmith.core.flexible.budget import Room
+from oddsmith.features.terms import Terms
+from oddsmith.scoring.predictor import Predictor
+from oddsmith.training.flexible.summary import interactions_of
+from tests.training.flexible.known import bent_orders, corner, normal
 from tests.training.flexible.test_crosses import chances, regret, trained
 
 
@@ -25,6 +30,26 @@ def test_a_corner_is_found_and_beats_tables(monkeypatch):
     assert file.model.interactions[0].features == ["age", "distance", "mode", "weight"]
     monkeypatch.setattr(search, "propose_rules", lambda *_: None)
     assert regret(file, fresh) < 0.7 * regret(trained(corner(5000).table), fresh)
+
+
+def test_a_blend_is_the_mean_of_its_models():
+    table = bent_orders(2000).table
+    signals = [cut_number(table[name].to_numpy(float), None, 20) for name in ("discount", "age", "weight")]
+    codes, outcome = [each.codes for each in signals], table.y.to_numpy(bool)
+    straight, bent = (search.search(signals, outcome, None, room) for room in (None, Room(5000, 0, 5)))
+    assert {term.straight for term in bent.terms[:3]} == {True, False}
+    for one, other in ((straight, bent), (bent, straight), (bent, bent)):
+        expected = 0.7 * one.log_odds(codes) + 0.3 * other.log_odds(codes)
+        assert search._blended(one, other, 0.3, 3).log_odds(codes) == pytest.approx(expected)
+
+
+def test_an_interaction_is_as_strong_in_two_halves_as_whole():
+    terms = Predictor(trained(normal(2000, 2, lambda x: 2 * x[0] * x[1]).table)).terms
+    [table] = [each for each in terms.lookups if each.axes[1:]]
+    half = table.model_copy(update={"effects": [each / 2 for each in table.effects]})
+    rows = np.ones(len(table.effects))
+    [found] = interactions_of(Terms(terms.encoder, 0, [], [half, half]), [rows, rows])
+    assert found.strength == pytest.approx(np.std(table.effects))
 
 
 @pytest.mark.parametrize("truth", [lambda x: 2 * x.sum(axis=0) - 4, lambda x: 3 - (x**2).sum(axis=0)])

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, compress
 from math import comb, prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,17 @@ MAX_WORK = 8_000_000
 """Rows times crosses."""
 
 
+class _Cells(NamedTuple):
+    """The combinations of some signals that enough rows share."""
+
+    signals: tuple[int, ...]
+    shape: list[int]
+    places: Ints
+    weights: Floats
+    slots: Ints
+    """Of each row."""
+
+
 def propose_crosses(model: Backfitting, signals: Sequence[CodedSignal], room: Room) -> list[tuple[Term, Ints]]:
     """Crosses, each with its rows' slots, for a model that has only each signal's own term so far.
 
@@ -49,34 +61,38 @@ def propose_crosses(model: Backfitting, signals: Sequence[CodedSignal], room: Ro
     ids = {index for index, each in positions.items() if each.max() > MANY_LEVELS}
     effects = {index: _own_effects(model.terms[index], each) for index, each in positions.items() if index not in ids}
     cells_left, marks = room.cross_cells, np.sqrt(np.arange(len(model.log_odds)))
+    sizes, total = {index: int(each.max()) + 1 for index, each in positions.items()}, float(model.weights.sum())
     partitions: set[bytes] = set()
 
-    def crosses_of(candidates: Iterable[tuple[int, ...]]) -> Iterator[tuple[Term, Ints]]:
+    def cells_of(candidates: Iterable[tuple[int, ...]]) -> Iterator[_Cells]:
         nonlocal cells_left
         for chosen in candidates:
-            shape = [int(positions[each].max()) + 1 for each in chosen]
-            cells, counts, slots = _common_cells(
-                [codes[each] for each in chosen], shape, model.weights, room.cell_weight
-            )
-            partition = np.sort(sum_by(slots, marks, len(cells) + 2)).tobytes()  # nested ids part the rows alike
-            if 1 < len(cells) <= cells_left and partition not in partitions:
+            shape = [sizes[each] for each in chosen]
+            common = _common_cells([codes[each] for each in chosen], shape, model.weights, room.cell_weight)
+            found = _Cells(chosen, shape, *common)
+            partition = np.sort(sum_by(found.slots, marks, len(found.places) + 2)).tobytes()
+            if 1 < len(found.places) <= cells_left and partition not in partitions:  # nested ids part the rows alike
                 partitions.add(partition)
-                cells_left -= len(cells)
-                products = None
-                if ids.isdisjoint(chosen):
-                    products = np.outer(*(effects[each] for each in chosen)).take(cells)
-                pooled = max(1 - float(counts.sum() / model.weights.sum()), 0)
-                prior = cross_prior(counts / room.cell_weight, pooled, products, len(chosen))
-                yield replace(Term.new(chosen, prior, tuple(positions[each] for each in chosen)), cells=cells), slots
+                cells_left -= len(found.places)
+                yield found
+
+    def cross(cells: _Cells) -> tuple[Term, Ints]:
+        chosen, products = cells.signals, None
+        if ids.isdisjoint(chosen):
+            products = np.outer(*(effects[each] for each in chosen)).take(cells.places)
+        pooled = max(1 - float(cells.weights.sum()) / total, 0)
+        prior = cross_prior(cells.weights / room.cell_weight, pooled, products, len(chosen))
+        term = Term.new(chosen, prior, tuple(positions[each] for each in chosen))
+        return replace(term, cells=cells.places), cells.slots
 
     pairs, triples = _candidates(list(positions), ids, len(model.log_odds))
-    crosses = list(crosses_of(pairs))
-    excesses, variances = np.array([_excess(model, *each) for each in crosses]).reshape(-1, 2).T
+    found = list(cells_of(pairs))
+    excesses, variances = np.array([_excess(model, each) for each in found]).reshape(-1, 2).T
     clear = excesses > ALONE * np.sqrt(variances)
     telling = sum(model.terms[index].evidence > TELLING for index in ids)
     if telling > 1 or excesses[~clear].sum() > TOGETHER * np.sqrt(variances[~clear].sum()):
-        return [*crosses, *crosses_of(triples)]
-    return [each for each in compress(crosses, clear) if not ids.isdisjoint(each[0].signals)]  # tables hold the rest
+        return [cross(each) for each in [*found, *cells_of(triples)]]
+    return [cross(each) for each in compress(found, clear) if not ids.isdisjoint(each.signals)]  # tables hold the rest
 
 
 def pairs_ids(cross: Term) -> bool:
@@ -101,10 +117,9 @@ def add_crosses(model: Backfitting, crosses: Sequence[tuple[Term, Ints]], effort
             model.shift(np.full(len(model.log_odds), mean))
 
 
-def _excess(model: Backfitting, cross: Term, slots: Ints) -> tuple[float, float]:
-    assert cross.cells is not None
-    scores, information = (each[:-2] for each in model.sums(cross, slots))
-    return excess(scores, information, np.unravel_index(cross.cells, cross.shape), cross.shape)
+def _excess(model: Backfitting, cells: _Cells) -> tuple[float, float]:
+    scores, information = (sum_by(cells.slots, each, len(cells.places) + 2)[:-2] for each in model.residuals)
+    return excess(scores, information, np.unravel_index(cells.places, cells.shape), cells.shape)
 
 
 def _positions(signal: CodedSignal, term: Term, weights: Floats | None) -> Ints:

@@ -134,7 +134,7 @@ def fit_jointly(rows: Rows, found: SearchResult, discount: float, growth: float,
 
 
 def as_found(found: SearchResult) -> JointFit:
-    """The search's own fit. With crosses it is joint already, and without them it is close."""
+    """The search's own fit. Unless that is final, it is only close to the joint one."""
     trends = {index: float(term.coefficients[0]) for index, term in enumerate(found.terms) if term.straight}
     return JointFit(np.concatenate([[found.intercept], *(term.effects for term in found.terms)]), trends, 1)
 

@@ -58,4 +58,5 @@ def fit_margins(
 def _evidence(scores: Floats, information: Floats) -> float:
     """The log marginal likelihood of coefficients that are taken to be independent, at the best of the sizes."""
     spread = SIZES * information.ravel()
-    return float((SIZES * scores.ravel() ** 2 / (1 + spread) - np.log1p(spread)).sum(axis=1).max()) / 2
+    spread += 1
+    return float((np.divide(SIZES, spread) @ scores.ravel() ** 2 - np.log(spread).sum(axis=1)).max()) / 2

@@ -95,11 +95,12 @@ def _learn(fit_input: FitInput, split: Split | None, effort: Effort) -> _Flexibl
     discount = _discount(signals, axes, sample, ceiling * weights, options.seed, room and room.scaled(ceiling))
     scale = ceiling * discount
     scaled = sample.weights if scale == 1 else scale * weights
-    found = search(signals, sample.outcome, scaled, room and room.scaled(scale), effort)
+    whole = min(drawn.rates) == 1  # a sample's terms are fitted again on all rows, which would undo a blend
+    found = search(signals, sample.outcome, scaled, room and room.scaled(scale), effort, blend=whole)
     found = replace(found, intercept=found.intercept + log(drawn.rates[1] / drawn.rates[0]))
 
-    layout, whole = lookups_of(fit_input.encoder, axes, found.terms), min(drawn.rates) == 1
-    if whole and (found.joint or effort is QUICK):
+    layout = lookups_of(fit_input.encoder, axes, found.terms)
+    if whole and (found.final or effort is QUICK):
         fitted = as_found(found)
         counts = [
             sum_by(own, weights, len(term.information)) for term, own in zip(found.terms, found.slots, strict=True)

@@ -21,6 +21,7 @@ MAX_PROXY_SLOTS = 5000
 SOFT_WEIGHT = 3
 """The targets are probabilities, free of the noise in outcomes, so a row counts as so many."""
 ROOM = Room(table_slots=8000, cross_cells=0, cell_weight=SOFT_WEIGHT * RARE_IF_SHRUNK)
+EFFORT = QUICK._replace(rounds=1)
 NEGLIGIBLE = 0.03
 """A standard deviation of log-odds."""
 
@@ -41,7 +42,7 @@ class ProxySearch:
             return 0, []
         axes, signals = zip(*usable, strict=True)
         weights = SOFT_WEIGHT * fit.weights / fit.weights.mean()
-        found = search(signals, fit.targets, weights, ROOM, QUICK, fit.log_odds)
+        found = search(signals, fit.targets, weights, ROOM, EFFORT, fit.log_odds)
         log_odds = fit.log_odds + found.log_odds([signal.codes for signal in signals])
         layout, constant, proxies = lookups_of(self._encoder, axes, found.terms), found.intercept, []
         spreads = [spread(term.effects, term.information) for term in found.terms]

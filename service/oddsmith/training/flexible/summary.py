@@ -11,6 +11,7 @@ from oddsmith.features.terms import Terms
 from oddsmith.schemas.model import Coefficient, Interaction
 from oddsmith.schemas.scoring import Lookup
 from oddsmith.training.linear.design import Name
+from oddsmith.training.flexible.terms import spread
 
 MAX_RANGES = 8
 MAX_LEVELS = 25
@@ -53,12 +54,15 @@ def coefficient_rows(
 
 def interactions_of(terms: Terms, counts: Sequence[Floats]) -> list[Interaction]:
     """The strongest, in order. Terms on different parts of one date count as one."""
+    spreads: dict[tuple[frozenset[tuple[str, str]], int], float] = {}
+    for at, (lookup, rows) in enumerate(zip(terms.lookups, counts, strict=True)):
+        if len(lookup.axes) > 1:  # A blend's two tables on the same signals are shares of one effect.
+            key = frozenset((axis.feature, axis.part) for axis in lookup.axes), -1 if lookup.cells is None else at
+            spreads[key] = spreads.get(key, 0) + spread(np.array(lookup.effects), rows)
     variances: dict[tuple[str, ...], float] = {}
-    for lookup, rows in zip(terms.lookups, counts, strict=True):
-        if len(lookup.axes) > 1:
-            names = tuple(sorted({axis.feature for axis in lookup.axes}))
-            variance = np.average((np.array(lookup.effects) - lookup.mean) ** 2, weights=rows)
-            variances[names] = variances.get(names, 0) + float(variance)
+    for (signals, _), own in spreads.items():
+        names = tuple(sorted({name for name, _ in signals}))
+        variances[names] = variances.get(names, 0) + own**2
     strongest = sorted(variances, key=lambda names: -variances[names])
     return [
         Interaction(features=list(names), strength=variances[names] ** 0.5) for names in strongest if len(names) > 1

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from oddsmith.core.design import Design, Rows
 from oddsmith.core.flexible.backfitting import Backfitting, Term, _ridge
 from oddsmith.core.flexible.bins import CodedSignal, cut_number, roundest
-from oddsmith.core.flexible.budget import Room
+from oddsmith.core.flexible.budget import QUICK, Room
 from oddsmith.core.flexible.columns import Columns
 from oddsmith.core.flexible.crosses import propose_crosses
 from oddsmith.core.flexible.joint import fit_jointly
@@ -95,7 +95,7 @@ def test_bundled_crosses_multiply_as_their_dense_matrix():
     model = Backfitting(
         [Term.new((at,), first_prior(each)) for at, each in enumerate(signals)], codes, outcome, None, None
     )
-    model.sweep(1)
+    model.sweep(QUICK)
     crosses = propose_crosses(model, signals, Room(0, 10_000, 5))
     assert len(crosses) > 10
     terms = [

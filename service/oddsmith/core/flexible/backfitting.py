@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.core.flexible.budget import Effort
 from oddsmith.core.flexible.prior import (
     FIRST_SIZES,
     KINDS,
@@ -134,21 +135,24 @@ class Backfitting:
         scores, information = (sum_by(slots, each, len(term.information)) for each in self.residuals)
         return scores + information * term.effects, information
 
-    def sweep(self, times: int) -> None:
+    def sweep(self, effort: Effort, extra: int = 0) -> None:
+        """As often as the effort asks, and so many times more."""
         bare: list[int] = []
-        for _ in range(times):
-            votes, bare = np.full((2, KINDS), 0.1), []
+        for _ in range(effort.sweeps + extra):
+            votes, bare, before = np.full((2, KINDS), 0.1), [], self.residuals[1].sum()
             if self._numbers:
                 votes[:, PriorKind.TREND] += self._fit_trends()
             for index, (term, slots) in enumerate(zip(self.terms, self.slots, strict=True)):
                 if index in self._gapless and term.straight and not term.coefficients[1:].any():
                     bare.append(index)  # fitted and sized already
                     continue
-                prior, found = settled(term.prior, *self.sums(term, slots), self.usual, 2)
+                prior, found = settled(term.prior, *self.sums(term, slots), self.usual, effort.visit_steps)
                 self.move(index, replace(term, prior=prior), found)
                 own = tally(prior, found)
                 votes[:, 1:] += (own * TERM_FIRMNESS / (TERM_FIRMNESS + own[1]))[:, 1:]
             self.usual = np.clip(self.usual * votes[0] / votes[1], SMALLEST, LARGEST)
+            if abs(self.residuals[1].sum() - before) < effort.settled * before:
+                break
         for index in bare:
             term = self.terms[index]
             information = sum_by(self.slots[index], self.residuals[1], len(term.information))

@@ -20,9 +20,13 @@ class Room(NamedTuple):
 
 class Effort(NamedTuple):
     sweeps: int
-    """Over all terms, after each change in which there are."""
+    """Over all terms, after each change in which terms there are."""
+    settled: float
+    """They stop sooner once one changes the rows' information by less than this share."""
+    visit_steps: int
+    """Up the marginal likelihood, for each term in a sweep."""
     trial_steps: int
-    """Up the marginal likelihood, for a term on trial."""
+    """The same for a term on trial."""
     rounds: int
     """Of tables."""
     sizing_rounds: int
@@ -30,4 +34,5 @@ class Effort(NamedTuple):
     """These two are for the crosses."""
 
 
-THOROUGH, QUICK = Effort(3, 3, 3, 6, 8), Effort(1, 2, 2, 3, 5)
+THOROUGH = Effort(sweeps=3, settled=0, visit_steps=2, trial_steps=3, rounds=3, sizing_rounds=6, gradient_steps=8)
+QUICK = Effort(sweeps=3, settled=0.01, visit_steps=1, trial_steps=1, rounds=2, sizing_rounds=3, gradient_steps=4)

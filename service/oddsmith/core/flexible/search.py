@@ -67,7 +67,7 @@ def search(
     codes = [signal.codes for signal in signals]
     model = Backfitting(lines, codes, outcome, weights, offset)
     if room is None:
-        model.sweep(1 + 3 * effort.sweeps)
+        model.sweep(effort, extra=7)
         return SearchResult(model.intercept, model.terms, model.slots)
     curves = _bend(model, signals, effort, None)
     rules = propose_rules(model, signals, room)
@@ -92,7 +92,7 @@ def _finished(model: Backfitting, crosses: Sequence[tuple[Term, Ints]], effort: 
     if crosses:
         add_crosses(model, crosses, effort)
     else:
-        model.sweep(effort.sweeps)
+        model.sweep(effort)
     return SearchResult(model.intercept, model.terms, model.slots, final=bool(crosses))
 
 
@@ -113,13 +113,13 @@ def _blended(one: SearchResult, other: SearchResult, share: float, signals: int)
 
 
 def _bend(model: Backfitting, signals: Sequence[CodedSignal], effort: Effort, rules: Rules | None) -> Curves:
-    model.sweep(1 + effort.sweeps)
+    model.sweep(effort, extra=1)
     curves = Curves(model, signals, 1 + effort.trial_steps)
     for _ in range(min(effort.sweeps, 2)):
         if rules:
             rules.review(model)
         curves.review()
-        model.sweep(effort.sweeps)
+        model.sweep(effort)
     return curves
 
 
@@ -134,6 +134,6 @@ def _with_tables(
         if not tables.extend():
             break
         curves.review()
-        model.sweep(effort.sweeps)
+        model.sweep(effort)
         tables.prune()
     return _Draft(model, crosses, model.loss + sum(term.cost for term in model.terms) + tables.price + price)

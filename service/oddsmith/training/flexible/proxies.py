@@ -21,7 +21,7 @@ MAX_PROXY_SLOTS = 5000
 SOFT_WEIGHT = 3
 """The targets are probabilities, free of the noise in outcomes, so a row counts as so many."""
 ROOM = Room(table_slots=8000, cross_cells=0, cell_weight=SOFT_WEIGHT * RARE_IF_SHRUNK)
-EFFORT = QUICK._replace(rounds=1)
+EFFORT = QUICK._replace(sweeps=1, trial_steps=2, rounds=1)
 NEGLIGIBLE = 0.03
 """A standard deviation of log-odds."""
 

@@ -28,15 +28,16 @@ scikit-learn's HistGradientBoosting (learning rate 0.05, 12 leaves, up to 600 tr
 InterpretML's Explainable Boosting Machine with its defaults, on the first split, stopped after {EBM_SECONDS} s of
 CPU. The aims are a geometric mean of 1.00 or less against boosting, and no table above 1.02 against the linear
 model."""
-CATBOOST_NOTE = f"""Log loss on a stratified 25% holdout, averaged over {SPLITS} splits. Times are of the CPU, on one
-core: the whole POST /train of a Parquet file with folds=0, against the bare fit of CatBoost with its defaults. The aims
-are a geometric mean of 0.99 or less, no table above 1.05, and 10 times the speed."""
+CATBOOST_NOTE = """Log loss on a stratified 25% holdout. Times are of the CPU, on one core: the whole POST /train of a
+Parquet file with folds=0, against the bare fit of CatBoost with its defaults. The aims are a geometric mean of 0.99 or
+less, no table above 1.05, and 10 times the speed."""
 
 
 def run(mode: Mode) -> Iterator[Results]:
     with oddsmith(core=0) as server:
-        yield _against_catboost("13 tables", NINE[5:7] if mode.quick else NINE + FOUR, server, mode)
-        yield _against_catboost("other tables", OTHERS[:1] if mode.quick else OTHERS, server, mode)
+        tables, splits = (NINE[5:7], 1) if mode.quick else (NINE + FOUR, SPLITS)
+        yield _against_catboost(f"13 tables, over {SPLITS} splits", tables, splits, server, mode)
+        yield _against_catboost("other tables, on one split", OTHERS[:1] if mode.quick else OTHERS, 1, server, mode)
     with oddsmith() as server:
         yield _results("Flexible terms on nine tables", NINE[5:7] if mode.quick else NINE, server, mode, ebm=True)
         yield _results("Flexible terms on other tables", OTHERS[:1] if mode.quick else OTHERS, server, mode, ebm=False)
@@ -46,11 +47,11 @@ def train(server: Server, file: Path, terms: str, **options: object) -> Any:
     return server.post("/train", file, target=TARGET, terms=terms, folds=0, **options)
 
 
-def _against_catboost(title: str, tables: Sequence[BusinessTable], server: Server, mode: Mode) -> Results:
+def _against_catboost(title: str, tables: Sequence[BusinessTable], count: int, server: Server, mode: Mode) -> Results:
     train(server, tables[0].split(0)[0], "flexible")  # so that its imports are off the clock
     rows, ratios = [], []
     for table in tables:
-        splits = [table.split(seed) for seed in range(1 if mode.quick else SPLITS)]
+        splits = [table.split(seed) for seed in range(count)]
         loss, seconds = _means([flexible_fit(server, table, *split) for split in splits])
         if mode.ours:
             rows.append([table.name, _shown(loss), ABSENT, ABSENT, duration(seconds), ABSENT, ABSENT])

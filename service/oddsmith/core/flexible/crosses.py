@@ -22,7 +22,7 @@ from oddsmith.core.flexible.shapes import MANY_LEVELS, cross_prior, number_group
 from oddsmith.core.flexible.sparse_fit import fit_sparse
 from oddsmith.core.products import sum_by
 
-ALONE, TOGETHER = 6.0, 2.0
+ALONE, TOGETHER = 6.0, 3.0
 """In standard errors: the excess that admits one cross, and that of all the others which admits them all."""
 TELLING = 10.0
 """The evidence from which an id is sure to matter."""

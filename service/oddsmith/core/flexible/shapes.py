@@ -128,7 +128,7 @@ def side_of(signal: CodedSignal, effects: Floats, information: Floats, use: Use)
     centring = np.eye(len(kernel)) - weights
     kernel, own = centring @ kernel @ centring.T, centring @ own
     kernel /= max(float(weights @ kernel.diagonal()), 0.01)  # a rare value gets no wild effects
-    kernel += 0.25 * np.outer(own, own) / (weights @ own**2 + 0.01)  # of size 0.25, unless the effects are slight
+    kernel += 0.5 * np.outer(own, own) / (weights @ own**2 + 0.01)  # of size 0.5, unless the effects are slight
     roots = np.sqrt(weights)
     strengths, vectors = np.linalg.eigh(kernel * np.outer(roots, roots))
     kept = strengths > 1e-6

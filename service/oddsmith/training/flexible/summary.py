@@ -10,8 +10,8 @@ from oddsmith.features.kinds import MISSING, FeatureProfile
 from oddsmith.features.terms import Terms
 from oddsmith.schemas.model import Coefficient, Interaction
 from oddsmith.schemas.scoring import Lookup
-from oddsmith.training.linear.design import Name
 from oddsmith.training.flexible.terms import spread
+from oddsmith.training.linear.design import Name
 
 MAX_RANGES = 8
 MAX_LEVELS = 25

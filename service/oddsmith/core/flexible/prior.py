@@ -183,3 +183,8 @@ def settled(prior: Prior, scores: Floats, information: Floats, usual: Floats, st
         prior = Prior(prior.basis, prior.kinds, prior.shares, boosts, sizes)
         found = posterior(prior, scores, information)
     return prior, found
+
+
+def hurdle_among(candidates: int, kept: int) -> float:
+    """The evidence that a term needs: the log-odds against a candidate, going by the share that has proved real."""
+    return 0.5 + log(max(candidates / (1 + kept), 1))

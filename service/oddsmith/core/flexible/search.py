@@ -18,8 +18,8 @@ from oddsmith.core.flexible.shapes import first_prior
 from oddsmith.core.flexible.tables import Tables
 
 DOUBT, MIN_SHARE = 25.0, 0.1
-"""A lead of so much log marginal likelihood gives a draft odds of e to 1 in a blend. The likelihood is only approximate,
-so its own odds would be far too sure. A draft with under that share is left out."""
+"""A lead of so much log marginal likelihood gives a draft odds of e to 1 in a blend. The likelihood is only
+approximate, so its own odds would be far too sure. A draft with under that share is left out."""
 
 
 @dataclass(frozen=True)
@@ -136,4 +136,6 @@ def _with_tables(
         curves.review()
         model.sweep(effort)
         tables.prune()
-    return _Draft(model, crosses, model.loss + sum(term.cost for term in model.terms) + tables.price + price)
+    cost = model.loss + sum(term.cost for term in model.terms) + tables.price + price
+    curves.admit_doubtful()
+    return _Draft(model, crosses, cost)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence, Set
 from dataclasses import replace
 from itertools import combinations
-from math import comb, isqrt, log, prod
+from math import comb, isqrt, prod
 
 import numpy as np
 
 from oddsmith.core.arrays import Ints
 from oddsmith.core.flexible.backfitting import Backfitting, Term
 from oddsmith.core.flexible.bins import CodedSignal
-from oddsmith.core.flexible.prior import settled
+from oddsmith.core.flexible.prior import hurdle_among, settled
 from oddsmith.core.flexible.screening import promise
 from oddsmith.core.flexible.shapes import Side, Use, side_of, table_prior
 
@@ -61,12 +61,8 @@ class Tables:
         return [term for term in self._model.terms if term.is_table and len(term.signals) == size]
 
     def _hurdle(self, size: int) -> float:
-        """The log-odds against a candidate, going by the share of them that has proved real so far.
-
-        Up to half is waived where rows are nearly certain: the quadratic then understates what a table would gain.
-        """
-        against = comb(self._paired, size) / (1 + len(self._kept(size)))
-        return (1 - self._model.explained / 2) * (0.5 + log(max(against, 1)))
+        """Up to half is waived where rows are nearly certain: the quadratic then understates a table's gain."""
+        return (1 - self._model.explained / 2) * hurdle_among(comb(self._paired, size), len(self._kept(size)))
 
     def _sides(self, use: Use) -> dict[int, Side]:
         """Of too many signals, those that matter most alone."""

@@ -6,8 +6,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from oddsmith.cells import LevelReader, Mark, level_key, read_levels
+from oddsmith.cells import Column, LevelReader, Mark, level_key, read_levels
 from oddsmith.cells.levels import commonest, missing_keys, version_key
+from oddsmith.cells.missing import without_markers
 from oddsmith.cells.text import fold
 from oddsmith.cells.truths import TRUTH_WORDS, are_truths
 from oddsmith.core.arrays import Floats
@@ -197,8 +198,11 @@ class CategoryReader:
         )
         self.columns = [encoding.name]
         self.codes = [CodeSignal("level", invalid, notice_codes)]
-        self._name, self._gaps = encoding.name, encoding.gaps
+        self._name, self._gaps, self._rules = encoding.name, encoding.gaps, encoding.rules
         self._levels = LevelReader(level_codes(encoding), missing, unseen, invalid, encoding.decimal, encoding.rules)
 
     def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         codes.append(self._levels.read(checked.column(self._name, self._gaps), checked.options))
+
+    def as_read(self, checked: CheckedTable) -> list[Column]:
+        return [without_markers(checked.column(self._name, True), checked.options.missing, self._rules)]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from oddsmith.cells import read_dates, read_levels
+from oddsmith.cells import Column, read_dates, read_levels
 from oddsmith.cells.clocks import DAY, plausible_span
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.features.checked_table import CheckedTable, NoticeTallies, RowNotice, notices_of
@@ -156,3 +156,6 @@ class DateReader:
         codes += date_codes(seconds, encoding.parts)
         if not encoding.midnights and len(rows := _at_midnight(np.asarray(seconds)).nonzero()[0]):
             checked.row_notices.append(RowNotice("missing_time", encoding.name, rows))
+
+    def as_read(self, checked: CheckedTable) -> list[Column]:
+        return [self._times.as_read(checked)]

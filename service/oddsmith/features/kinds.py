@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from oddsmith.cells import CellCounts, count_cells
+from oddsmith.cells import CellCounts, Column, count_cells
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.products import sum_by
 from oddsmith.core.statistics import Moments
@@ -170,3 +170,6 @@ class Reader(Protocol):
 
     def read(self, checked: CheckedTable, numbers: list[Any], codes: list[Any]) -> None:
         """Appends its number, if it has one, and its codes: each a list or an array with an entry for every row."""
+
+    def as_read(self, checked: CheckedTable) -> list[Column]:
+        """Its columns, in a form that has only one reading."""

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from oddsmith.cells import Column
 from oddsmith.cells.clocks import DAY
 from oddsmith.core.arrays import Floats
 from oddsmith.features.checked_table import CheckedTable, NoticeTallies
@@ -84,3 +85,6 @@ class LeadTimeReader:
         for column, own, other in ((first, start, end), (last, end, start)):
             if own.offsets is not None and not own.zone:
                 note_ignored_zones(checked, column, own, np.isnan(other.all_offsets()) if zoned else True)
+
+    def as_read(self, checked: CheckedTable) -> list[Column]:
+        return [self._start.as_read(checked), self._end.as_read(checked)]

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 
-from oddsmith.cells import ParsedCells, read_numbers
+from oddsmith.cells import Column, ParsedCells, read_numbers
 from oddsmith.cells.dates import ParsedDates
 from oddsmith.cells.units import CLOCK
 from oddsmith.core.arrays import Flags, Floats
@@ -138,3 +139,16 @@ class NumericReader:
         else:
             return
         checked.row_notices += [RowNotice("unit_assumed", name, plain)] if len(plain) else []
+
+    def as_read(self, checked: CheckedTable) -> list[Column]:
+        name, _, format, words, flag = self._settings
+        reading = read_numbers(checked.column(name, True), format, checked.options, flag)
+        numbers = np.asarray(checked.values(name, reading, words, "number"), float)
+        return [Column(name, pa.chunked_array([_plain(numbers)]))]
+
+
+def _plain(numbers: np.ndarray) -> pa.Array:
+    missing = np.isnan(numbers)
+    known = np.where(missing, 0, numbers)
+    whole = bool((np.abs(known) < 2**53).all() and (known == np.floor(known)).all())
+    return pa.array(known.astype(np.int64) if whole else known, mask=missing)

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from oddsmith.cells import read_dates
+from oddsmith.cells import Column, read_dates
 from oddsmith.cells.clocks import offsets_at, offsets_on, placeholder_rows, plausible_span, zone_option
 from oddsmith.cells.dates import ParsedDates
 from oddsmith.core.arrays import Flags, Floats
@@ -65,6 +67,10 @@ class TimesReader:
             times = checked.derived[self._key] = times_from(checked, name, reading, format, plausible)
         return times
 
+    def as_read(self, checked: CheckedTable) -> Column:
+        """As ISO text."""
+        return Column(self._settings[0], pa.chunked_array([_iso(self.read(checked))]))
+
 
 def note_ignored_zones(
     checked: CheckedTable, column: DateColumn | DateEncoding, times: Times, among: Flags | bool = True
@@ -77,3 +83,22 @@ def note_ignored_zones(
         ignored &= times.offsets != 60 * minutes
     if len(rows := np.flatnonzero(ignored)):
         checked.row_notices.append(RowNotice("zone_ignored", column.name, rows))
+
+
+def _iso(times: Times) -> pa.Array:
+    clock = np.asarray(times.clock, float)
+    missing = np.isnan(clock)
+    known = np.where(missing, 0, clock)
+    unit, ticks = ("us", np.round(known * 1e6)) if (known % 1).any() else ("s", known)
+    texts = pa.array(ticks.astype(np.int64), pa.timestamp(unit), mask=missing).cast(pa.string())
+    if times.offsets is None:
+        return texts if (known % 86_400).any() else pc.utf8_slice_codeunits(texts, 0, len("2026-03-31"))
+    offsets, positions = np.unique(times.offsets, return_inverse=True)
+    return pc.binary_join_element_wise(texts, pa.array(list(map(_offset, offsets.tolist()))).take(positions), "")
+
+
+def _offset(seconds: float) -> str:
+    if seconds != seconds:
+        return ""
+    hours, minutes = divmod(round(abs(seconds) / 60), 60)
+    return f"{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}"

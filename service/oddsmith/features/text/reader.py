@@ -5,8 +5,9 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 
-from oddsmith.cells import Column
+from oddsmith.cells import Column, level_key
 from oddsmith.cells.column import NESTED_FAULT
 from oddsmith.core.arrays import Floats
 from oddsmith.core.solvers.sparse_ridge import scores
@@ -39,6 +40,11 @@ class TextReader:
         if len(found.nested):
             checked.refuse(self._name, found.nested, NESTED_FAULT)
         numbers.append(np.where(found.blank, np.nan, scores(self._vocabulary.matrix(found), self._coefficients)))
+
+    def as_read(self, checked: CheckedTable) -> list[Column]:
+        cells = checked.column(self._name, True).without(checked.options.missing).listed()
+        texts = [cell if cell is None or isinstance(cell, str) else level_key(cell) for cell in cells]
+        return [Column(self._name, pa.chunked_array([texts], pa.string()))]
 
     def telling(self, cells: Sequence[object], directions: Floats) -> list[list[str]]:
         """For each cell, the phrases that move its score furthest in its direction, up or down."""

@@ -73,17 +73,57 @@ def test_every_kind_of_model_draws_and_fits_a_phone(page, http, report, table, o
 @pytest.mark.parametrize(
     ("table", "options", "headline"),
     [
-        (parcels(), {}, "fewer mistakes than the baseline on unseen rows"),
-        (parcels(strength=0), {}, "No better than the baseline"),
-        (parcels(strength=0), {"holdout": 0.3, "repeats": 20}, "No better than the baseline"),
+        (parcels(), {}, "fewer mistakes on unseen rows than always answering"),
+        (parcels(strength=0), {}, "No better than guessing"),
+        (parcels(strength=0), {"holdout": 0.3, "repeats": 20}, "No better than guessing"),
         (parcels(), {"folds": 0}, "Not tested on unseen rows"),
-        (parcels(2000, strength=0.8, intercept=-3.5), {}, "no more accurate than the baseline"),
+        (parcels(2000, strength=0.8, intercept=-3.5), {}, "no more accurate than always answering “no”"),
         (parcels(strength=60), {"allow": "weight"}, "check that no column gives the answer away"),
     ],
 )
 def test_the_opening_claims_no_more_than_the_rows_show(http, table, options, headline):
     html = render_report(Model.model_validate(train(http, table, **options)))
     assert headline in re.search('<h2 id="verdict">(.*?)</h2>', html)[1]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "threshold", "headline"),
+    [
+        (parcels(), {"fn_cost": 3, "fp_cost": 1}, None, r"it is [\d.]+% cheaper on unseen rows than flagging every"),
+        (parcels(), {"fn_cost": 1, "fp_cost": 3}, None, r"it is [\d.]+% cheaper on unseen rows than flagging no row"),
+        (parcels(), {"fn_cost": 1000, "fp_cost": 150}, 0.6, "does worse on unseen rows than flagging every row"),
+        (parcels(), {"fn_cost": 1, "fp_cost": 9}, 0.3, "does worse on unseen rows than flagging no row"),
+        (parcels(), {"fn_cost": 5, "fp_cost": 1}, 0, "does no better on unseen rows than flagging every row"),
+        (parcels(strength=0.8), {"fn_cost": 3, "fp_cost": 1}, 0.25, "not clearly cheaper"),
+        (parcels(), {"max_flagged": 0.1}, None, r"Flagging [\d.]+% of unseen rows catches [\d.]+% of the “yes” ones"),
+        (parcels(), {"max_flagged": 0.1}, 0, "not clearly better than a random pick"),
+        (parcels(), {"max_flagged": 0.1}, 1, "flags none of the unseen rows"),
+        (parcels(strength=60), {"max_flagged": 0.3, "allow": "weight"}, None, "Ranks unseen rows almost perfectly"),
+    ],
+)
+def test_costs_and_a_capacity_are_judged_as_such(page, server, http, name, table, options, threshold, headline):
+    model = train(http, table, **options)
+    http.put(f"/aliases/{name}", json={"model": model["id"], "threshold": threshold}).raise_for_status()
+    page.goto(f"{server.url}/models/{name}/report")
+    assert re.search(headline, page.locator("#verdict").inner_text())
+    assert not re.search(
+        "right for|Right answers|Useful|no better than chance",
+        page.locator("main").inner_text().partition("Where to draw")[0],
+    )
+
+
+def test_the_saving_is_that_of_the_validation(page, http, report):
+    model = train(http, parcels(), fn_cost=3, fp_cost=1)
+    cost, said = model["validation"]["cost"], re.search(r"([\d.]+)% cheaper", report(model))
+    assert float(said[1]) / 100 == pytest.approx(1 - cost["expected"] / cost["flag_all"], abs=0.00051)
+
+
+def test_only_what_was_asked_for_is_left_out_on_request(http, report, name):
+    table = parcels().assign(ID=range(400), colour=np.resize(["red", "blue", "green"], 400))
+    text = report(train(http, table, alias=name, row_id="ID", exclude="colour"))
+    assert "Left out for identifying a case: “ID”." in text
+    assert "Left out on request: “colour”." in text
+    assert "Left out as in the model before it: “colour”." in report(train(http, table, like=name, alias=name))
 
 
 def test_a_stepped_effect_is_described_by_its_stretches(http):
@@ -105,11 +145,12 @@ def test_the_opening_gives_the_validation_figures(http, report):
     model = train(http, SHIPMENTS)
     text = report(model)
     metrics = model["validation"]["metrics"]
-    said = re.search(r"right for ([\d.]+)% of rows that it had not seen.*“no”, is right for ([\d.]+)%", text)
+    said = re.search(r"right for ([\d.]+)% of rows that it had not seen.*“no” is right for ([\d.]+)%", text)
     assert [float(share) / 100 for share in said.groups()] == pytest.approx(
         [metrics["accuracy"], metrics["baseline_accuracy"]], abs=0.00051
     )
-    assert model["validation"]["description"][1:].rstrip(".") in text
+    assert "every row, scored by a model that was fitted without it." in text
+    assert not re.search("folds|baseline|F1|classes", text.partition("For the statistician")[0])
     assert "Left out as an identifier: “order_id”" in text
 
 
@@ -145,16 +186,18 @@ def test_the_slider_and_the_costs_follow_the_threshold_table(page, http, report)
     page.get_by_role("slider").press("End")
     assert figure(page, "false_negatives") == rows[-1]["false_negatives"]
 
-    page.get_by_label("Cost of a miss").fill("8")
+    assert page.get_by_label("Cost of a miss").input_value() == ""
+    page.get_by_label("Cost of a miss").fill("$8")
+    page.get_by_label("Cost of a false alarm").fill("1,000")
+    assert "could be 1000 or 1" in page.locator("#cost").inner_text()
+    page.get_by_label("Cost of a false alarm").fill("1")
     page.get_by_role("button", name="Go to the cheapest").click()
     least = min(8 * row["false_negatives"] + row["false_positives"] for row in rows)
-    chance = float(page.locator("[data-figure=chance]").inner_text().removesuffix("%"))
-    assert chance == pytest.approx(100 * figure(page, "threshold"), abs=0.1)
     assert 8 * figure(page, "false_negatives") + figure(page, "false_positives") == least
     said = re.search(r"cost ([\d.]+) per 100 rows", page.locator("#cost").inner_text())
     assert float(said[1]) == pytest.approx(least / 4, rel=0.01)
 
-    page.get_by_role("button", name="Back to 0.5").click()
+    page.get_by_role("button", name="Back to 50%").click()
     assert figure(page, "true_positives") == model["validation"]["confusion_matrix"]["true_positives"]
     page.get_by_label("Cost of a miss").fill("")
     assert "Give both costs" in page.locator("#cost").inner_text()
@@ -213,8 +256,9 @@ def test_each_part_of_a_date_is_compared_only_with_itself(page, http, report):
 
 
 def test_after_back_the_costs_are_those_of_their_inputs(page, server, http, report):
-    model = train(http, parcels())
+    model = train(http, parcels(), fn_cost=1.125, fp_cost=1)
     report(model)
+    assert "Mistakes cost" in page.locator("#cost").inner_text()
     page.get_by_label("Cost of a miss").fill("2,5")
     page.goto(f"{server.url}/health")
     page.go_back()

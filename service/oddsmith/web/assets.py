@@ -1,5 +1,6 @@
 """The styles and scripts that the report carries, and the Content-Security-Policy that allows only those."""
 
+import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
@@ -17,7 +18,9 @@ def report_style() -> str:
 
 @cache
 def report_script() -> str:
-    return _join(_HERE / "vendor" / "chart.umd.min.js", TEMPLATES / "charts.js", TEMPLATES / "report.js")
+    """It reads what is typed by the page's own rules."""
+    own = _join(STATIC / "rules" / "entries.js", TEMPLATES / "charts.js", TEMPLATES / "report.js")
+    return "\n".join([_join(_HERE / "vendor" / "chart.umd.min.js"), re.sub(r"(?m)^export ", "", own)])
 
 
 @cache

@@ -29,8 +29,7 @@ def _stop(threshold: float, matrix: ConfusionMatrix, metrics: Metrics | Threshol
     counts = {name: getattr(matrix, name) for name in ConfusionMatrix.model_fields}
     rates = {name: getattr(metrics, name) for name in RATES}
     text = {name: count(rows) for name, rows in counts.items()} | {name: percent(rate) for name, rate in rates.items()}
-    text["threshold"] = number(threshold, 3 if threshold < 0.99 else 6)
-    text["chance"] = percent(threshold)
+    text["threshold"] = f"{number(100 * threshold, 3 if threshold < 0.99 else 6)}%"
     text["flagged"] = percent((matrix.true_positives + matrix.false_positives) / (sum(counts.values()) or 1))
     return Stop(threshold, counts | rates, text)
 

@@ -6,7 +6,9 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from oddsmith.schemas.model import Model
-from oddsmith.web import assets, decisions, drivers, effects, findings, terms, wording
+from oddsmith.web import assets, decisions, drivers, effects, findings, outcome, terms, wording
+from oddsmith.web.plain_words import plain
+from oddsmith.web.verdict import verdict
 
 MAX_CHARTED_FEATURES = 150
 
@@ -16,6 +18,7 @@ def render_report(model: Model, threshold: float | None = None, *, averaged: boo
 
     `threshold` is an alias's. Effects are `averaged` predictions, except in a model of format 1.
     """
+    purpose, model = outcome.purpose(model), outcome.with_named_outcome(model)
     shown = model.validation or model.training
     if threshold is not None and threshold != shown.threshold:
         shown = decisions.at_threshold(shown, threshold)
@@ -40,7 +43,9 @@ def render_report(model: Model, threshold: float | None = None, *, averaged: boo
         shown=shown,
         ranked=ranked,
         charted=charted,
-        verdict=findings.verdict(model, shown),
+        purpose=purpose,
+        basis=plain(shown.description),
+        verdict=verdict(model, shown),
         drivers=drivers.drivers(model, ranked),
         stories=stories,
         alias_threshold=threshold,

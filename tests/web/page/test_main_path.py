@@ -43,6 +43,8 @@ def test_from_a_raw_export_to_a_monitored_alias(page, server, http, name):
     follow(page, "Overview")
     follow(page, "Score the first file")
     drop(page, ORDERS)
+    expect(page.get_by_label("Record these predictions")).not_to_be_checked()  # it is the training file
+    page.get_by_label("Record these predictions").check()
     with page.expect_download() as download:
         press(page, "Score and download")
     scored, table = pd.read_csv(download.value.path()), pd.read_csv(ORDERS)

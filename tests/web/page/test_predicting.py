@@ -1,5 +1,7 @@
 """Trying a row and scoring a file."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,6 +50,40 @@ def test_a_number_is_read_as_it_was_meant_or_not_at_all(page, server, http, mode
         field(page, "weight").fill(typed)
         expect(page.get_by_text(complaint)).to_be_visible()
         expect(page.locator("#probability")).to_have_count(0)
+
+
+@pytest.mark.parametrize("mark", [".", ","])
+def test_a_number_with_two_readings_asks_and_a_printed_one_reads_as_itself(page, server, http, tmp_path, mark):
+    table = parcels().assign(weight=np.linspace(5.725, 4431, 400).round(3))
+    table.to_csv(tmp_path / "table.csv", sep=";", decimal=mark, index=False)
+    page.goto(f"{server.url}/#/models/{train(http, tmp_path / 'table.csv', decimal=mark, folds=0)['id']}/try")
+
+    def sent(typed):
+        field(page, "weight").fill(typed)
+        expect(page.locator("#probability")).to_be_visible()
+        return float(re.search(r'"weight": ?([\d.]+)', page.locator(".command pre").text_content())[1])
+
+    assert list(map(sent, page.get_by_text("Seen from").inner_text().split()[2::2])) == [5.725, 4431]
+    for typed in ("4,431", "4.431"):
+        field(page, "weight").fill(typed)
+        expect(page.locator("#probability")).to_have_count(0)
+        offered = re.search(r"could be (\S+) or (\S+)\. ", page.locator(".wrong").inner_text()).groups()
+        assert list(map(sent, offered)) == [4431, 4.431]
+
+
+def test_the_first_row_is_a_middling_one(page, server, http):
+    rng = np.random.default_rng(0)
+    start, days = pd.Series(pd.date_range("2024-01-01", periods=400)), rng.lognormal(4, 1.2, 400).round()
+    table = parcels().assign(value=rng.lognormal(6, 1.5, 400).round(2), ordered=start, other=start[::-1].to_numpy())
+    table["returns"] = np.resize([0, 0, 0, 40], 400)
+    table["promised"] = start + pd.to_timedelta(days, "D")
+    page.goto(f"{server.url}/#/models/{train(http, table, days_between='ordered:promised', folds=0)['id']}/try")
+    assert float(field(page, "value").input_value()) == pytest.approx(table["value"].median(), rel=0.05)
+    assert field(page, "returns").input_value() == "0"
+    ordered, promised = (pd.Timestamp(field(page, each).input_value()) for each in ("ordered", "promised"))
+    assert (promised - ordered).days == pytest.approx(np.median(days), rel=0.05)
+    expect(page.get_by_text("how far it usually is from the other dates")).to_have_count(1)
+    expect(field(page, "other")).to_have_accessible_description(re.compile("Set this"))
 
 
 def test_an_impossible_date_is_no_gap(page, server, http):

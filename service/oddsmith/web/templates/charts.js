@@ -57,11 +57,10 @@ const MODEL_CHARTS = {
   tradeoff({ stops }) {
     const along = (name) => stops.map((stop) => [stop.threshold, stop.figures[name]]);
     const lines = [
-      line("Recall", along("recall"), COLOUR.positive),
-      line("Precision", along("precision"), COLOUR.accent),
-      line("F1", along("f1"), COLOUR.negative),
+      line("Cases caught", along("recall"), COLOUR.positive),
+      line("Flags that are right", along("precision"), COLOUR.accent),
     ];
-    return scatter(lines, axis("Threshold", { min: 0, ticks: { maxTicksLimit: 6 } }), shareAxis("", { max: 1 }), { marker: {} });
+    return scatter(lines, shareAxis("Threshold"), shareAxis("", { max: 1 }), { marker: {} });
   },
 
   roc({ stops }) {

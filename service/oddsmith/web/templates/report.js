@@ -27,13 +27,13 @@ function draw(card) {
   }
 }
 
-/** A decimal comma will do, but 1,500 could be either of two numbers, and is NaN as a blank is. */
-const costIn = (id) => Number(byId(id).value.trim().replace(/,(?!\d{3}$)/, ".") || NaN);
+const costInputs = [byId("miss-cost"), byId("alarm-cost")];
+const typedCosts = () => costInputs.map(({ value }) => readAmount(value));
 
 /** The cost for each row at every stop, and of flagging all or none; null until both costs are usable. */
 function costs() {
-  const [miss, alarm] = [costIn("miss-cost"), costIn("alarm-cost")];
-  if (!(miss >= 0 && alarm >= 0 && miss + alarm < Infinity)) return null;
+  const [miss, alarm] = typedCosts().map(({ value }) => value);
+  if (!(miss && alarm && miss + alarm < Infinity)) return null;
   const own = data.stops[data.ownStop].figures;
   const positives = own.true_positives + own.false_negatives;
   const negatives = own.false_positives + own.true_negatives;
@@ -47,7 +47,7 @@ function showCosts() {
   const hundred = (cost) => (100 * cost).toLocaleString("en", cost < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
   const here = found?.atStops[slider.value];
   byId("cheapest").disabled = !found || here === found.least;
-  if (!found) return byId("cost").replaceChildren("Give both costs as plain numbers, such as 1500 or 2.5.");
+  if (!found) return byId("cost").replaceChildren(typedCosts().find(({ error }) => error)?.error ?? "Give both costs to see what mistakes cost per 100 rows.");
   const best = here === found.least ? "the least of any threshold" : `and ${hundred(found.least)} at the cheapest threshold`;
   byId("cost").textContent =
     `Mistakes cost ${hundred(here)} per 100 rows here, ${best}. ` +
@@ -68,8 +68,10 @@ function moveTo(index) {
 }
 
 slider.addEventListener("input", () => moveTo(slider.valueAsNumber));
-byId("miss-cost").addEventListener("input", showCosts);
-byId("alarm-cost").addEventListener("input", showCosts);
+for (const input of costInputs) {
+  input.defaultValue &&= written(Number(input.defaultValue));
+  input.addEventListener("input", showCosts);
+}
 byId("reset").addEventListener("click", () => {
   moveTo(data.ownStop);
   slider.focus();

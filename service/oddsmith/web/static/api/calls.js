@@ -13,7 +13,8 @@ export const getJob = (id) => ({ path: `jobs/${id}`, deadline: 10 });
 export const cancelJob = (id) => ({ ...getJob(id), method: "DELETE" });
 
 export const listModels = (limit, cursor) => ({ path: "models", options: { limit, cursor }, every: 30 });
-export const getModel = (id, detail) => ({ path: model(id), options: { detail } });
+export const getModel = (id) => ({ path: model(id) });
+export const getExport = (id) => ({ path: model(id, "/export") });
 /** `version` is whatever makes it a different report under the same name. */
 export const getReport = (name, version) => ({ path: model(name, "/report"), asText: true, version });
 export const predictRow = (name, json) => ({ path: model(name, "/predict"), method: "POST", json });

@@ -29,8 +29,11 @@ export const day = (date, year) => new Date(date).toLocaleDateString(undefined, 
 export const shortId = (id) => id.slice(-6);
 export const modelName = (model) => model.note || model.file_name || `Model ${shortId(model.id)}`;
 
-const saysYes = (label) => /^(true|yes|y|1)$/i.test(label);
+/** Enough to recognise a model by. */
+export const modelFacts = (model) => [model.file_name, model.note && quoted(model.note), `trained ${when(model.created_at)}`].filter(Boolean).join(" · ");
 
-/** What a model looks for: “late”, or “lost” in status. */
-export const outcomeOf = ({ target, positive }) => (saysYes(positive) ? quoted(target) : `${quoted(positive)} in ${target}`);
-export const purposeOf = (model) => `Predicting ${outcomeOf(model)}`;
+/** "a, b and c", or "a, b and 7 more". */
+export function listed(items, most, joint = "and") {
+  const shown = items.length > most + 1 ? [...items.slice(0, most), `${whole(items.length - most)} more`] : items;
+  return [shown.slice(0, -1).join(", "), shown.at(-1)].filter(Boolean).join(` ${joint} `);
+}

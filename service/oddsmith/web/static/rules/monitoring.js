@@ -21,8 +21,38 @@ export function deedOf(events, place) {
   return before.action === "held_back" && before.model === model ? "Promoted" : "Put back";
 }
 
-/** [current, earlier], by the rule of the service's own metric: the last two weeks, or the last two with outcomes. */
-export function splitAlerts({ periods, alerts }) {
+/** Why `model` may be unfit to put back. `events` come newest first. */
+export function doubtsAbout(events, model) {
+  const left = events.findIndex(({ action, previous }) => action === "moved" && previous === model);
+  return {
+    failed: events.find((event) => event.action === "held_back" && event.model === model),
+    abandoned: left >= 0 && deedOf(events, left) === "Put back" ? events[left] : null,
+  };
+}
+
+/** The latest earlier model that neither failed the checks nor was rolled back from; failing that, the one before. */
+export function rollbackTarget(events, { model, previous }) {
+  const deleted = events.findIndex(({ action }) => action === "deleted");
+  const served = events.slice(0, deleted < 0 ? undefined : deleted).flatMap((event) => (event.action === "moved" && event.previous ? [event.previous] : []));
+  return served.find((each) => each !== model && !Object.values(doubtsAbout(events, each)).some(Boolean)) ?? previous;
+}
+
+/** Whether an alert can concern the serving `model`. It names no model, so its week and its column must tell. */
+function concerns(model, periods, { code, column, start }) {
+  if (code === "outcomes_missing") return true;
+  const served = periods.find((period) => period.start === start).models.includes(model.id);
+  return served && (column == null || model.features.some(({ name }) => name === column));
+}
+
+/** {current, replaced, earlier}: `replaced` are recent too, but about a model that no longer serves. */
+export function sortAlerts(performance, model) {
+  const [recent, earlier] = splitAlerts(performance);
+  const current = recent.filter((alert) => concerns(model, performance.periods, alert));
+  return { current, replaced: recent.filter((alert) => !current.includes(alert)), earlier };
+}
+
+/** [recent, earlier], by the rule of the service's own metric: the last two weeks, or the last two with outcomes. */
+function splitAlerts({ periods, alerts }) {
   const since = (period) => Date.parse(period?.start) - WEEK_MS;
   const [newest, judged] = [since(periods.at(-1)), since(periods.findLast((period) => period.with_outcome) ?? periods.at(-1))];
   const isCurrent = ({ code, start }) => Date.parse(start) >= (ABOUT_INPUTS.includes(code) ? newest : judged);
@@ -30,12 +60,13 @@ export function splitAlerts({ periods, alerts }) {
 }
 
 /** [tone, words]. Having no alerts is good news only while there are recent cases, and outcomes to judge them by. */
-export function healthOf(performance) {
+export function healthOf(performance, model) {
   if (!performance) return ["", "Not known yet"];
-  const [current] = splitAlerts(performance);
+  const { current, replaced } = sortAlerts(performance, model);
   const ended = Date.parse(performance.periods.at(-1).start) + WEEK_MS;
   if (current.length) return ["warning", counted(current.length, "alert")];
   if (Date.now() - ended > 2 * WEEK_MS) return ["", `No cases since ${day(ended, "numeric")}`];
+  if (replaced.length) return ["", `${counted(replaced.length, "alert")} for another model`];
   return performance.overall.with_outcome ? ["good", "No alerts"] : ["", "No outcomes yet"];
 }
 

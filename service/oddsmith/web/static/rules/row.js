@@ -1,18 +1,29 @@
 // One row to try: a field for each column that a model reads, starting at a typical value.
 
-import { readDate, readNumber } from "./entries.js";
-import { number } from "./format.js";
+import { readDate, readNumber, written } from "./entries.js";
 
+const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 
-function numberField({ minimum, maximum, fill, number_format: format }) {
+/** A decile's edge may have a little over half of the rows below it. */
+const ABOUT_HALF = 0.52;
+
+/** From the deciles that a model keeps for measuring drift. The last count is of the gaps. */
+function medianOf({ name, minimum, fill }, baselines) {
+  const { axis, counts } = baselines.find((each) => each.axis.feature === name) ?? {};
+  if (!axis?.edges) return fill;
+  const rowsBelow = (place) => counts.slice(0, place + 1).reduce((sum, rows) => sum + rows, 0);
+  return axis.edges.findLast((_, place) => rowsBelow(place) <= ABOUT_HALF * rowsBelow(axis.edges.length)) ?? minimum;
+}
+
+const rounded = (value) => (Math.abs(value) < 1000 ? Number(value.toPrecision(4)) : Math.round(value));
+
+function numberField({ minimum, maximum, median, number_format: format }) {
   const mark = format?.decimal ?? ".";
-  const whole = Number.isInteger(minimum) && Number.isInteger(maximum);
-  const digits = whole ? 0 : Math.min(20, Math.max(0, 2 - Math.floor(Math.log10(maximum - minimum || 1))));
   return {
-    typical: fill == null ? "" : String(Number(fill.toFixed(digits))).replace(".", mark),
+    typical: median == null ? "" : written(rounded(median), mark),
     read: (typed) => readNumber(typed, mark),
-    hint: minimum == null ? null : `Seen from ${number(minimum)} to ${number(maximum)}`,
+    hint: minimum == null ? null : `Seen from ${written(rounded(minimum), mark)} to ${written(rounded(maximum), mark)}`,
   };
 }
 
@@ -20,23 +31,42 @@ const readText = (typed) => ({ value: typed.trim() ? typed : null });
 const levelField = ({ levels }) => ({ typical: levels[0] ?? "", read: readText, levels });
 const textField = () => ({ typical: "", read: readText });
 
-function dateField({ bins }, daysAhead) {
-  const timed = bins?.some(({ label }) => /^\d\d:\d\d/.test(label));
-  const date = new Date(Date.now() + Math.round(daysAhead) * DAY_MS).toISOString().slice(0, 10);
-  return { typical: timed ? `${date} 12:00` : date, read: readDate };
+const hasTimes = ({ bins }) => Boolean(bins?.some(({ label }) => /^\d\d:\d\d/.test(label)));
+
+/** Each date's days from today, such that the days between two are typical. Where spans disagree, the first counts. */
+function daysAhead(spans) {
+  const days = new Map();
+  for (let left = spans; left.length; ) {
+    const span = left.find(({ columns }) => columns.some((column) => days.has(column))) ?? left[0];
+    const [[start, end], length] = [span.columns, span.median ?? 0];
+    if (!days.has(start)) days.set(start, days.has(end) ? days.get(end) - length : 0);
+    if (!days.has(end)) days.set(end, days.get(start) + length);
+    left = left.filter((each) => each !== span);
+  }
+  return days;
+}
+
+function dateField(feature, days) {
+  const timed = hasTimes(feature);
+  const noon = (Math.floor(Date.now() / DAY_MS) + 0.5) * DAY_MS;
+  const moment = new Date(noon + Math.round((days * DAY_MS) / MINUTE_MS) * MINUTE_MS).toISOString();
+  return { typical: timed ? moment.slice(0, 16).replace("T", " ") : moment.slice(0, 10), read: readDate };
 }
 
 const FIELDS = { numeric: numberField, categorical: levelField, date: dateField, text: textField };
 
-/** The most influential first. `typed` has what the user has entered, by column. Each field has a `value` or an `error`. */
-export function rowFields(model, typed = new Map()) {
-  const ranked = model.features.toSorted((a, b) => b.importance - a.importance);
-  const spans = ranked.filter(({ columns }) => columns.length === 2);
+/** From a model's export, the most influential first. `typed` has what the user has entered, by column. Each field has a `value` or an `error`. */
+export function rowFields({ model, scoring }, typed = new Map()) {
+  const ranked = model.features.map((feature) => ({ ...feature, median: medianOf(feature, scoring.baselines) })).toSorted((a, b) => b.importance - a.importance);
+  const days = daysAhead(ranked.filter(({ columns }) => columns.length === 2));
   const own = new Map(ranked.filter(({ columns }) => columns.length === 1).map((feature) => [feature.columns[0], feature]));
-  return [...new Set(ranked.flatMap(({ columns }) => columns))].map((column) => {
+  const inputs = [...new Set(ranked.flatMap(({ columns }) => columns))];
+  const dates = inputs.filter((column) => days.has(column) || own.get(column).kind === "date");
+  return inputs.map((column) => {
     const feature = own.get(column) ?? { kind: "date" };
-    const field = FIELDS[feature.kind](feature, spans.find(({ columns }) => columns[1] === column)?.fill ?? 0);
+    const field = FIELDS[feature.kind](feature, days.get(column) ?? 0);
     const text = typed.get(column) ?? field.typical;
-    return { ...field, column, text, ...field.read(text) };
+    const adrift = feature.kind === "date" && dates.length > 1 && !days.has(column) && !typed.has(column);
+    return { ...field, ...(adrift && { hint: "Set this: how far it usually is from the other dates is not known." }), column, text, ...field.read(text) };
   });
 }

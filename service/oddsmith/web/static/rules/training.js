@@ -5,8 +5,6 @@ import { readAmount, readShare } from "./entries.js";
 import { readingOptions, useOptions } from "./reading.js";
 import { targetOf } from "./target.js";
 
-export const ALIAS_PATTERN = "\\s*[A-Za-z0-9][A-Za-z0-9._\\-]{0,63}\\s*";
-
 export const costOptions = ({ miss = "", alarm = "" }) => ({ fn_cost: readAmount(miss).value, fp_cost: readAmount(alarm).value });
 
 function thresholdOptions(choices) {

@@ -1,20 +1,24 @@
 // Every alias and every model.
 
-import { listAliases, listModels } from "../api/calls.js";
+import { getModel, listAliases, listModels } from "../api/calls.js";
 import { Awaiting, Heading, Table } from "../parts/display.js";
 import { html } from "../parts/html.js";
-import { decimals, modelName, outcomeOf, shortId, when, whole } from "../rules/format.js";
+import { decimals, modelName, shortId, when, whole } from "../rules/format.js";
+import { outcomeOf } from "../rules/outcome.js";
 import { linkTo } from "../rules/routes.js";
 import { edit, formOf } from "../state/forms.js";
 import { pages, reply } from "../state/replies.js";
 
 const PAGE = 25;
 
+/** The list lacks the options, which name the outcome of a model that answers true. */
+const withOptions = (model) => (model.positive === true && reply(getModel(model.id)).value) || model;
+
 const COLUMNS = [
   ["Model", (model) => html`<a href=${linkTo(model.id)}>${modelName(model)}</a>
     ${model.aliases.map((name) => html` <a class="pill accent" href=${linkTo(name)}>${name}</a>`)}
     <span class="note below">${[model.note && model.file_name, shortId(model.id)].filter(Boolean).join(" · ")}</span>`],
-  ["Looks for", (model) => html`<span class="wraps">${outcomeOf(model)}</span>`],
+  ["Looks for", (model) => html`<span class="wraps">${outcomeOf(withOptions(model))}</span>`],
   ["Rows", (model) => whole(model.row_count)],
   ["Ranking (AUC)", (model) => (model.roc_auc == null ? "not tested" : decimals(model.roc_auc))],
   ["Trained", (model) => when(model.created_at)],

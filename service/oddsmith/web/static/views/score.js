@@ -11,6 +11,7 @@ import { readCount, readShare } from "../rules/entries.js";
 import { counted, percent, whole } from "../rules/format.js";
 import { readingOptions } from "../rules/reading.js";
 import { tally } from "../rules/scored.js";
+import { wasTrainedOn } from "../rules/seen.js";
 import { bound, edit, formOf } from "../state/forms.js";
 import { refresh } from "../state/replies.js";
 import { run, upload } from "../state/tasks.js";
@@ -27,10 +28,13 @@ function keptColumns({ table, choices }, model) {
   return table.columns.map(({ name }) => name).filter((name) => choices.keep?.get(name) ?? !dull.includes(name));
 }
 
+const isTrainingFile = ({ file, table }, model) => Boolean(table) && wasTrainedOn(model, file, table.row_count);
+const isRecorded = (form, { alias, model }) => Boolean(alias?.row_id) && (form.choices.record ?? !isTrainingFile(form, model));
+
 /** Null while a choice is open. Only a call through the alias is recorded, so one that should not be goes by id. */
 function scoringCall(form, { name, alias, model, threshold }) {
-  const { rule, share = "", top = "", skip, record = true } = form.choices;
-  const unrecorded = Boolean(alias?.row_id) && !record;
+  const { rule, share = "", top = "", skip } = form.choices;
+  const unrecorded = Boolean(alias?.row_id) && !isRecorded(form, { alias, model });
   const usual = unrecorded ? { threshold } : {};
   const line = { threshold: { threshold: readShare(share).value }, top: { top: readCount(top).value } }[rule] ?? usual;
   if (!form.table || Object.values(line).some((value) => value == null)) return null;
@@ -40,7 +44,7 @@ function scoringCall(form, { name, alias, model, threshold }) {
 
 function score(form, subject) {
   const [call, saveAs] = [scoringCall(form, subject), resultName(form.file)];
-  const records = Boolean(subject.alias?.row_id) && form.choices.record !== false;
+  const records = isRecorded(form, subject);
   run(form, { kind: "scoring", title: `Scoring ${form.file.name}`, records }, async (task) => {
     const { body, model, notices } = await upload(task, call);
     const counts = await tally(body, subject.model.positive);
@@ -70,6 +74,9 @@ function Setup({ form, alias, model, threshold }) {
   const box = ({ name }) => html`<${Check} label=${name} value=${kept.has(name)} onValue=${(on) => edit(form, { keep: new Map(form.choices.keep).set(name, on) })} />`;
   const rule = bound(form, "rule", "usual");
   const rules = [["usual", `From ${percent(threshold)}, as usual`], ["threshold", "From another threshold"], ["top", "The likeliest few"]];
+  const recording = isTrainingFile(form, model)
+    ? "This file has the name and size of the one that the model was trained on. Recording it would flatter the weekly figures."
+    : "They will count in the weekly figures. Untick this for a trial, or for rows that the model was trained on.";
   return html`<div class="card stack">
     <fieldset><legend>Columns to copy into the result</legend><div class="lines checks">${form.table.columns.map(box)}</div></fieldset>
     <${Choices} label="Which rows should be flagged?" options=${rules} ...${rule} />
@@ -78,7 +85,7 @@ function Setup({ form, alias, model, threshold }) {
       ${rule.value === "top" && html`<${TextField} label="Flag at most" unit="rows" required inputmode="numeric" read=${readCount} ...${bound(form, "top")} />`}
     </div>
     <${Check} label="Skip rows that cannot be read" ...${bound(form, "skip")} />
-    ${alias?.row_id && html`<${Check} label="Record these predictions" hint="They will count in the weekly figures. Untick this for a trial, or for rows that the model was trained on." ...${bound(form, "record", true)} />`}
+    ${alias?.row_id && html`<${Check} label="Record these predictions" hint=${recording} ...${bound(form, "record", isRecorded(form, { alias, model }))} />`}
     <button class="primary">Score and download</button>
   </div>`;
 }

@@ -4,7 +4,8 @@
 import { getAlias, getModel, getReport } from "../api/calls.js";
 import { Awaiting, Heading } from "../parts/display.js";
 import { html, save } from "../parts/html.js";
-import { counted, purposeOf, shortId, when } from "../rules/format.js";
+import { counted, shortId, when } from "../rules/format.js";
+import { purposeOf } from "../rules/outcome.js";
 import { isModelId, linkTo } from "../rules/routes.js";
 import { propose } from "../state/aliases.js";
 import { reply } from "../state/replies.js";

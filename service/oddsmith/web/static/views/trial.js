@@ -1,11 +1,12 @@
 // Trying one row: its fields, its probability and the reasons.
 
-import { getAlias, getModel, predictRow } from "../api/calls.js";
+import { getAlias, getExport, predictRow } from "../api/calls.js";
 import { Command } from "../parts/command.js";
 import { MenuField, TextField } from "../parts/controls.js";
 import { Awaiting, ModelLink, Notices, Reasons } from "../parts/display.js";
 import { html, submitting } from "../parts/html.js";
-import { counted, outcomeOf, percent, quoted } from "../rules/format.js";
+import { counted, percent, quoted } from "../rules/format.js";
+import { outcomeOf } from "../rules/outcome.js";
 import { rowFields } from "../rules/row.js";
 import { edit, formOf } from "../state/forms.js";
 import { refresh, reply } from "../state/replies.js";
@@ -17,7 +18,7 @@ const MAX_SUGGESTED = 1000;
 const ANOTHER = "\u0000";
 
 export function Trial({ name, alias, model, threshold }) {
-  const full = reply(getModel(model.id, "full"));
+  const full = reply(getExport(model.id));
   if (!full.value) return html`<${Awaiting} reply=${full} />`;
   const form = formOf(`try:${name}`);
   const fields = rowFields(full.value, form.choices.typed);
@@ -33,7 +34,7 @@ export function Trial({ name, alias, model, threshold }) {
   const rest = fields.slice(FIRST_FIELDS);
   return html`<div class="trial">
       <form class="card" aria-label="The row" onSubmit=${submitting(() => {})}>
-        <p class="muted">It starts as a typical row. Leave empty what you do not know.</p>
+        <p class="muted">It starts with middling numbers, the commonest values, and dates from today. Leave empty what you do not know.</p>
         ${inputs(fields.slice(0, FIRST_FIELDS))}
         ${rest.length > 0 && html`<details><summary>${counted(rest.length, "more column")}, with less influence</summary>${inputs(rest)}</details>`}
         <p class="glance" aria-hidden="true"><b>${percent(answer?.value?.probabilities[0])}</b> chance of ${outcomeOf(model)}</p>

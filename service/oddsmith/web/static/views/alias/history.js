@@ -4,7 +4,7 @@ import { getHistory } from "../../api/calls.js";
 import { Awaiting, ModelLink } from "../../parts/display.js";
 import { html } from "../../parts/html.js";
 import { percent, shortId, when } from "../../rules/format.js";
-import { deedOf } from "../../rules/monitoring.js";
+import { deedOf, rollbackTarget } from "../../rules/monitoring.js";
 import { plain } from "../../rules/words.js";
 import { propose } from "../../state/aliases.js";
 import { edit, formOf } from "../../state/forms.js";
@@ -38,7 +38,7 @@ export function History({ alias }) {
   return html`<section class="card" aria-labelledby="history" tabindex="-1">
     <header class="titled">
       <h2 id="history">History</h2>
-      ${alias.previous && html`<button type="button" onClick=${() => propose("rollback", alias, alias.previous)}>Roll back</button>`}
+      ${alias.previous && events.length > 0 && html`<button type="button" onClick=${() => propose("rollback", alias, rollbackTarget(events, alias), { previous: alias.previous })}>Roll back</button>`}
     </header>
     <ol class="timeline">${events.slice(0, shown).map(item)}</ol>
     ${!last.value && html`<${Awaiting} reply=${last} />`}

@@ -1,28 +1,21 @@
 // An alias's home: what serves, what needs attention, how it is doing, and what can be done about it.
 
 import { getPerformance } from "../../api/calls.js";
-import { Awaiting, Icon, ModelLink } from "../../parts/display.js";
+import { Awaiting, ModelLink } from "../../parts/display.js";
 import { html } from "../../parts/html.js";
 import { asPercentage } from "../../rules/entries.js";
-import { day, decimals, percent, when } from "../../rules/format.js";
-import { healthOf, splitAlerts, waitingModel } from "../../rules/monitoring.js";
+import { decimals, percent, when } from "../../rules/format.js";
+import { healthOf, waitingModel } from "../../rules/monitoring.js";
 import { linkTo } from "../../rules/routes.js";
 import { plain } from "../../rules/words.js";
 import { propose } from "../../state/aliases.js";
 import { reply } from "../../state/replies.js";
 import { openComparison } from "../compare.js";
+import { Alerts } from "./alerts.js";
 import { eventsOf, History } from "./history.js";
 import { Lookup } from "./lookup.js";
 import { Performance } from "./performance.js";
 import { Update } from "./update.js";
-
-const ALERTS = {
-  worse_than_validated: "Worse than promised",
-  miscalibrated: "The probabilities are off",
-  input_shift: "The inputs have changed",
-  input_gaps: "Values are missing",
-  outcomes_missing: "Outcomes are overdue",
-};
 
 export function Home({ alias, model, threshold }) {
   const found = alias.row_id ? reply(getPerformance(alias.name)) : null;
@@ -30,7 +23,7 @@ export function Home({ alias, model, threshold }) {
   const held = waitingModel(eventsOf(alias).events);
   return html`<${Serving} ...${{ alias, model, threshold, performance }} />
     ${held && html`<${HeldBack} alias=${alias} event=${held} />`}
-    ${performance && html`<${Alerts} performance=${performance} />`}
+    ${performance && html`<${Alerts} performance=${performance} model=${model} />`}
     ${performance ? html`<${Performance} performance=${performance} model=${model} updating=${Boolean(found.loading)} />` : html`<${NoFigures} alias=${alias} found=${found} />`}
     <div class="pair uneven">
       <div class="stack">
@@ -44,7 +37,7 @@ export function Home({ alias, model, threshold }) {
 const chooseRowId = (alias) => propose("recording", alias, alias.model, { rowId: alias.row_id ?? "" });
 
 function Serving({ alias, model, threshold, performance }) {
-  const [tone, health] = healthOf(performance);
+  const [tone, health] = healthOf(performance, model);
   const auc = model.validation?.metrics.roc_auc;
   const chooseThreshold = () => propose("threshold", alias, alias.model, { share: alias.threshold == null ? "" : asPercentage(alias.threshold), usual: model.threshold });
   return html`<dl class="card serving">
@@ -65,19 +58,6 @@ function HeldBack({ alias, event }) {
       <button type="button" onClick=${() => openComparison(alias.name, event.model)}>Compare the two</button>
       <a href=${linkTo(event.model)}>Read its report</a>
     </p>
-  </section>`;
-}
-
-function Alerts({ performance }) {
-  const [current, earlier] = splitAlerts(performance);
-  const list = (alerts) => html`<ul class="alerts">
-    ${alerts.map(({ code, message, start }) => html`<li>
-      <${Icon} name="alert" /><p><strong>${ALERTS[code] ?? "Alert"}.</strong> ${plain(message)}</p><span class="note">Week of ${day(start)}</span>
-    </li>`)}
-  </ul>`;
-  return performance.alerts.length > 0 && html`<section class="stack tight" aria-label="Alerts">
-    ${current.length > 0 && list(current)}
-    ${earlier.length > 0 && html`<details class="earlier"><summary>Earlier alerts (${earlier.length})</summary>${list(earlier)}</details>`}
   </section>`;
 }
 

@@ -4,7 +4,9 @@ import { lookUp } from "../../api/calls.js";
 import { TextField } from "../../parts/controls.js";
 import { Awaiting, ModelLink, Reasons } from "../../parts/display.js";
 import { html, submitting } from "../../parts/html.js";
-import { outcomeOf, percent, quoted, when } from "../../rules/format.js";
+import { written } from "../../rules/entries.js";
+import { percent, quoted, when } from "../../rules/format.js";
+import { happened, outcomeOf } from "../../rules/outcome.js";
 import { edit, formOf } from "../../state/forms.js";
 import { refresh, reply } from "../../state/replies.js";
 
@@ -30,12 +32,12 @@ function Found({ page: { predictions, next }, asked, model }) {
   if (!predictions.length) return html`<p>No prediction is recorded for ${quoted(asked)}. An id must match exactly, capitals and leading zeros included.</p>`;
   const item = ({ at, model: id, probability, threshold, outcome, reasons, inputs }) => html`<article class="case">
     <p><b>${percent(probability)}</b> chance of ${outcomeOf(model)} <span class="pill ${probability >= threshold ? "warning" : ""}">${probability >= threshold ? "Flagged" : "Not flagged"}</span></p>
-    <p>${outcome == null ? "Its outcome is not known yet." : `What happened: ${model.target} was ${quoted(outcome)}.`}</p>
+    <p>${outcome == null ? "Its outcome is not known yet." : `What happened: ${happened(model, outcome)}.`}</p>
     <${Reasons} reasons=${reasons ?? []} />
     <p class="note">${when(at)}, by model <${ModelLink} id=${id} /> at a threshold of ${percent(threshold)}</p>
     <details>
       <summary>What the model was told</summary>
-      <dl class="facts">${Object.entries(inputs).map(([name, value]) => html`<div><dt>${name}</dt><dd>${String(value ?? "(blank)")}</dd></div>`)}</dl>
+      <dl class="facts">${Object.entries(inputs).map(([name, value]) => html`<div><dt>${name}</dt><dd>${typeof value === "number" ? written(value) : String(value ?? "(blank)")}</dd></div>`)}</dl>
     </details>
   </article>`;
   return [predictions.map(item), next && html`<p class="note">These are its latest ${predictions.length} predictions.</p>`];

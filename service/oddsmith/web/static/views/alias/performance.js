@@ -3,8 +3,9 @@
 import { Chart, roundUp } from "../../parts/chart.js";
 import { Notices, Table, Tiles } from "../../parts/display.js";
 import { html } from "../../parts/html.js";
-import { day, decimals, number, outcomeOf, per100, percent, whole } from "../../rules/format.js";
+import { day, decimals, number, per100, percent, whole } from "../../rules/format.js";
 import { headlineWeek, lastWeeks, weeksFrom } from "../../rules/monitoring.js";
+import { outcomeOf } from "../../rules/outcome.js";
 
 const CHARTED_WEEKS = 26;
 /** The notice that a long ledger's scores were counted in steps, which are far finer than any figure here. */

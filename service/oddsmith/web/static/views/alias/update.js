@@ -8,6 +8,7 @@ import { FileForm } from "../../parts/file.js";
 import { html } from "../../parts/html.js";
 import { Task } from "../../parts/task.js";
 import { counted, whole } from "../../rules/format.js";
+import { namesItself } from "../../rules/outcome.js";
 import { readingOptions, useOptions } from "../../rules/reading.js";
 import { bound, formOf, isBusy, reset } from "../../state/forms.js";
 import { startTraining } from "../../state/jobs.js";
@@ -61,7 +62,7 @@ function Setup({ form, alias, model }) {
   return html`${alias.row_id && html`<${Choices} label="What is this file for?" options=${PURPOSES} ...${bound(form, "purpose", purpose)} />`}
     ${purpose === "outcomes"
       ? html`${renamed(`Which column is ${alias.row_id}?`, "rowId", alias.row_id)}
-        ${renamed(`Which column says whether it was ${model.target}?`, "target", outcomeColumn)}
+        ${renamed(`Which column ${namesItself(model) ? "says whether it was" : "is"} ${model.target}?`, "target", outcomeColumn)}
         <button class="primary">Record the outcomes</button>`
       : html`<${TextField} label="Note (optional)" maxlength="1000" hint="It is trained as the serving model was, and takes over only if it passes the checks." ...${bound(form, "note")} />
         <button class="primary">Retrain</button>`}`;

@@ -2,11 +2,11 @@
 
 import { Check, Choices, columnOptions, Menu, MenuField, TextField } from "../../parts/controls.js";
 import { html } from "../../parts/html.js";
-import { readAmount, readShare } from "../../rules/entries.js";
+import { readAlias, readAmount, readShare } from "../../rules/entries.js";
 import { counted, percent } from "../../rules/format.js";
 import { USES } from "../../rules/reading.js";
 import { targetOf } from "../../rules/target.js";
-import { ALIAS_PATTERN, rowIdOf } from "../../rules/training.js";
+import { rowIdOf } from "../../rules/training.js";
 import { bound, edit } from "../../state/forms.js";
 
 const KINDS = { numeric: "numbers", categorical: "categories", date: "dates", text: "free text" };
@@ -25,7 +25,7 @@ export function Columns({ form, existing }) {
   const wordy = ({ name }) => html`<${Check} label="Learn from the words in ${name}" value=${useOf(name) === "text"} onValue=${(on) => setUse(name, on ? "text" : "")} />`;
   return html`<section class="card stack step">
     <h2>What it learns from</h2>
-    <p class="muted">Leave out any column that you will not know when you ask for a prediction. Ids and free text are left out for you.</p>
+    <p class="muted">Leave out any column that you will not know when you ask for a prediction. What is recognised as an id or as free text is left out, and the report lists it. A code or a reference number may not be recognised, so leave those out here.</p>
     ${columns.filter(({ kind }) => kind === "text").map(wordy)}
     <details>
       <summary>Choose among ${counted(columns.length, "column")}${changed.length > 0 && ` (${changed.length} changed)`}</summary>
@@ -59,13 +59,13 @@ export function Naming({ form, existing }) {
   const named = Boolean(form.choices.alias?.trim());
   const aliasHint = existing
     ? "This alias exists. The new model will take over from the one that is serving, if it passes the checks."
-    : "A lasting name for apps to call, such as late-shipments. It gets a page that follows its results.";
+    : "An alias is a lasting name, such as late-shipments, that stays when you replace the model. It gets a page that follows its results.";
   const overruled = existing?.threshold != null && `${existing.name} flags from ${percent(existing.threshold)}, whichever line this model draws. That can be changed on its page.`;
   const unrecorded = existing?.row_id ? `As now: ${existing.row_id}` : "Do not record predictions";
   return html`<section class="card stack step">
     <h2>Its name</h2>
     <div class="pair">
-      <${TextField} label="Alias (optional)" hint=${aliasHint} autocapitalize="off" pattern=${ALIAS_PATTERN} title="Letters, digits, dots and dashes, without spaces" ...${bound(form, "alias")} />
+      <${TextField} label="Alias (optional)" hint=${aliasHint} autocapitalize="off" read=${readAlias} ...${bound(form, "alias")} />
       <${TextField} label="Note (optional)" hint="To tell this model from the others." maxlength="1000" ...${bound(form, "note")} />
       ${named && html`<${MenuField} label="Column that identifies a case" hint="Each prediction is recorded under it, to be checked against what happens."
         options=${[["", unrecorded], ...columnOptions(form.table.columns)]} ...${bound(form, "rowId")} value=${rowIdOf(form, existing)} />`}

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pytest import approx
+from scipy.special import logit
 from scipy.stats.contingency import association
 from sklearn.linear_model import LogisticRegression
 
@@ -89,3 +90,12 @@ def test_no_matrix_over_all_coefficients_is_held(options):
         assert tracemalloc.get_traced_memory()[1] < 8 * 1900**2 * 0.7
     finally:
         tracemalloc.stop()
+
+
+def test_many_columns_that_share_a_cause_give_probabilities_that_are_not_timid(api):
+    random = np.random.default_rng(0)
+    numbers, cause = random.normal(size=(700, 300)), random.normal(size=700)
+    numbers[:, :100] += 0.6 * cause[:, None]
+    table = pd.DataFrame(numbers.round(3)).add_prefix("x").assign(y=outcomes(random, 3 * cause))
+    log_odds = logit(api.probabilities(api.train(table[:70], folds=0), table[70:]))
+    assert 0.6 < LogisticRegression(C=1e6).fit(log_odds[:, None], table.y[70:]).coef_.item() < 1.7

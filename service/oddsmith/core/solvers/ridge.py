@@ -1,17 +1,24 @@
 """A quadratic penalty, and the choice of its strength."""
 
 from dataclasses import dataclass, replace
-from math import exp, log
+from functools import partial
+from math import exp, log, sqrt
 
 import numpy as np
+from scipy.special import expit
 
+from oddsmith.core import products
 from oddsmith.core.arrays import Floats
-from oddsmith.core.likelihood import Likelihood, Point
+from oddsmith.core.design import Block, Design
+from oddsmith.core.likelihood import Likelihood, Point, odds_of_error, weighted
 from oddsmith.core.solvers.cholesky import factorise
 from oddsmith.core.solvers.fitting import FitProblem, Solution
 from oddsmith.core.solvers.newton import minimise
 
 WEAKEST, STRONGEST = 1e-2, 1e4
+EASING, MAX_EASINGS = 3, 4
+TIMID = 1.0
+"""In standard errors."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,8 @@ def fit_tuned_ridge(problem: FitProblem, near: Solution | None = None) -> Soluti
 
     There l2 = edf / ‖β‖², where edf counts the coefficients that the data determine. Unlike a search over random
     splits, this does not depend on the order of the rows, and weight k acts exactly as k copies.
+
+    With about as many coefficients as rows or more, that approximation shrinks too hard, so it is then eased.
     """
     rough = replace(problem, rough=True)
     strength, last = log(10 if near is None else near.l2), None
@@ -74,4 +83,29 @@ def fit_tuned_ridge(problem: FitProblem, near: Solution | None = None) -> Soluti
         last, strength = (strength, gap), float(np.clip(strength + move, log(WEAKEST), log(STRONGEST)))
         if abs(strength - last[0]) < 0.1:
             break
+    if 2 * problem.size > problem.positives + problem.negatives:
+        for _ in range(MAX_EASINGS):
+            if near is None or not _is_timid(problem.likelihood, near):
+                break
+            strength = max(strength - log(EASING), log(WEAKEST))
+            near = fit_ridge(rough, exp(strength), near, certify=True)
     return fit_ridge(problem, float(f"{exp(strength):.2g}"), near)
+
+
+def _is_timid(likelihood: Likelihood, solution: Solution) -> bool:
+    """Whether rows, each scored as if it had been left out, would clearly gain from bolder log-odds."""
+    assert solution.factor is not None
+    rows = likelihood.rows
+    inverse = products.disassemble(rows.design, solution.factor.inverse_for_rows(likelihood.free, rows.design.size))
+    job = partial(_block_boldness, rows.design, likelihood.expand(solution.estimates), inverse)
+    score, information = rows.blocks.total(job)
+    return bool(score > TIMID * sqrt(information))
+
+
+def _block_boldness(design: Design, coefficients: Floats, inverse: products.Cross, block: Block) -> Floats:
+    """The score and the information of a factor on the log-odds. One Newton step takes each row out of the fit."""
+    odds = odds_of_error(design, block, coefficients)
+    error, spread = odds / (1 + odds), products.quadratic_form(design, block, inverse)
+    margin = -np.log(odds.clip(1e-300)) - error * spread / np.maximum(1 - error * (1 - error) * spread, 1e-6)
+    wrong = expit(-margin)
+    return np.array([weighted(block, each).sum() for each in (wrong * margin, wrong * (1 - wrong) * margin**2)])

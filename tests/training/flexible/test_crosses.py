@@ -171,3 +171,13 @@ def test_three_features_that_act_together():
 @pytest.mark.parametrize("seed", range(4))
 def test_effects_that_only_add_up_get_no_crosses(seed):
     assert not crosses(trained(normal(3000, 10, lambda x: x[0] + x[1] ** 2 - x[2] - 1, seed).table))
+
+
+def test_a_pair_of_ids_brings_in_no_crosses_of_noise():
+    random = np.random.default_rng(0)
+    start = random.integers(40, size=6000)
+    end, noise = (start + random.integers(4, size=6000)) % 40, random.normal(size=(5, 6000)).round(3)
+    columns = {"start": [f"s{each}" for each in start], "end": [f"e{each}" for each in end]}
+    columns |= dict(zip("abcde", noise, strict=True))
+    file = trained(known(columns, 1.5 * random.normal(size=(40, 40))[start, end], random).table)
+    assert [each.features for each in file.model.interactions] == [["end", "start"]]

@@ -32,6 +32,12 @@ def test_a_corner_is_found_and_beats_tables(monkeypatch):
     assert regret(file, fresh) < 0.7 * regret(trained(corner(5000).table), fresh)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_corner_of_three_is_not_padded_with_noise(seed):
+    file = trained(normal(5000, 5, lambda x: 4 * (x[:3] > 0).all(axis=0) - 2, seed).table)
+    assert all(set(each.features) <= {"x0", "x1", "x2"} for each in file.model.interactions if each.strength > 0.2)
+
+
 def test_a_blend_is_the_mean_of_its_models():
     table = bent_orders(2000).table
     signals = [cut_number(table[name].to_numpy(float), None, 20) for name in ("discount", "age", "weight")]

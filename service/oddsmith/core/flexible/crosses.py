@@ -51,8 +51,8 @@ class _Cells(NamedTuple):
 def propose_crosses(model: Backfitting, signals: Sequence[CodedSignal], room: Room) -> list[tuple[Term, Ints]]:
     """Crosses, each with its rows' slots, for a model that has only each signal's own term so far.
 
-    All are taken where the pairs leave more residual than chance would, or where several ids matter: their own effects
-    then hide what their combinations add.
+    All are taken where the pairs leave more residual than chance would. Those between ids are also taken where several
+    ids matter: their own effects then hide what their combinations add.
     """
     ranked = model.strongest(index for index in range(len(signals)) if index not in room.monotone)
     positions = {index: _positions(signals[index], model.terms[index], model.weights) for index in ranked}
@@ -89,10 +89,13 @@ def propose_crosses(model: Backfitting, signals: Sequence[CodedSignal], room: Ro
     found = list(cells_of(pairs))
     excesses, variances = np.array([_excess(model, each) for each in found]).reshape(-1, 2).T
     clear = excesses > ALONE * np.sqrt(variances)
-    telling = sum(model.terms[index].evidence > TELLING for index in ids)
-    if telling > 1 or excesses[~clear].sum() > TOGETHER * np.sqrt(variances[~clear].sum()):
+    of_ids = np.array([ids.issuperset(each.signals) for each in found], bool)
+    telling = sum(model.terms[index].evidence > TELLING for index in ids) > 1
+    doubtful = ~clear & ~(of_ids & telling)
+    if excesses[doubtful].sum() > TOGETHER * np.sqrt(variances[doubtful].sum()):
         return [cross(each) for each in [*found, *cells_of(triples)]]
-    return [cross(each) for each in compress(found, clear) if not ids.isdisjoint(each.signals)]  # tables hold the rest
+    taken = [each for each in compress(found, ~doubtful) if not ids.isdisjoint(each.signals)]  # tables hold the rest
+    return [cross(each) for each in [*taken, *cells_of(triples if telling else ())]]
 
 
 def pairs_ids(cross: Term) -> bool:

@@ -151,7 +151,7 @@ class Rules:
             model.move(index, term, posterior(term.prior, *model.sums(term, model.slots[index])))
 
     def review(self, model: Backfitting) -> None:
-        """Moves each one's bounds to suit the other terms, or drops it."""
+        """Moves each one's bounds to suit the other terms, sheds conditions that do not pay, or drops it."""
         first = len(model.terms) - len(self._rules)
         for at, conditions in reversed(list(enumerate(self._rules))):
             term = model.terms[first + at]
@@ -162,7 +162,7 @@ class Rules:
             parts = term.effects.take(model.slots[first + at])
             gains = partial(_gains, model.outcome, model.weights, expit(model.log_odds - parts), term.effects[0])
             moved, slots = self._grower.term(revised := self._grower.revised(conditions, gains) or conditions)
-            if _is_rule(revised, slots, model.weights, self._least_weight):
+            if len(revised) > 1 and model.weights @ (slots == 0) >= self._least_weight:
                 self._rules[at], model.slots[first + at] = revised, slots
                 model.terms[first + at] = replace(term, signals=moved.signals, groups=moved.groups, cells=moved.cells)
                 model.shift(term.effects.take(slots) - parts)
@@ -180,16 +180,12 @@ def propose_rules(model: Backfitting, signals: Sequence[CodedSignal], room: Room
     rules, clear = [], False
     for conditions in grower.cover(rare, model.weights):
         term, slots = grower.term(conditions)
-        if _is_rule(conditions, slots, model.weights, room.cell_weight):
+        # With fewer conditions it would be a table's to find.
+        if len(conditions) >= MIN_CONDITIONS and model.weights @ (slots == 0) >= room.cell_weight:
             rules.append(conditions)
             evidence = settled(term.prior, *model.sums(term, slots), model.usual, 1)[1].evidence
             clear |= evidence > max(0.6 * grower.price(conditions), MIN_GAIN * model.loss)
     return Rules(grower, rules, room.cell_weight) if clear else None
-
-
-def _is_rule(conditions: Conditions, slots: Ints, weights: Floats, least_weight: float) -> bool:
-    """With fewer conditions it would be a table's to find."""
-    return len(conditions) >= MIN_CONDITIONS and weights @ (slots == 0) >= least_weight
 
 
 def _gains(outcome: Floats, weights: Floats, chances: Floats, effect: float, rows: Ints) -> Floats:

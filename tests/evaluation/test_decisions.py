@@ -119,7 +119,7 @@ def test_each_reason_has_a_sentence(api):
     (debt,) = [each for each in first if each.startswith("debt is $2,400, where $")]
     assert float(debt.split("$")[2].split()[0].replace(",", "")) == approx(table.debt.mean(), rel=0.01)
     assert first - {debt} == {
-        f"age is {table.age.mean():.0f}, which is typical",
+        f"age is {table.age.mean():.0f}, which is average",
         "job is own, where staff is the most common",
         "at is on a Friday, at 15:00-17:59",
     }

@@ -10,7 +10,7 @@ class Reason(Schema):
     contribution: float
     """Log-odds towards the positive class, against the average training row."""
     message: str
-    """A sentence to show as it is, such as "distance_km is 1,400, where 420 is typical"."""
+    """A sentence to show as it is, such as "distance_km is 1,400, where 420 is average"."""
     words: list[str] | None = UNLESS_NULL
     """For a text: the words that pushed it that way the most."""
 

@@ -67,7 +67,7 @@ class ReasonWording:
                 self._writers.append(partial(_texts, name, reader, -1 if slope and slope.slope < 0 else 1))
             else:
                 unit = encoding.format.unit if isinstance(encoding, NumericEncoding) else None
-                self._writers.append(_numbers(name, _pattern(unit), _typical(features[name])))
+                self._writers.append(_numbers(name, _pattern(unit), _average(features[name])))
 
     def worded(self, table: Table, found: TopReasons) -> WordedReasons:
         features = (found.features.ravel() - NONE).astype(np.uint16 if len(self._writers) < 65_535 else np.intp)
@@ -87,7 +87,7 @@ class ReasonWording:
         return listed
 
 
-def _typical(feature: Feature) -> float:
+def _average(feature: Feature) -> float:
     """What the contribution is measured against, so that a sentence never points the other way.
 
     That is the mean or, for a monotone curve, the value at which it passes its average.
@@ -120,9 +120,9 @@ def _amount(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def _numbers(name: str, pattern: str, typical: float) -> _Writer:
-    usual, (unit_before, _, after), owner = _amount(typical), pattern.partition("{}"), object()
-    endings = f"{after}, where {pattern.format(usual)} is typical", f"{after}, which is typical"
+def _numbers(name: str, pattern: str, average: float) -> _Writer:
+    usual, (unit_before, _, after), owner = _amount(average), pattern.partition("{}"), object()
+    endings = f"{after}, where {pattern.format(usual)} is average", f"{after}, which is average"
 
     def head(number: float) -> str:
         if number == _GAP:

@@ -108,10 +108,10 @@ def test_replicas_share_everything_and_outlive_each_other(replicas):
         train(two, alias="live")
 
 
-def test_a_copied_folder_serves_from_a_bucket_and_from_its_cache_while_that_is_down(
-    s3, server, http, name, monkeypatch
-):
-    model, cold = train(http, alias=name), train(http)
+def test_a_copied_folder_serves_from_a_bucket_and_from_its_cache_while_that_is_down(s3, tmp_path, name, monkeypatch):
+    with start_server(tmp_path) as server, server.client() as http:  # The shared one's aliases may need a ledger.
+        model, cold = train(http, alias=name), train(http)
+        expected = answer(predict(http, name))
     for variable, value in s3.env.items():
         monkeypatch.setenv(variable, value)
     location = s3.new_location()
@@ -120,7 +120,7 @@ def test_a_copied_folder_serves_from_a_bucket_and_from_its_cache_while_that_is_d
         bucket.write(key, (server.store / key).read_bytes(), None)
 
     with relay(s3) as link, start_server(location, env=link.env) as replica, replica.client() as moved:
-        assert answer(predict(moved, name)) == answer(predict(http, name))
+        assert answer(predict(moved, name)) == expected
         with predicting(replica, name):
             link.cut()
             wait_for(lambda: answer(moved.get("/health"))["status"] == "degraded")

@@ -167,7 +167,7 @@ def test_links_have_the_proxys_prefix(http, prefix):
     docs = http.get(f"{prefix}/docs").text
     for path in ("/openapi.json", "/docs/static/swagger-ui-bundle.js"):
         assert f"/ml{path}" in docs
-    for path in ("/", "/static/main.js", "/openapi.json", "/docs/static/swagger-ui-bundle.js"):
+    for path in ("/", "/static/start.js", "/openapi.json", "/docs/static/swagger-ui-bundle.js"):
         assert http.get(prefix + path).status_code == 200
     assert http.post(f"{prefix}/models/late/predict", json=json.loads(ROW)).status_code == 200
 

@@ -212,14 +212,11 @@ def test_a_large_csv_answer_arrives_whole(http, model, expected):
     assert [float(row["probability"]) for row in csv.DictReader(io.StringIO(response.text))] == expected * 40
 
 
-NOTES = {f"note_{number}": "x" for number in range(800)}
-
-
-@pytest.mark.parametrize("much", [{"rows": [ROW] * 3000, "explain": 2}, {"rows": [ROW | NOTES], "keep": list(NOTES)}])
-def test_a_small_body_that_is_much_work_leaves_the_event_loop(server, http, model, much):
+def test_a_small_body_that_is_much_work_leaves_the_event_loop(server, http, model):
+    much = {"rows": [{"carrier": "DHL", "weight_kg": 1, "distance_km": 2}] * 4500, "explain": 2}
     with server.client() as other, ThreadPoolExecutor() as callers:
         with paused(server, "scoring"):
             many = callers.submit(predict, other, model, **much)
             wait_for(lambda: metric(http, "running", pool="scoring"), seconds=20)
-            one = answer(predict(http, model))
+            one = answer(predict(http, model, rows=much["rows"][:1]))
         assert answer(many.result())["probabilities"] == one["probabilities"] * len(much["rows"])

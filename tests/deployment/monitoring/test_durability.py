@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from oddsmith.errors import NewerFormat
+from oddsmith.store import open_blobs
 from oddsmith.store.ledger import LazyLedger, tables
 from tests.deployment.monitoring.aliases import Recorded, cases, codes
 from tests.support.calls import answer, metric, problem
@@ -113,7 +114,7 @@ def test_a_silent_database_is_not_waited_for(fresh):
 
 
 def test_workers_that_start_together_make_the_tables_once(fresh):
-    fresh.store.mkdir()
+    open_blobs(str(fresh.store), create=True)
     program = (
         "import sys, alembic.command, oddsmith.store.ledger.queries; from oddsmith.store.ledger import LazyLedger;"
         "print(flush=True); sys.stdin.read(); LazyLedger(sys.argv[1], sys.argv[2]).open().probe(10)"

@@ -2,6 +2,7 @@
 
 const REMARKS = {
   unseen_level: "a new or rare value",
+  unseen_pair: "two values that training seldom or never saw together",
   out_of_range: "a number far outside the range seen in training",
   missing_value: "a blank where training had none",
   missing_time: "a date without its time",

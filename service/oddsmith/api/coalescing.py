@@ -1,4 +1,4 @@
-"""Scores together the small requests that arrive in one turn of the event loop. Nobody waits for a batch to fill.
+"""Scores together the small requests that are under way at once. No timer waits for a batch to fill.
 
 Scoring one row costs nearly as much as scoring twenty, and a row's answer never depends on the rows beside it.
 """
@@ -21,6 +21,8 @@ Answer = asyncio.Future[PredictReply | None]
 MAX_CELLS = 500
 """A larger request is a batch already."""
 MAX_REQUESTS = 64
+MAX_TURNS = 3
+"""Of the event loop, for as long as each brings another request."""
 
 
 @dataclass(slots=True)
@@ -42,12 +44,18 @@ class Coalescer:
         batch = self._waiting.get(key)
         if batch is None or len(batch.cells) == MAX_REQUESTS:
             batch = self._waiting[key] = _Batch(request)
-            self._loop.call_soon(self._answer, predictor, batch)
+            self._loop.call_soon(self._gather, predictor, batch, 0, 0)
         answer: Answer = self._loop.create_future()
         batch.cells.append(request.cells)
         batch.thresholds.append(threshold)
         batch.answers.append(answer)
         return answer
+
+    def _gather(self, predictor: Predictor, batch: _Batch, seen: int, turns: int) -> None:
+        if len(batch.cells) > seen and turns < MAX_TURNS:
+            self._loop.call_soon(self._gather, predictor, batch, len(batch.cells), turns + 1)
+        else:
+            self._answer(predictor, batch)
 
     def _answer(self, predictor: Predictor, batch: _Batch) -> None:
         form, _, options, kin = batch.first

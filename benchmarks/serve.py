@@ -23,8 +23,8 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 NOTE = """The flights model, 16 connections. Oddsmith has its defaults, with a key and metrics; the peers have neither,
 and log no requests. ONNX Runtime works in single precision, and is held only to 1e-5. "Unchecked" is its service
-without pydantic, so that it validates nothing. The aims, against the fastest peer, are 2.5× with a lower p99 for one
-row, and 4× for 1,000 rows."""
+without pydantic, so that it validates nothing. The aims, against the fastest peer, are 4× with a lower p99 for one
+row, and 6× for 1,000 rows."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,7 @@
 objective(β) = loss(β) - ½·log det H(β)        gradient = Xᵀ[w(p - y) + h(p - ½)],  h = wp(1 - p)·xᵀH⁻¹x
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from math import inf
 
 import numpy as np
@@ -14,9 +12,8 @@ from oddsmith.core import products
 from oddsmith.core.arrays import Floats
 from oddsmith.core.design import Block, Design
 from oddsmith.core.likelihood import Point, odds_of_error, weighted
-from oddsmith.core.parts import Result
-from oddsmith.core.solvers.cholesky import Factor, factorise
-from oddsmith.core.solvers.fitting import FitProblem, Solution
+from oddsmith.core.solvers.cholesky import factorise
+from oddsmith.core.solvers.fitting import FitProblem, Solution, total_with_inverse
 from oddsmith.core.solvers.newton import Unconverged, minimise
 from oddsmith.core.solvers.ridge import Ridge
 
@@ -42,24 +39,19 @@ class FirthObjective:
         factor = factorise(self.information(estimates))
         if factor is None:
             return Point(inf, np.zeros_like(estimates))
-        loss, gradient = self._total(_block_point, estimates, factor)
+        loss, gradient = total_with_inverse(self.likelihood, _block_point, estimates, factor)
         return Point(loss - factor.log_determinant() / 2, gradient[self.likelihood.free])
 
     def curvature(self, estimates: Floats) -> Floats:
         """The prior adds each row's leverage to its weight. Among many rows, that is about one more in each level."""
         information, rows, free = self.information(estimates), self.likelihood.rows, self.likelihood.free
         if len(free) > CROWDED * rows.count and (factor := factorise(information)):
-            return products.assemble(rows.design, self._total(_block_curvature, estimates, factor), free)
+            return products.assemble(
+                rows.design, total_with_inverse(self.likelihood, _block_curvature, estimates, factor), free
+            )
         curvature = information.copy()
         np.fill_diagonal(curvature, information.diagonal() + information.diagonal() / self._counts)
         return curvature
-
-    def _total(
-        self, job: Callable[[Design, Floats, products.Cross, Block], Result], estimates: Floats, factor: Factor
-    ) -> Result:
-        rows, free = self.likelihood.rows, self.likelihood.free
-        inverse = products.disassemble(rows.design, factor.inverse_for_rows(free, rows.design.size))
-        return rows.blocks.total(partial(job, rows.design, self.likelihood.expand(estimates), inverse))
 
 
 def fit_firth(problem: FitProblem, near: Solution | None = None) -> Solution:

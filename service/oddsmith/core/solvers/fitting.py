@@ -1,14 +1,19 @@
 """What every method of fitting starts from and ends with, and the plain one: maximum likelihood."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from math import log, sqrt
 
 import numpy as np
 
+from oddsmith.core import products
 from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.design import Block, Design
 from oddsmith.core.gram import Gram
 from oddsmith.core.likelihood import Likelihood
+from oddsmith.core.parts import Result
 from oddsmith.core.solvers.cholesky import Factor, factorise
 from oddsmith.core.solvers.newton import NoOptimum, Stopping, minimise
 
@@ -79,6 +84,18 @@ class Solution:
     def covariance(self) -> Floats:
         assert self.factor is not None
         return self.factor.inverse()
+
+
+def total_with_inverse(
+    likelihood: Likelihood,
+    job: Callable[[Design, Floats, products.Cross, Block], Result],
+    estimates: Floats,
+    factor: Factor,
+) -> Result:
+    """Sums a job that needs each row's leverage. It gets the coefficients, and the inverse of the curvature."""
+    rows = likelihood.rows
+    inverse = products.disassemble(rows.design, factor.inverse_for_rows(likelihood.free, rows.design.size))
+    return rows.blocks.total(partial(job, rows.design, likelihood.expand(estimates), inverse))
 
 
 def fit_mle(problem: FitProblem, near: Solution | None = None) -> Solution:

@@ -1,7 +1,6 @@
 """A quadratic penalty, and the choice of its strength."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from math import exp, log, sqrt
 
 import numpy as np
@@ -12,7 +11,7 @@ from oddsmith.core.arrays import Floats
 from oddsmith.core.design import Block, Design
 from oddsmith.core.likelihood import Likelihood, Point, odds_of_error, weighted
 from oddsmith.core.solvers.cholesky import factorise
-from oddsmith.core.solvers.fitting import FitProblem, Solution
+from oddsmith.core.solvers.fitting import FitProblem, Solution, total_with_inverse
 from oddsmith.core.solvers.newton import minimise
 
 WEAKEST, STRONGEST = 1e-2, 1e4
@@ -95,10 +94,7 @@ def fit_tuned_ridge(problem: FitProblem, near: Solution | None = None) -> Soluti
 def _is_timid(likelihood: Likelihood, solution: Solution) -> bool:
     """Whether rows, each scored as if it had been left out, would clearly gain from bolder log-odds."""
     assert solution.factor is not None
-    rows = likelihood.rows
-    inverse = products.disassemble(rows.design, solution.factor.inverse_for_rows(likelihood.free, rows.design.size))
-    job = partial(_block_boldness, rows.design, likelihood.expand(solution.estimates), inverse)
-    score, information = rows.blocks.total(job)
+    score, information = total_with_inverse(likelihood, _block_boldness, solution.estimates, solution.factor)
     return bool(score > TIMID * sqrt(information))
 
 

@@ -87,6 +87,16 @@ def test_a_blank_in_a_rule_costs_little_beside_a_model_without_the_column(blanks
     assert log_loss(fresh.y, blanked) < 1.05 ** len(blanks) * log_loss(fresh.y, chances(without, fresh))
 
 
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_rule_that_has_shed_a_condition_still_judges_a_row_with_a_blank(seed):
+    table, fresh = (normal(5000, 5, lambda x: 4 * (x[:3] > 0).all(axis=0) - 2, each).table for each in (seed, 9))
+    file = trained(table)
+    corners = [each for each in file.scoring.lookups if each.axes[2:] and max(axis.size for axis in each.axes) <= 4]
+    assert [(len(each.axes), each.cells) for each in corners] == [(3, None)]
+    blanked, without = chances(file, fresh.assign(x0=None)), chances(trained(table, exclude=["x0"]), fresh)
+    assert log_loss(fresh.y, blanked) < 1.05 * log_loss(fresh.y, without)
+
+
 def test_a_blank_in_a_pair_is_estimated_from_features_that_tell_it_together():
     def rows(seed):
         table = normal(6000, 3, lambda x: x[0], seed).table

@@ -1,4 +1,4 @@
-"""Rules: one effect for the rows that meet four or five conditions, such as heavy, abroad, by sea and in December.
+"""Rules: one effect for the rows that meet up to five conditions, such as heavy, abroad, by sea and in December.
 
 Curves and tables can only approach such a corner, and blur it. A rule is grown one condition at a time. Given its
 effect, each row has a gain from being inside, so the best range of a number is its run of bins with the greatest sum.

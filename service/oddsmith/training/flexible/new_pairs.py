@@ -8,6 +8,7 @@ from scipy.special import expit
 from oddsmith.core.arrays import Floats
 from oddsmith.core.residuals import Residuals
 from oddsmith.features.terms import Terms
+from oddsmith.training.flexible.rules import is_rule
 from oddsmith.training.flexible.terms import DIGITS, STRONG, spread
 from oddsmith.training.sampling import SUMMARY_ROWS, RowSample
 
@@ -26,6 +27,7 @@ def with_watched_pairs(terms: Terms, counts: Sequence[Floats], sample: RowSample
         at: spread(np.array(lookup.effects), rows)
         for at, (lookup, rows) in enumerate(zip(terms.lookups, counts, strict=True))
         if lookup.cells and [axis.part for axis in lookup.axes] == ["level"] * 2 and rows[-2] < MAX_NEW * rows.sum()
+        if not is_rule(lookup)
     }
     strong = [at for at in sorted(spreads, key=lambda at: -spreads[at])[:MAX_WATCHED] if spreads[at] >= STRONG]
     if not strong:

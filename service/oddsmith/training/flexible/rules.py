@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from oddsmith.core.arrays import Floats
-from oddsmith.core.flexible.rules import MIN_CONDITIONS
 from oddsmith.core.products import sum_by
 from oddsmith.features.encoder import Encoder
 from oddsmith.features.slots import Slots
@@ -14,6 +13,8 @@ from oddsmith.training.flexible.terms import DIGITS
 from oddsmith.training.sampling import RowSample
 
 SURE = 1e-6
+MAX_POSITIONS = 4
+"""On a rule's axis: under its range, inside, over, and a gap."""
 
 
 def with_dense_rules(terms: Terms, sample: RowSample) -> Terms:
@@ -26,7 +27,8 @@ def with_dense_rules(terms: Terms, sample: RowSample) -> Terms:
 
 
 def is_rule(lookup: Lookup) -> bool:
-    return len(lookup.axes) >= MIN_CONDITIONS
+    """It has one cell. A cross that was pruned to one has longer axes."""
+    return len(lookup.cells or ()) == 1 and all(axis.size <= MAX_POSITIONS for axis in lookup.axes)
 
 
 def dense_rule(rule: Lookup, encoder: Encoder, sample: RowSample, log_odds: Floats) -> Lookup:

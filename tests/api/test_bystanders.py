@@ -74,7 +74,7 @@ def ask_for_a_large_reply(server):
 def test_unread_replies_wait_on_disk_and_then_end(server, http):
     with unharmed(server) as growth, ExitStack() as held:
         connections = [held.enter_context(ask_for_a_large_reply(server)) for _ in range(20)]
-        wait_for(lambda: len(uploads(server)) >= 2 and growth() < 120 * MIB, 10)
+        wait_for(lambda: len(uploads(server)) >= 2 and growth() < 60 * MIB, 12)
         slow = answer(response_on(connections[-1]))
         assert slow["kept"]["note"] == ["n" * 1000] * 16_000
         assert http.get("/models/late/report").is_success

@@ -255,12 +255,12 @@ def test_each_part_of_a_date_is_compared_only_with_itself(page, http, report):
     assert "By weekday" in text
 
 
-def test_after_back_the_costs_are_those_of_their_inputs(page, server, http, report):
+def test_after_back_the_costs_are_those_of_their_inputs(page, http, report):
     model = train(http, parcels(), fn_cost=1.125, fp_cost=1)
     report(model)
     assert "Mistakes cost" in page.locator("#cost").inner_text()
     page.get_by_label("Cost of a miss").fill("2,5")
-    page.goto(f"{server.url}/health")
+    page.goto("about:blank")
     page.go_back()
     miss = float(page.get_by_label("Cost of a miss").input_value().replace(",", "."))
     said = re.search(r"cost ([\d.]+) per 100 rows", page.locator("#cost").inner_text())

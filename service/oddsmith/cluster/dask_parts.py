@@ -1,15 +1,13 @@
 """A table's parts on a Dask cluster. This is the only module that imports Dask."""
 
-import ctypes
 import pickle
-import platform
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from importlib.metadata import version
 from time import monotonic
 from typing import Any, TypeVar
@@ -19,11 +17,11 @@ import dask
 from dask.task_spec import DataNode, Task, TaskRef
 from distributed import Client, Future, KilledWorker, get_worker
 
+from oddsmith.allocator import reuse_freed_memory
 from oddsmith.cluster.bundles import Bundle, SpilledItems
 from oddsmith.core.parts import Part, Parts, add, condensed
 from oddsmith.core.threads import hold_blas_to_one_thread
 from oddsmith.errors import OddsmithError, ProcessDied, Unavailable
-from oddsmith.schemas.limits import MIB
 from oddsmith.tables import Table
 
 Result = TypeVar("Result")
@@ -193,7 +191,7 @@ def _run(
     if order[0] != VERSION:
         return Bundle([], _other_version())
     hold_blas_to_one_thread()
-    _reuse_freed_memory()
+    reuse_freed_memory()  # Dask has glibc give back all that is freed, which doubles the time.
     steps, job = pickle.loads(order[1])
     try:
         return Bundle(finish(job, _through(steps, origin.items)), first_row=origin.first_row)
@@ -202,15 +200,6 @@ def _run(
             if (row := fault.get("row_index")) is not None:
                 fault["row_index"] = origin.first_row + row
         return Bundle([], error.with_traceback(None))
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """Dask has glibc give back all that is freed, so every block's arrays would be faulted in anew: twice the time."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(mmap_threshold, 16 * MIB)
-        ctypes.CDLL(None).mallopt(trim_threshold, 32 * MIB)
 
 
 def _through(steps: Sequence[Step], parts: Sequence[Any]) -> Iterator[Any]:

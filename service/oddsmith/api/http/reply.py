@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 from starlette.types import Send
 
+from oddsmith.allocator import return_freed_memory
 from oddsmith.api.http.spool import MEMORY_BYTES, ScratchSpace, Spool
 from oddsmith.errors import OddsmithError
 
@@ -65,6 +66,7 @@ class Reply:
             await asyncio.wrap_future(space.threads.submit(spool.write, self.content))
             parked = True
         self.content = b""
+        space.threads.submit(return_freed_memory)
         return parked
 
 

@@ -91,6 +91,13 @@ def test_code_pages_need_no_declaring(charset, names, count):
     assert (records(table), [notice.code for notice in table.notices]) == (rows[1:], ["reading_chosen"])
 
 
+@pytest.mark.parametrize(("names", "doubtful"), [("Muğla Ankara Bursa", True), ("Köln Nürnberg Berlin", False)])
+def test_a_code_page_that_fits_as_well_and_reads_otherwise_earns_a_notice(names, doubtful):
+    rows = [f"{name},{7 * n},{n % 2}" for n, name in enumerate(names.split() * 2)]
+    table = read("\n".join(["city,weight,late", *rows]).encode("cp1254"), "late")
+    assert [notice.code for notice in table.notices] == ["reading_chosen"] * doubtful
+
+
 WESTERN = [
     "Müller", "São Paulo", "Besançon", "Málaga", "Århus", "Tromsø", "Crème brûlée", "Forlì", "£12", "12 €", "Größe",
     "José", "Genève", "Côte d’Ivoire", "20 °C", "Muñoz", "Ærø", "Perù", "m²", "Þór", "ÉCOLE", "Bjørn", "½ kg", "Nº 5",

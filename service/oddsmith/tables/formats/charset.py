@@ -18,6 +18,8 @@ _PRIORS = (
     | dict.fromkeys(OTHER_CODE_PAGES, 0.15)
 )
 """A table has little prose to go by. Unweighted, one Western file in seven with a few accents is taken for another."""
+_CLOSE = 0.9
+"""A code page this likely beside Windows-1252 earns a notice, if it would give other letters."""
 _NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 REMEDY = "Save it as UTF-8, or declare its charset, as in Content-Type: text/csv; charset=cp1250."
 
@@ -45,8 +47,11 @@ def detected(content: Content) -> tuple[str | None, list[Notice]]:
     """From the whole file, whose only accent may be in its last row. Unpadded, that would pass for UTF-8 cut short."""
     padded = b"".join([content, b"    "])
     found = chardet.detect_all(padded, True, max_bytes=len(padded), include_encodings=_PRIORS, compat_names=False)
-    name = max(found, key=lambda each: each["confidence"] * _PRIORS.get(each["encoding"] or "", 1))["encoding"]
-    if name is None or name in _UNICODE or name == found[0]["encoding"] == "cp1252":
+    best = max(found, key=lambda each: each["confidence"] * _PRIORS.get(each["encoding"] or "", 1))
+    if (name := best["encoding"]) is None or name in _UNICODE:
+        return name, []
+    rivals = {each["encoding"] or name for each in found if each["confidence"] >= _CLOSE * best["confidence"]}
+    if name == "cp1252" and len({hash(str(content, each, "replace")) for each in rivals}) == 1:
         return name, []
     return name, [
         Notice(code="reading_chosen", message=f"The text was read as {name}. Are its letters wrong? {REMEDY}")

@@ -1,5 +1,6 @@
 """Curves that few rows cannot prove."""
 
+import pytest
 from sklearn.datasets import load_digits
 
 from oddsmith.core.flexible.curves import Curves
@@ -30,3 +31,10 @@ def test_faint_curves_take_nothing_from_tables(monkeypatch):
     monkeypatch.setattr(Curves, "admit_doubtful", lambda _: None)
     assert len(found) > 2
     assert found == tables()
+
+
+@pytest.mark.parametrize(("rows", "width"), [(40, 200), (200, 50)])
+def test_numbers_that_tell_nothing_cost_next_to_nothing(rows, width):
+    tables = [[normal(count, width, lambda x: 0 * x[0], seed + count) for count in (rows, 500)] for seed in range(3)]
+    extra = [regret(trained(known.table), fresh) - fresh.regret(known.table.y.mean()) for known, fresh in tables]
+    assert sum(extra) / 3 < 0.015

@@ -9,13 +9,15 @@ from scipy.special import expit
 from oddsmith.core.flexible.backfitting import Backfitting
 from oddsmith.core.flexible.bins import CodedSignal
 from oddsmith.core.flexible.prior import FIRST_SIZES, PriorKind, hurdle_among, posterior, settled
-from oddsmith.core.flexible.shapes import curve_prior, straightened
+from oddsmith.core.flexible.shapes import curve_prior, fainter, slope_variance, straightened
 
 MODEST_SIZES = 0.3 * FIRST_SIZES
 """What a curve on trial is drawn towards."""
 TELLING = 400
 """Rows with much less information cannot tell a modest bend from a line."""
 LEAST_HURDLE = -1.0
+CLEAR_TRENDS, CLEAR_GAIN = 0.05, 5.0
+"""Doubtful curves have their full size if the trends have this one, or if bends at large gain so much evidence."""
 
 
 class Curves:
@@ -24,21 +26,26 @@ class Curves:
         self._model, self._steps = model, steps
         bendable = {index: each.bins for index, each in enumerate(signals) if each.bins and each.size > 3}
         self._priors = {index: curve_prior(bendable[index]) for index in model.strongest(bendable)}
+        self._candidates = len(bendable)
         self._gains = dict.fromkeys(self._priors, -np.inf)
 
     def review(self) -> None:
         terms = self._model.terms
-        self._review(lambda: hurdle_among(len(self._priors), sum(not terms[each].straight for each in self._priors)))
+        self._review(lambda: hurdle_among(self._candidates, sum(not terms[each].straight for each in self._priors)))
 
     def admit_doubtful(self) -> None:
         """Many faint curves add up. On few rows one may even enter without evidence, and its prior keeps it faint.
 
-        This comes last, or they would take up what a table explains better.
+        It is fainter still among numbers that tell little, or chance would add up too. This comes last, or the curves
+        would take up what a table explains better.
         """
         gains, odds = np.array(list(self._gains.values())), 0.0
+        size = min(max(self._model.usual[PriorKind.TREND] / CLEAR_TRENDS, gains.sum() / CLEAR_GAIN), 1)
+        self._priors = {index: fainter(prior, size) for index, prior in self._priors.items()}
+        count = size * len(gains) + (1 - size) * self._candidates  # the untried then count as straight
         for _ in range(20):  # The log-odds that a number bends, with each counted by its own chance.
             bent = float(expit(gains + odds).sum())
-            odds = log((bent + 1) / (len(gains) - bent + 1))
+            odds = log((bent + 1) / (count - bent + 1))
         least = np.clip(log(self._model.residuals[1].sum() / TELLING), LEAST_HURDLE, hurdle_among(0, 0))
         self._review(lambda: max(-odds, float(least)), only_straight=True)
 
@@ -55,7 +62,11 @@ class Curves:
             curve, as_curve = settled(start, *sums, MODEST_SIZES, steps)
             line = straightened(curve)
             as_line = posterior(line, *sums)
-            self._gains[index] = gain = as_curve.evidence - as_line.evidence
+            rival = as_line.evidence
+            if term.straight:  # Bends can pass for a trend, and must not enter as a way round its prior.
+                steeper = line.resized(PriorKind.TREND, slope_variance(curve, sums[1]))
+                rival = max(rival, posterior(steeper, *sums).evidence)
+            self._gains[index] = gain = as_curve.evidence - rival
             hurdle = next_hurdle()
             if term.straight and gain > hurdle:
                 model.move(index, term.under(curve), as_curve)

@@ -1,7 +1,7 @@
 """The shapes that a curve, a category, a table, a cross and a rule may take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Literal
 
@@ -78,6 +78,19 @@ def straightened(curve: Prior) -> Prior:
     return Prior(
         curve.basis[:, :1], kinds, np.where(kinds == PriorKind.SPIKE, 0.0, 1.0), curve.boosts[kept], curve.sizes
     )
+
+
+def fainter(curve: Prior, factor: float) -> Prior:
+    """With the variance of its bends so scaled."""
+    bends = (curve.kinds != PriorKind.TREND) & (curve.kinds != PriorKind.LEVEL)
+    return replace(curve, shares=np.where(bends, factor * curve.shares, curve.shares))
+
+
+def slope_variance(curve: Prior, information: Floats) -> float:
+    """The prior variance of the slope that a straight line through the curve would have."""
+    weighted = information * curve.basis[:, 0]
+    slopes = weighted @ curve.basis / max(weighted @ curve.basis[:, 0], 1e-300)
+    return float(slopes**2 @ curve.variances[: len(slopes)])
 
 
 def table_prior(sides: Sequence[Side]) -> Prior:

@@ -11,17 +11,34 @@ from oddsmith.errors import BadRequest
 HEAD_BYTES = 64 * 1024
 
 
-class _Lingering:
-    """A transport whose closing waits for the rest of the request's body.
+class _ReplyTransport:
+    """Sends a reply's head with its body, in one packet, and waits for the rest of the request's body before it closes.
 
     A client that sends its whole body before it reads would otherwise meet a reset, and never see an early refusal.
     """
 
     def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self.write, self.is_closing = transport, transport.write, transport.is_closing
+        self._transport, self.is_closing = transport, transport.is_closing
         self.in_body = self.closed = False
+        self._head: bytes | None = None
+        """None until a reply begins, and empty once its head has gone."""
+
+    def write(self, data: bytes) -> None:
+        if self._head is None and not data.startswith(b"HTTP/1.1 100 "):
+            self._head = data
+        elif self._head:
+            self._transport.write(self._head + data)
+            self._head = b""
+        else:
+            self._transport.write(data)
+
+    def end_reply(self) -> None:
+        if self._head and not self.is_closing():
+            self._transport.write(self._head)
+        self._head = None
 
     def close(self) -> None:
+        self.end_reply()
         self.closed = True
         if self.in_body and not self.is_closing():
             self._transport.write_eof()
@@ -41,14 +58,14 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._lingering = _Lingering(transport)
+        self._replies = _ReplyTransport(transport)
         self._close_when_idle()
 
     def data_received(self, data: bytes) -> None:
         self._feed(data)
         if self.scope is not None and "method" in self.scope:  # The head is complete.
             self._head_bytes = 0
-            if not (self._lingering.in_body and self.cycle.response_complete):  # The rest of a refused body, once.
+            if not (self._replies.in_body and self.cycle.response_complete):  # The rest of a refused body, once.
                 self._unset_keepalive_if_required()
         else:
             if not self._head_bytes:  # A head gets the idle time once, however slowly it drips.
@@ -76,7 +93,7 @@ class LimitedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade() or (method := self.parser.get_method()) == b"CONNECT":
             super().on_headers_complete()
-            self._lingering.in_body, self.cycle.transport = True, self._lingering  # type: ignore[assignment]
+            self._replies.in_body, self.cycle.transport = True, self._replies  # type: ignore[assignment]
             return
         lines = [b"%s %s HTTP/%s" % (method, self.url, self.parser.get_http_version().encode())]
         lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
@@ -84,15 +101,16 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         if self._plain_head is None:
-            self._lingering.in_body = False
-            if self._lingering.closed:
+            self._replies.in_body = False
+            if self._replies.closed:
                 self.transport.close()
             super().on_message_complete()
 
     def on_response_complete(self) -> None:
-        if self._lingering.in_body and self.expect_100_continue:  # Its body may come or not, so no request can follow.
-            self._lingering.close()
-        if self._lingering.closed:
+        self._replies.end_reply()
+        if self._replies.in_body and self.expect_100_continue:  # Its body may come or not, so no request can follow.
+            self._replies.close()
+        if self._replies.closed:
             self.pipeline.clear()
         super().on_response_complete()
 

@@ -17,7 +17,7 @@ import pytest
 
 from oddsmith.api.settings import Settings
 from tests.support.caddy import start_caddy
-from tests.support.calls import begin, response_on
+from tests.support.calls import begin, connect, response_on
 from tests.support.reference import ROOT
 from tests.support.servers import start_server
 
@@ -120,6 +120,23 @@ def test_a_body_refused_before_it_was_invited_ends_the_connection(server):
         assert response_on(connection).status_code == 422
         connection.settimeout(1.5)  # before the idle limit
         assert connection.recv(1) == b""
+
+
+def test_pipelined_replies_keep_their_order_with_or_without_a_body(server):
+    lines = [b"HEAD /nowhere HTTP/1.1", b"GET /health HTTP/1.1", b"HEAD /nowhere HTTP/1.1\r\nConnection: close"]
+    with connect(server) as connection:
+        connection.sendall(b"".join(line + b"\r\nHost: localhost\r\n\r\n" for line in lines))
+        replies = connection.makefile("rb").read().split(b"HTTP/1.1 ")[1:]
+    found = [(each[:3], bool(each.partition(b"\r\n\r\n")[2])) for each in replies]
+    assert found == [(b"404", False), (b"200", True), (b"404", False)]
+
+
+def test_an_invitation_to_send_the_body_is_not_held_back(server):
+    head = {"Content-Type": "text/csv", "Content-Length": 4, "Expect": "100-continue"}
+    with begin(server, "/train?target=late", head) as connection:
+        assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.sendall(b"a,b\n")
+        assert response_on(connection).status_code == 422
 
 
 def test_a_refused_body_that_drips_does_not_outlive_the_idle_limit(server):

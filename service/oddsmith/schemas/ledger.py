@@ -141,6 +141,8 @@ class Alert(Schema):
     column: str | None = None
     start: date
     """Of its period."""
+    models: list[str]
+    """Those whose predictions it is about. Empty for `outcomes_missing`."""
 
 
 class Performance(Schema):

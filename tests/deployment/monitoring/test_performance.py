@@ -115,6 +115,18 @@ def test_a_rolled_up_day_follows_later_predictions_and_keeps_its_inputs_through_
     assert alias.performance()["overall"]["with_outcome"] == len(sound)
 
 
+def test_an_alert_names_its_model_and_not_the_one_that_took_over(alias):
+    alias.train()
+    before, after = cases(1, 700), cases(2, 700)
+    alias.predict(before.assign(weight=before.weight * 3), at=day(0))
+    (first,) = alias.performance()["overall"]["models"]
+    alias.train()
+    alias.predict(after, at=day(1))
+    reply = alias.performance()
+    assert len(reply["periods"][0]["models"]) == 2
+    assert [(each["code"], each["models"]) for each in reply["alerts"]] == [("input_shift", [first])]
+
+
 @pytest.mark.parametrize(("value", "told"), [("Post", '"Post"'), ("Owl", "rare or new")])
 def test_a_shift_of_levels_names_the_one_that_moved_most(alias, value, told):
     alias.train()

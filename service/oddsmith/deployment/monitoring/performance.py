@@ -1,7 +1,7 @@
 """How an alias's predictions did, as they were served, period by period."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, timedelta
 from functools import cache
 from itertools import groupby
@@ -137,20 +137,26 @@ def _performance(
             overall.add(summary)
         figures, auc = stretch.figures(promises, waiting, start < period_start(today, period))
         periods.append(PeriodFigures(start=start, **dict(figures)))
-        findings = {
-            (code, column): message for code, column, message in _findings(dated, auc, promises, waiting, today)
-        }
-        found[:0] = [
-            Alert(code=code, message=text, column=column, start=start) for (code, column), text in findings.items()
-        ]
+        found[:0] = _alerts(start, _findings(dated, auc, promises, waiting, today))
     whole, _ = overall.figures(promises, waiting, all(each.complete for each in periods))
     notices = [] if overall.scores.is_exact else [APPROXIMATE]
     return Performance(periods=periods, overall=whole, alerts=found, notices=notices)
 
 
+def _alerts(start: date, findings: Iterable[tuple[Iterable[Finding], list[str]]]) -> list[Alert]:
+    """One for each code and column, in the words of its latest model."""
+    found: dict[tuple[str, str | None], Alert] = {}
+    for own, models in findings:
+        for code, column, message in own:
+            earlier = found[code, column].models if (code, column) in found else []
+            found[code, column] = Alert(code=code, message=message, column=column, start=start, models=earlier + models)
+    return list(found.values())
+
+
 def _findings(
     dated: DatedSummaries, auc: metrics.Auc | None, promises: Promises, waiting: Waiting, today: date
-) -> Iterator[Finding]:
+) -> Iterator[tuple[Iterable[Finding], list[str]]]:
+    """With the models that they are about."""
     known = {each.model: promise for _, each in dated if (promise := promises(each.model))}
     if auc is not None:
         # The days after the last one with an outcome are not yet due, and must not hide what the others show.
@@ -159,14 +165,15 @@ def _findings(
         matrix, expected = np.sum([each.matrix for each in due], 0), np.sum([each.expected for each in due], 0)
         has_all = waiting.has_all(expected.sum(), matrix.sum(), expected[0] + expected[2])
         served = [(known[each.model], each.with_outcome) for each in due if each.model in known]
-        yield from alerts.worse(served, auc, min(matrix[[0, 2]].sum(), matrix[[1, 3]].sum()), has_all)
+        judged = list(dict.fromkeys(each.model for each in due if each.with_outcome))
+        yield alerts.worse(served, auc, min(matrix[[0, 2]].sum(), matrix[[1, 3]].sum()), has_all), judged
         if served:
-            yield from alerts.miscalibrated(served[-1][0], due)
+            yield alerts.miscalibrated(served[-1][0], due), judged
     for model, promise in known.items():
         own = [(day, each) for day, each in dated if each.model == model]
         shared = {day for day, each in dated if each.model != model}
-        yield from alerts.changed_inputs(promise, own, {today, waiting.oldest, *shared})
-    yield from alerts.missing_outcomes(waiting, [day for day, _ in dated])
+        yield alerts.changed_inputs(promise, own, {today, waiting.oldest, *shared}), [model]
+    yield alerts.missing_outcomes(waiting, [day for day, _ in dated]), []
 
 
 def _share(part: float, whole: float) -> float | None:

@@ -37,17 +37,10 @@ export function rollbackTarget(events, { model, previous }) {
   return served.find((each) => each !== model && !Object.values(doubtsAbout(events, each)).some(Boolean)) ?? previous;
 }
 
-/** Whether an alert can concern the serving `model`. It names no model, so its week and its column must tell. */
-function concerns(model, periods, { code, column, start }) {
-  if (code === "outcomes_missing") return true;
-  const served = periods.find((period) => period.start === start).models.includes(model.id);
-  return served && (column == null || model.features.some(({ name }) => name === column));
-}
-
 /** {current, replaced, earlier}: `replaced` are recent too, but about a model that no longer serves. */
 export function sortAlerts(performance, model) {
   const [recent, earlier] = splitAlerts(performance);
-  const current = recent.filter((alert) => concerns(model, performance.periods, alert));
+  const current = recent.filter(({ models }) => !models.length || models.includes(model.id));
   return { current, replaced: recent.filter((alert) => !current.includes(alert)), earlier };
 }
 

@@ -21,7 +21,7 @@ export function Alerts({ performance, model }) {
   const { current, replaced, earlier } = sortAlerts(performance, model);
   const kinds = (alerts) => [...new Set([...Object.keys(KINDS), ...alerts.map(({ code }) => code)])].map((code) => alerts.filter((alert) => alert.code === code));
   const list = (alerts) => html`<ul class="alerts">
-    ${kinds(alerts).map((alike) => alike.length > 0 && html`<${Kind} alerts=${alike} model=${model} periods=${performance.periods} />`)}
+    ${kinds(alerts).map((alike) => alike.length > 0 && html`<${Kind} alerts=${alike} model=${model} />`)}
   </ul>`;
   const folded = (title, alerts) => alerts.length > 0 && html`<details class="earlier"><summary>${title} (${alerts.length})</summary>${list(alerts)}</details>`;
   return performance.alerts.length > 0 && html`<section class="stack tight" aria-label="Alerts">
@@ -32,10 +32,10 @@ export function Alerts({ performance, model }) {
 }
 
 /** `alerts` share a code, and come newest first. Of their columns, those that matter most to the model are named. */
-function Kind({ alerts, model, periods }) {
+function Kind({ alerts, model }) {
   const [newest] = alerts;
   const told = ({ message }) => plain(message).replace("to be “true”", () => `to be ${outcomeOf(model)}`);
-  const week = ({ start }) => `Week of ${day(start)}${periods.find((period) => period.start === start).models.length > 1 ? ", when several models served" : ""}`;
+  const week = ({ start, models }) => `Week of ${day(start)}${models.length > 1 ? ", when several models served" : ""}`;
   const weight = (column) => model.features.find(({ name }) => name === column)?.importance ?? 0;
   const ranked = alerts.toSorted((a, b) => weight(b.column) - weight(a.column));
   const columns = [...new Set(ranked.map(({ column }) => column).filter(Boolean))];

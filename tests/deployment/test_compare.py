@@ -33,6 +33,12 @@ def test_the_figures_are_those_of_scikit_learn_and_scipy(api, models):
     assert (found["better"], found["row_count"], found["notices"]) == (models[1]["id"], 3000, [])
 
 
+def test_a_base_rate_counts_in_whichever_place_its_model_is(api):
+    corrected, plain = api.train(orders(1, 2000), base_rate=0.03), api.train(orders(1, 2000))
+    winners = {compare(api, FRESH, *order)["better"] for order in [(corrected, plain), (plain, corrected)]}
+    assert winners == {corrected["id"]}
+
+
 def test_a_weight_counts_as_copies(api, models):
     table = FRESH.head(300).assign(k=np.arange(300) % 3)
     weighted, copied = (

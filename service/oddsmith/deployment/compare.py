@@ -113,7 +113,8 @@ def _target(first: Predictor, models: list[Model], table: Table, options: Compar
     tables = LocalParts([table])
     weight = settle_weight(tables, table, options.sample_weight, reading)
     target = target_of(model, tables, table, reading, weight, options.target, (options.positive, options.negative))
-    return weighed(target, model, tables, None)
+    newest = max(models, key=lambda each: (each.options.base_rate is not None, each.created_at, each.id))
+    return weighed(target, newest, tables, None)  # not the first, or the order of the models would choose the winner
 
 
 def _estimate(metric: ComparedMetric, values: Floats, rows: ScoredRows) -> Estimate:

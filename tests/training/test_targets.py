@@ -270,6 +270,20 @@ def test_results_that_are_capped_are_not_dropped(api):
     assert ">30" in api.refused("invalid_value", "/train", table, target_when="delay>15")["detail"]
 
 
+@pytest.mark.parametrize(
+    "part",
+    [lambda at: at.day_name(), lambda at: at.day_of_week >= 5, lambda at: at.isocalendar().week, lambda at: at.day],
+    ids=["weekday", "weekend", "week", "day"],
+)
+def test_a_part_of_the_measured_date_reveals_it_and_one_of_another_date_does_not(api, part):
+    table = export()
+    table = table.assign(a=part(table.delivered_at.dt), b=part(table.ordered_at.dt), c=part(table.promised_on.dt))
+    assert {name for name, why in excluded(api.train(table, **LATE)).items() if why == "outcome"} == {
+        "a",
+        "delivered_at",
+    }
+
+
 def test_whole_days_in_transit_reveal_the_delivery(api):
     table = export().assign(transit=lambda rows: (rows.delivered_at - rows.ordered_at).dt.days // 1)
     assert excluded(api.train(table, **LATE))["transit"] == "outcome"

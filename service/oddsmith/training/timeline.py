@@ -1,7 +1,7 @@
 """The table's dates: which one says when a row happened, and the successive periods to validate on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import pairwise
@@ -19,6 +19,7 @@ from oddsmith.features.kinds import LabelledPart
 from oddsmith.features.numeric import NumericLearner
 
 Clock = NumericLearner | DateLearner
+ColumnReader = Callable[[LabelledPart], Floats]
 
 SAMPLED_ROWS = 10_000
 """Of each class."""
@@ -41,15 +42,20 @@ def sample_dates(parts: Parts[LabelledPart], learners: Sequence[Clock], rows: Fl
     """`rows` counts the positives and the negatives."""
     if not learners:
         return DateSample((), np.zeros((0, 0)), np.zeros(0, bool), np.zeros(0))
-    strides = np.ceil(rows / SAMPLED_ROWS).astype(int).tolist()
-    *seconds, outcome, weights = np.hstack(parts.total(partial(_sampled, learners, strides)))
+    *seconds, outcome, weights = sample_columns(parts, [partial(times_of, each) for each in learners], rows)
     return DateSample(learners, np.array(seconds), outcome > 0, weights)
 
 
-def _sampled(learners: Sequence[Clock], strides: list[int], part: LabelledPart) -> list[Floats]:
+def sample_columns(parts: Parts[LabelledPart], readers: Sequence[ColumnReader], rows: Floats) -> Floats:
+    """What each reader gives for the same rows every time, then their outcomes and their weights."""
+    strides = np.ceil(rows / SAMPLED_ROWS).astype(int).tolist()
+    return np.hstack(parts.total(partial(_sampled, readers, strides)))
+
+
+def _sampled(readers: Sequence[ColumnReader], strides: list[int], part: LabelledPart) -> list[Floats]:
     rows = np.concatenate([own[::stride] for own, stride in zip(part.classes, strides, strict=True)])
     weights = np.where(part.outcome[rows], *strides) * (1 if part.weights is None else part.weights[rows])
-    return [np.array([*(times_of(each, part)[rows] for each in learners), part.outcome[rows], weights])]
+    return [np.array([*(read(part)[rows] for read in readers), part.outcome[rows], weights])]
 
 
 def times_of(clock: Clock, part: LabelledPart) -> Floats:

@@ -24,6 +24,7 @@ from oddsmith.schemas.targets import Operand, TargetRule
 from oddsmith.tables import name_key
 from oddsmith.training.columns import ColumnSelection
 from oddsmith.training.leaks import alone as leaks
+from oddsmith.training.leaks.calendar import from_its_calendar
 from oddsmith.training.leaks.later import MIN_ROWS, first_date, later_date_notices, mostly
 from oddsmith.training.leaks.pairs import difference_tells
 from oddsmith.training.timeline import Clock, DateSample, sample_dates
@@ -47,6 +48,8 @@ def around_the_rule(
     dates = [each for each in selection.dates if each.name != bound]
 
     revealing = set(_revealing(rule, values, [each.name for each in dates], [each.name for each in numbers], sample))
+    if rule.measured.date_format:
+        revealing |= from_its_calendar(rule.measured.name, values, selection, parts, options, sums)
     if leaks.can_tell(selection.features, sums):
         revealing |= {each.name for each in selection.features if leaks.share_avoided(each) >= leaks.NEARLY}
     revealing -= {bound, *(options.allow or ())}

@@ -65,14 +65,22 @@ def test_words_are_learned_and_named(api, script, terms):
 
 
 @pytest.mark.parametrize("terms", ["linear", "flexible"])
-@pytest.mark.parametrize("shape", ["varied", "copied", "stock"])
+@pytest.mark.parametrize("shape", ["varied", "copied", "nearly copied", "stock"])
 def test_words_that_mean_nothing_validate_at_chance(api, shape, terms):
     table = comments(effect=0)
     if shape == "copied":
         table = pd.concat([table[:500]] * 3)
+    elif shape == "nearly copied":
+        table = pd.concat([table[:500].assign(comment=table.comment + f" (line {line})") for line in (1, 2, 3)])
     elif shape == "stock":
         table["comment"] = np.resize(table.comment[:40], len(table))
     assert auc(api.train(table, text="comment", terms=terms)) < 0.56
+
+
+def test_a_word_score_is_not_learned_by_heart_under_flexible_terms(api):
+    table, fresh = comments(500, effect=0), comments(2000, 1, effect=0)
+    lines = pd.concat([table] * 5).assign(x=np.random.default_rng(2).normal(size=2500))
+    assert log_loss(fresh.y, api.probabilities(api.train(lines, text="comment", terms="flexible"), fresh)) < 0.705
 
 
 def test_stock_phrases_keep_their_meaning(api):

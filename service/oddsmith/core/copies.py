@@ -43,11 +43,11 @@ def copy_units(numbers: Sequence[Floats], codes: Sequence[Ints], outcome: Flags,
 
     `levels` is the most that any column has of values with an effect of their own.
     """
-    units = _rows_of_one_case(numbers, outcome, levels)
+    units = rows_of_one_case(numbers, outcome, levels)
     return _equal_rows([*numbers, *codes], outcome, levels) if units is None else units
 
 
-def _rows_of_one_case(numbers: Sequence[Floats], outcome: Flags, levels: int) -> Ints | None:
+def rows_of_one_case(numbers: Sequence[Floats], outcome: Flags, levels: int) -> Ints | None:
     """By a number that marks an order or a customer, as an exact income does.
 
     Rows that share such a number agree on the outcome more often than rows whose numbers are merely next to each other.

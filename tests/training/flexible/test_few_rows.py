@@ -1,5 +1,7 @@
 """Curves that few rows cannot prove."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
 
@@ -38,3 +40,9 @@ def test_numbers_that_tell_nothing_cost_next_to_nothing(rows, width):
     tables = [[normal(count, width, lambda x: 0 * x[0], seed + count) for count in (rows, 500)] for seed in range(3)]
     extra = [regret(trained(known.table), fresh) - fresh.regret(known.table.y.mean()) for known, fresh in tables]
     assert sum(extra) / 3 < 0.015
+
+
+def test_the_lines_of_one_order_are_not_taken_for_separate_evidence():
+    orders, fresh = (normal(count, 3, lambda x: x[0], count) for count in (500, 3000))
+    lines = pd.concat([orders.table] * 6).assign(x2=np.random.default_rng(0).normal(size=3000))
+    assert regret(trained(lines), fresh) < 0.02

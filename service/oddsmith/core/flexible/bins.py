@@ -35,6 +35,7 @@ class CodedSignal:
     codes: Ints
     size: int
     bins: Bins | None = None
+    may_bend: bool = True
 
 
 def cut_number(numbers: Floats, weights: Floats | None, most: int) -> CodedSignal:

@@ -24,7 +24,7 @@ class Curves:
     def __init__(self, model: Backfitting, signals: Sequence[CodedSignal], steps: int) -> None:
         """A curve on trial takes so many `steps`."""
         self._model, self._steps = model, steps
-        bendable = {index: each.bins for index, each in enumerate(signals) if each.bins and each.size > 3}
+        bendable = {at: each.bins for at, each in enumerate(signals) if each.bins and each.size > 3 and each.may_bend}
         self._priors = {index: curve_prior(bendable[index]) for index in model.strongest(bendable)}
         self._candidates = len(bendable)
         self._gains = dict.fromkeys(self._priors, -np.inf)

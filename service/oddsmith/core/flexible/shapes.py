@@ -89,7 +89,7 @@ def fainter(curve: Prior, factor: float) -> Prior:
 def slope_variance(curve: Prior, information: Floats) -> float:
     """The prior variance of the slope that a straight line through the curve would have."""
     weighted = information * curve.basis[:, 0]
-    slopes = weighted @ curve.basis / max(weighted @ curve.basis[:, 0], 1e-300)
+    slopes = weighted @ curve.basis / max(float(weighted @ curve.basis[:, 0]), 1e-300)
     return float(slopes**2 @ curve.variances[: len(slopes)])
 
 

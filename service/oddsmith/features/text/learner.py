@@ -23,6 +23,7 @@ from oddsmith.features.checked_table import CheckedTable
 from oddsmith.features.distinct_sketch import hashes_of
 from oddsmith.features.distribution import ByClass, learn_number
 from oddsmith.features.kinds import FeatureProfile, LabelledPart
+from oddsmith.features.text.copies import TextCopies
 from oddsmith.features.text.phrases import Vocabulary, Words, words_of
 from oddsmith.features.text.reader import read_words
 from oddsmith.schemas.encodings import TextEncoding
@@ -32,8 +33,6 @@ from oddsmith.schemas.options import ReadingOptions
 FOLDS = 5
 MAX_ROWS, MAX_WORDS = 200_000, 8_000_000
 """The words are learned from an even sample of no more."""
-STOCK_ROWS = 10
-"""A text in more rows is a stock phrase, which new rows will have too. A rarer one is a copy, and stays in one fold."""
 SHOWN = 12
 
 Periods = Callable[[LabelledPart], Ints]
@@ -102,7 +101,7 @@ class HeldOutScores:
     sampler: _Sampler
     vocabulary: Vocabulary
     models: Floats
-    stock: Ints
+    copies: TextCopies
     periods: Periods | None = None
     """With these, model k is for period k, and has learned from the rows before. Otherwise it is for fold k."""
 
@@ -111,7 +110,7 @@ class HeldOutScores:
         matrix = (
             part.table.column(self.sampler.name).without(self.sampler.options.missing).derive(_matrix, self.vocabulary)
         )
-        chosen = _folds(self.sampler.keys(part), self.stock, bool(self.sampler.group))
+        chosen = _folds(self.sampler.keys(part), self.copies, bool(self.sampler.group))
         if self.periods:
             chosen = np.zeros(len(chosen), np.intp)
             chosen[part.used] = self.periods(part)
@@ -123,9 +122,9 @@ def _matrix(column: Column, vocabulary: Vocabulary) -> csr_array:
     return vocabulary.matrix(column.derive(words_of))
 
 
-def _folds(keys: Ints, stock: Ints, grouped: bool) -> Ints:
+def _folds(keys: Ints, copies: TextCopies, grouped: bool) -> Ints:
     texts, groups, own = keys
-    chosen: Ints = groups if grouped else np.where(np.isin(texts, stock), own, texts)
+    chosen: Ints = groups if grouped else copies.units(texts, own)
     return (chosen % FOLDS).astype(np.intp)
 
 
@@ -164,14 +163,13 @@ def learn_text(
 
     weights = np.concatenate(texts.weights)
     rows = SparseRows(vocabulary.matrix(words), np.concatenate(texts.outcome), weights / weights.mean())
-    distinct, copies = np.unique(keys[0], return_counts=True)
-    stock = distinct[copies > STOCK_ROWS]
-    folds = _folds(keys, stock, bool(group))
+    copies = TextCopies.of(keys[0], words)
+    folds = _folds(keys, copies, bool(group))
     penalty = tuned_penalty(rows.chosen(folds != 0), rows.chosen(folds == 0))
     models = np.array([fit_ridge(rows.chosen(folds != fold), penalty) for fold in range(FOLDS)])
     whole = np.round(fit_ridge(rows, penalty, models.mean(axis=0)), 6)
 
-    held_out = HeldOutScores(sampler, vocabulary, models, stock)
+    held_out = HeldOutScores(sampler, vocabulary, models, copies)
     found = parts.total(partial(_by_class, held_out))
     encoding = TextEncoding(
         name=name,

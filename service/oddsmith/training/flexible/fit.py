@@ -7,8 +7,8 @@ from math import log
 
 import numpy as np
 
-from oddsmith.core.arrays import Flags, Floats
-from oddsmith.core.copies import fingerprints
+from oddsmith.core.arrays import Flags, Floats, Ints
+from oddsmith.core.copies import fingerprints, rows_of_one_case
 from oddsmith.core.design import Rows
 from oddsmith.core.flexible.bins import CodedSignal
 from oddsmith.core.flexible.budget import QUICK, THOROUGH, Effort, Room
@@ -150,17 +150,20 @@ def _by_lookup(layout: TermLayout, sums: Floats) -> list[Floats]:
 def _discount(
     signals: list[CodedSignal], axes: list[Axis], sample: EncodedBlock, weights: Floats, seed: int, room: Room | None
 ) -> float:
-    """Equal rows stay together like a group, so that weight k and k copies are one case here too."""
+    """Equal rows stay together like a group, so that weight k and k copies agree. So do the lines of one order."""
     keys = fingerprints([*sample.signals.numbers, *sample.signals.codes], seed)
     if sample.groups is not None:
         keys = np.where(sample.groups == 0, keys, fingerprints([sample.groups], seed))
     elif sample.times is not None:
         keys = fingerprints([keys, sample.times], seed)
-    units = np.unique(keys, return_inverse=True)[1]
+    units: Ints = np.unique(keys, return_inverse=True)[1]
     if sample.groups is None and sample.times is None:
         rows = _told_apart(signals, axes)
         if not repeats_rows(np.unique(units[rows], return_inverse=True)[1], sample.outcome[rows], weights[rows]):
-            return 1
+            levels = max((signal.size for signal in signals if not signal.bins), default=0)
+            if (cases := rows_of_one_case(sample.signals.numbers, sample.outcome, levels)) is None:
+                return 1
+            units = cases
     return choose_discount(signals, sample.outcome, weights, units, sample.times, room)
 
 
@@ -191,7 +194,7 @@ def _discount_notices(learned: _FlexibleFit) -> list[Notice]:
         if rows.times is not None
         else ("Rows of one group are alike", "groups that it has not seen")
         if rows.groups is not None
-        else ("Rows are repeated or heavily weighted", "rows that it has not seen")
+        else ("Rows are repeated, nearly repeated or heavily weighted", "rows that it has not seen")
     )
     message = (
         f"{cause}, so the penalties are {1 / learned.discount:,.0f} times as strong as they would be otherwise. "

@@ -1,5 +1,6 @@
 """Rows as the codes that the search reads."""
 
+from dataclasses import replace
 from math import sqrt
 
 import numpy as np
@@ -23,7 +24,8 @@ def coded_signals(
         signal = cut_number(numbers, rows.weights, most)
         assert signal.bins
         axes.append(Axis(feature=name, part="number", edges=signal.bins.edges.tolist(), size=signal.size))
-        signals.append(signal)
+        # A word score is log-odds already, and a curve would learn by heart the scores of texts that are alike.
+        signals.append(replace(signal, may_bend=encoder.readers[name].kind != "text"))
     for (name, part), codes, size in zip(encoder.code_rows, rows.signals.codes, encoder.code_sizes, strict=True):
         axes.append(Axis(feature=name, part=part, size=size))
         signals.append(CodedSignal(codes.astype(np.intp), size))

@@ -7,6 +7,12 @@ import numpy as np
 from oddsmith.core.arrays import Flags, Floats
 
 
+def weighed_by_class(weights: Floats | None, outcome: Flags, factors: Floats) -> Floats:
+    """`factors` are for the positives and the negatives."""
+    own: Floats = np.where(outcome, factors[0], factors[1])
+    return own if weights is None else own * weights
+
+
 class WeightSums(NamedTuple):
     """Each array has the positives and the negatives. They add up over parts."""
 
@@ -23,6 +29,10 @@ class WeightSums(NamedTuple):
         classes = [weights[outcome], weights[~outcome]]
         rows, sums, squares = np.array([[np.count_nonzero(each), each.sum(), each @ each] for each in classes]).T
         return cls(rows, sums, squares, int(np.count_nonzero(weights % 1)))
+
+    def weighed(self, factors: Floats) -> "WeightSums":
+        """With each class's weights multiplied, which leaves them no counts."""
+        return WeightSums(self.rows, factors * self.sums, factors**2 * self.squares, int(self.rows.sum()))
 
     @property
     def scale(self) -> float:

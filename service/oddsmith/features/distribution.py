@@ -11,11 +11,20 @@ import numpy as np
 from oddsmith.core.arrays import Floats
 from oddsmith.core.figures import as_count
 from oddsmith.core.statistics import Moments
-from oddsmith.features.kinds import LARGEST, MISSING, CodeProfile, FeatureProfile, LabelledPart, NumberProfile, Ordinary
+from oddsmith.features.kinds import (
+    LARGEST,
+    MISSING,
+    CodeProfile,
+    Deciles,
+    FeatureProfile,
+    LabelledPart,
+    NumberProfile,
+    Ordinary,
+)
 from oddsmith.schemas.encodings import Encoding
 from oddsmith.schemas.model import Bin
 from oddsmith.schemas.notices import Notice
-from oddsmith.schemas.scoring import Axis, Baseline, Slope
+from oddsmith.schemas.scoring import Axis, Slope
 
 QUANTILES = (np.arange(256) + 0.5) / 256
 SKETCH = (np.arange(4096) + 0.5) / 4096
@@ -108,12 +117,17 @@ def bin_of(label: str, counts: Iterable[float], low: float | None = None, high: 
     return Bin(label=label, low=low, high=high, positives=as_count(positives), negatives=as_count(negatives), rate=rate)
 
 
+def scale_of(moments: Moments, missing: Floats) -> float:
+    """The standard deviation, with the mean in each gap."""
+    return sqrt(moments.squares / (moments.count + missing.sum()))
+
+
 def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> FeatureProfile | None:
     """A slope, and a lookup for the gaps if there are any."""
     name, missing = encoding.name, found.missing
     moments = found.positives.moments + found.negatives.moments
     minimum, maximum = found.extremes
-    scale = sqrt(moments.squares / (moments.count + missing.sum())) if minimum < maximum else 0
+    scale = scale_of(moments, missing) if minimum < maximum else 0
     scale *= scale > 1 / LARGEST
     if not moments.count or not (scale or missing.any()):
         return None
@@ -133,7 +147,7 @@ def learn_number(encoding: Encoding, found: ByClass, notices: list[Notice]) -> F
         moments=(found.positives.moments, found.negatives.moments),
         quantiles=quantiles,
         bins=_histogram(found, (low, high) if low < high else (minimum, maximum), whole=not (quantiles % 1).any()),
-        baseline=_deciles(name, found, quantiles[1:], rows_below[1:] / moments.count),
+        deciles=_deciles(name, found, quantiles[1:], rows_below[1:] / moments.count),
         cut_errors=_cut_errors(found, below),
         beyond=np.array([_outside(*found), _outside(*found[::-1])]),
         ordinary=_ordinary(found, quantiles, rows_below),
@@ -177,11 +191,11 @@ def _histogram(found: ByClass, bulk: tuple[float, float], whole: bool) -> list[B
     return [*bins, bin_of(MISSING, found.missing.tolist())] if found.missing.any() else bins
 
 
-def _deciles(name: str, found: ByClass, values: Floats, shares_below: Floats) -> Baseline:
+def _deciles(name: str, found: ByClass, values: Floats, shares_below: Floats) -> Deciles:
     nearest = np.abs(shares_below - np.arange(1, 10)[:, None] / 10).argmin(axis=1) if len(values) else []
     edges = np.unique(values[nearest])
     axis = Axis(feature=name, part="number", edges=edges.tolist(), size=len(edges) + 2)
-    return Baseline(axis=axis, counts=[*np.maximum(found.counts(edges).sum(axis=0), 0).tolist(), found.missing.sum()])
+    return Deciles(axis, np.column_stack([np.maximum(found.counts(edges), 0), found.missing]))
 
 
 def _cut_errors(found: ByClass, below_quantiles: list[Floats]) -> float:
@@ -228,19 +242,20 @@ def _ordinary(found: ByClass, quantiles: Floats, rows_below: Floats) -> Ordinary
     high = _last_before_gap(upper, low)
     if (low, high) == found.extremes or np.count_nonzero((quantiles >= low) & (quantiles <= high)) < MIN_ORDINARY:
         return None
-    inner = Moments()
-    for each in found:
-        rows = slice(each.values.searchsorted(low), each.values.searchsorted(high, "right"))
-        inner += Moments.of(each.values[rows] - low, None if each.weights is None else each.weights[rows], low)
-    below, _, above = found.counts(np.array([low, np.nextafter(high, np.inf)])).sum(axis=0)
-    return Ordinary(low, high, inner, (below, above))
+
+    def inner(own: Distribution) -> Moments:
+        rows = slice(own.values.searchsorted(low), own.values.searchsorted(high, "right"))
+        return Moments.of(own.values[rows] - low, None if own.weights is None else own.weights[rows], low)
+
+    wild_rows = found.counts(np.array([low, np.nextafter(high, np.inf)]))[:, ::2]
+    return Ordinary(low, high, (inner(found.positives), inner(found.negatives)), wild_rows)
 
 
 def placeholders_in(number: NumberProfile) -> tuple[float, ...]:
     """Wild extremes such as -999 that recur, and so stand for no value."""
     if not number.ordinary:
         return ()
-    ends = zip((number.minimum, number.maximum), number.ordinary.wild_rows, strict=True)
+    ends = zip((number.minimum, number.maximum), number.ordinary.wild_rows.sum(axis=0), strict=True)
     return tuple(end for end, rows in ends if rows >= MIN_PLACEHOLDERS and _is_nines(end))
 
 

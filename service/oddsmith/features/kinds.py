@@ -1,7 +1,7 @@
 """What every kind of column does. It learns by summarise, merge and settle, and then reads cells for ever."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
@@ -11,12 +11,13 @@ from oddsmith.cells import CellCounts, Column, count_cells
 from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.products import sum_by
 from oddsmith.core.statistics import Moments
+from oddsmith.core.weights import weighed_by_class
 from oddsmith.features.checked_table import CheckedTable
 from oddsmith.schemas.encodings import Encoding, SignalName
 from oddsmith.schemas.model import Bin, FeatureKind
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import ReadingOptions
-from oddsmith.schemas.scoring import Axis, Baseline, Slope
+from oddsmith.schemas.scoring import Axis, Slope
 from oddsmith.tables import Table
 
 MISSING = "(missing)"
@@ -44,6 +45,9 @@ class LabelledPart:
         return (
             slice(None) if sum(map(len, self.classes)) == len(self.outcome) else np.sort(np.concatenate(self.classes))
         )
+
+    def weighed(self, factors: Floats) -> "LabelledPart":
+        return replace(self, weights=weighed_by_class(self.weights, self.outcome, factors))
 
     def weights_of(self, rows: Ints) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
@@ -76,9 +80,17 @@ class Ordinary(NamedTuple):
 
     low: float
     high: float
-    moments: Moments
-    wild_rows: tuple[float, float]
-    """Below and above."""
+    moments: tuple[Moments, Moments]
+    """Of the positives and the negatives."""
+    wild_rows: Floats
+    """(2, 2): each class's rows below and above."""
+
+
+@dataclass(frozen=True)
+class Deciles:
+    axis: Axis
+    counts: Floats
+    """(2, positions): positives and negatives."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +109,7 @@ class NumberProfile:
     quantiles: Floats
     """Distinct values that span the distribution, rising."""
     bins: list[Bin]
-    baseline: Baseline
+    deciles: Deciles
     cut_errors: float
     """How many rows with a value the best single cut gets wrong."""
     beyond: Floats
@@ -118,6 +130,8 @@ class FeatureProfile:
     number: NumberProfile | None = None
     codes: list[CodeProfile] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    inflation: Floats | float = 1
+    """By how much the counts of the positives and of the negatives exceed their effective rows."""
 
     @property
     def name(self) -> str:
@@ -134,7 +148,7 @@ class FeatureProfile:
     @property
     def axes(self) -> list[Axis]:
         """Its signals as positions: a number by its deciles."""
-        return [self.number.baseline.axis] if self.number else [profile.axis for profile in self.codes]
+        return [self.number.deciles.axis] if self.number else [profile.axis for profile in self.codes]
 
 
 class Learner(Protocol[Summary]):

@@ -74,7 +74,7 @@ def _spreads(terms: Terms, sample: RowSample) -> dict[str, float]:
 def baseline_of(feature: FeatureProfile) -> list[Baseline]:
     """The month is left out: a recent batch is bound to differ from a whole year."""
     if feature.number:
-        return [feature.number.baseline]
+        return [Baseline(axis=feature.number.deciles.axis, counts=feature.number.deciles.counts.sum(axis=0).tolist())]
     baselines = []
     for profile in feature.codes:
         groups = np.arange(profile.axis.size)

@@ -233,20 +233,20 @@ def _marked(lookup: Lookup, feature: FeatureProfile, twins: Collection[str]) -> 
         return lookup
     is_level, effects, unknown = lookup.axes[0].part == "level", list(lookup.effects), set(lookup.unknown)
     gap, pooled = len(effects) - 1 - is_level, len(effects) - 3
-    if is_level and (feature.name in twins or not _enough(feature.codes[0].counts[:, pooled], feature.classes)):
+    if is_level and (feature.name in twins or not _enough(feature.codes[0].counts[:, pooled], feature)):
         unknown.add(pooled)
     elif is_level and pooled not in unknown:
         for position in unknown - {gap}:
             effects[position] = effects[pooled]
         unknown &= {gap}
-    if not _enough(feature.missing, feature.classes):
+    if not _enough(feature.missing, feature):
         unknown.add(gap)
     return lookup.model_copy(update={"effects": effects, "unknown": sorted(unknown)})
 
 
-def _enough(counts: Floats, classes: Floats) -> bool:
-    """Each has the positives and the negatives."""
-    own, whole = counts.tolist(), classes.tolist()
+def _enough(counts: Floats, feature: FeatureProfile) -> bool:
+    """`counts` has the positives and the negatives."""
+    own, whole = (counts / feature.inflation).tolist(), (feature.classes / feature.inflation).tolist()
     rows, total = sum(own), sum(whole)
     evidence = sum(
         part * log(part / rows / (every / total)) for part, every in zip(own, whole, strict=True) if part > 0

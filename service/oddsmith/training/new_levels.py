@@ -12,6 +12,7 @@ from oddsmith.core.parts import LocalParts
 from oddsmith.core.products import sum_by
 from oddsmith.core.residuals import Residuals
 from oddsmith.core.splits import Split
+from oddsmith.core.weights import weighed_by_class
 from oddsmith.features.categorical import MANY_LEVELS, as_in_split
 from oddsmith.features.terms import Terms
 from oddsmith.messages import excerpt, quoted
@@ -33,19 +34,22 @@ def without_rare_levels(terms: Terms, fit_input: FitInput, split: Split) -> Term
         return terms
     encoder = fit_input.encoder
     signals = [(row, encoder.code_sizes[row]) for name in floors for row in [encoder.code_rows[name, "level"]]]
-    counts = dict(zip(floors, fit_input.blocks.total(partial(_level_counts, split, signals)), strict=True))
+    found = fit_input.blocks.total(partial(_level_counts, split, signals, fit_input.weights.inflation))
+    counts = dict(zip(floors, found, strict=True))
     lookups = list(terms.lookups)
     for at, lookup in enumerate(lookups):
         name = lookup.axes[0].feature
         if len(lookup.axes) == 1 and name in floors and counts[name][-3]:
-            least = as_in_split(floors[name], counts[name].sum() / (fit_input.positives + fit_input.negatives))
+            least = as_in_split(floors[name], counts[name].sum() / fit_input.weights.effective_rows.sum())
             rare = np.flatnonzero(counts[name][:-3] < least - 1e-6).tolist()
             lookups[at] = lookup.model_copy(update={"unknown": sorted({*lookup.unknown, *rare})})
     return Terms(terms.encoder, terms.intercept, terms.slopes, lookups)
 
 
-def _level_counts(split: Split, signals: list[tuple[int, int]], block: EncodedBlock) -> tuple[Floats, ...]:
-    weights = split.training_weights(block.folds, block.weights)
+def _level_counts(
+    split: Split, signals: list[tuple[int, int]], inflation: Floats, block: EncodedBlock
+) -> tuple[Floats, ...]:
+    weights = weighed_by_class(split.training_weights(block.folds, block.weights), block.outcome, 1 / inflation)
     return tuple(sum_by(block.signals.codes[row], weights, size) for row, size in signals)
 
 

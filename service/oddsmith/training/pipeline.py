@@ -24,7 +24,7 @@ from oddsmith.training import approximations
 from oddsmith.training.blocks import score
 from oddsmith.training.columns import ColumnSelection
 from oddsmith.training.describe import baseline_of, describe_features
-from oddsmith.training.fitting import FitResult
+from oddsmith.training.fitting import FitInput, FitResult
 from oddsmith.training.flexible.fit import learn_flexible
 from oddsmith.training.flexible.monotone import contrary_notices
 from oddsmith.training.imputation import with_imputation
@@ -37,8 +37,10 @@ from oddsmith.training.linear.monotone import learn_within_signs
 from oddsmith.training.linear.size import abridged
 from oddsmith.training.new_levels import new_level_notices
 from oddsmith.training.notices import arranged, with_twin_notices
-from oddsmith.training.preparation import Progress, prepare
-from oddsmith.training.roles import Roles, helper_columns
+from oddsmith.training.population.fits import learn_from_evidence
+from oddsmith.training.population.profiles import weighed_word
+from oddsmith.training.preparation import Preparation, Progress, prepare
+from oddsmith.training.roles import helper_columns
 from oddsmith.training.sampling import draw_rows
 from oddsmith.training.validation import assess
 
@@ -63,23 +65,26 @@ def train(
     ordered, roles = fit_input.features, fit_input.roles
     design = LinearDesign(abridged(fit_input) if shrunk else fit_input)
     sample = draw_rows(fit_input, None, summary=True)
+    seen = sample if prepared.evidence is fit_input else draw_rows(prepared.evidence, None, summary=True)
     assert sample is not None
+    assert seen is not None
     try:
-        result = learn_flexible(fit_input) if shrunk else learn_within_signs(fit_input, design)
+        result = _learn(prepared, design)
     except NotConverged:
         if prepared.watches_leaks:
-            check_number_pairs(fit_input.encoder, sample, allowed)
+            check_number_pairs(fit_input.encoder, seen, allowed)
         raise
     kept = [feature for feature in prepared.profiles if feature.name not in result.dropped]
     if prepared.watches_leaks:
-        check_fitted_pairs(result.terms, kept, sample, allowed)
+        suspects = [each for each in kept if each.name not in prepared.leaking_alone]  # those are named alone
+        check_fitted_pairs(result.terms, suspects, seen, allowed)
     result = replace(result, terms=with_imputation(result.terms, ordered, sample, roles.monotone))
     progress(0.5)
     assessment = assess(fit_input, result, plan, model_id, target.positive, lambda done: progress(0.5 + 0.45 * done))
 
     correlations = strongest_correlations(design, [feature.name for feature in kept])
     features = describe_features(kept, result, sample, fit_input.weights.inflation, correlations)
-    features = [_with_extras(each, selection, roles) for each in features]
+    features = [_with_extras(each, selection, fit_input) for each in features]
     reasons = selection.excluded | dict.fromkeys(result.dropped, "collinear")
     position = {name: index for index, name in enumerate(head.names)}
     notices = [*prepared.notices, *(notice for feature in kept for notice in feature.notices)]
@@ -122,11 +127,22 @@ def train(
     return ModelFile(model=model, scoring=_scoring(ordered, result, scores))
 
 
-def _with_extras(feature: Feature, selection: ColumnSelection, roles: Roles) -> Feature:
-    words, way = selection.texts.get(feature.name), roles.monotone.get(feature.name)
-    return feature.model_copy(
-        update={"words": words and words.strongest, "monotone": way and ("up" if way > 0 else "down")}
-    )
+def _learn(prepared: Preparation, design: LinearDesign) -> FitResult:
+    """Maximum likelihood takes the population's weights, and so does a penalty that is given with `sample_weight`."""
+    fit_input, evidence, options = prepared.fit_input, prepared.evidence, prepared.options
+    if prepared.shrunk:
+        return learn_from_evidence(learn_flexible, evidence, fit_input)
+    result = learn_within_signs(fit_input, design)
+    tuned = result.fit.method == "penalized" and not (options.l1 or options.l2)
+    if evidence is not fit_input and (tuned or (prepared.target.rates and result.fit.method != "mle")):
+        return learn_from_evidence(lambda rows: learn_within_signs(rows, LinearDesign(rows)), evidence, fit_input)
+    return result
+
+
+def _with_extras(feature: Feature, selection: ColumnSelection, fit_input: FitInput) -> Feature:
+    text, way = selection.texts.get(feature.name), fit_input.roles.monotone.get(feature.name)
+    words = text and [weighed_word(each, fit_input.weights.inflation) for each in text.strongest]
+    return feature.model_copy(update={"words": words, "monotone": way and ("up" if way > 0 else "down")})
 
 
 def _in_order_of(features: list[FeatureProfile], coefficients: list[Coefficient]) -> list[Coefficient]:

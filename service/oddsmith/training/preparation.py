@@ -34,6 +34,8 @@ from oddsmith.training.leaks.pairs import check_date_pairs
 from oddsmith.training.linear.design import in_fitting_order
 from oddsmith.training.linear.outliers import with_outliers_held
 from oddsmith.training.linear.size import shrinks_levels
+from oddsmith.training.population.fits import weighed_block
+from oddsmith.training.population.profiles import weighed_profile
 from oddsmith.training.roles import assign_roles, check_monotone
 from oddsmith.training.splits import ValidationPlan, plan_validation
 from oddsmith.training.timeline import sample_dates
@@ -44,6 +46,8 @@ Progress = Callable[[float], None]
 @dataclass(frozen=True)
 class Preparation:
     fit_input: FitInput
+    evidence: FitInput
+    """The same, with each class weighed to its effective rows. It is `fit_input` itself where weights are counts."""
     options: TrainOptions
     """As the model will give them."""
     target: Target
@@ -54,6 +58,7 @@ class Preparation:
     shrunk: bool
     """Whether the levels are shrunk column by column, as flexible terms have them."""
     watches_leaks: bool
+    leaking_alone: set[str]
     plan: ValidationPlan
     notices: list[Notice]
     plan_notices: list[Notice]
@@ -66,7 +71,7 @@ def prepare(
     roles = assign_roles(head, options)
     options = roles.options
     target, parts, weights, notices = _labelled(tables, head, options)
-    stored_rows, (positives, negatives) = int(weights.rows.sum()), (weights.scale * weights.sums).tolist()
+    stored_rows = int(weights.rows.sum())
     progress(0.1)
 
     selection = select_columns(parts, head, roles, stored_rows)
@@ -74,13 +79,15 @@ def prepare(
     if rule:
         selection, options = around_the_rule(selection, rule, parts, options, weights)
     check_monotone(roles, selection.features)
-    profiles = [with_outliers_held(feature, options) for feature in selection.features]
+    studied = selection.features
+    profiles = [weighed_profile(each, weights.inflation) for each in studied] if weights.fractions else studied
+    profiles = [with_outliers_held(feature, options) for feature in profiles]
     dates, allowed = sample_dates(parts, selection.dates or selection.months, weights.rows), options.allow or ()
     if not rule:  # Its dates have been looked at, without the deadline.
         notices += later_date_notices(dates, allowed)
-    if watch_leaks := leaks.can_tell(profiles, weights):
-        notices += leaks.check_leaks(profiles, allowed)
-        check_date_pairs(dates, profiles, allowed)
+    if watch_leaks := leaks.can_tell(studied, weights):
+        notices += leaks.check_leaks(studied, allowed)
+        check_date_pairs(dates, studied, allowed)
     ordered, shrunk = in_fitting_order(profiles), shrinks_levels(profiles, options, limits)
     encoder = Encoder([feature.encoding for feature in ordered])
     plan, plan_notices = plan_validation(options, parts, selection.clock, dates, int(weights.rows.min()))
@@ -89,15 +96,34 @@ def prepare(
     head.release(*head.names)
     progress(0.25)
 
-    fit_input = FitInput(ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits)
+    positives, negatives = weights.effective_rows.tolist()
+    fit_input = evidence = FitInput(ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits)
+    if weights.fractions:
+        positives, negatives = (weights.scale * weights.sums).tolist()
+        blocks = blocks.map(partial(weighed_block, weights.inflation))
+        fit_input = replace(evidence, blocks=blocks, positives=positives, negatives=negatives)
+    alone = {each.name for each in studied if watch_leaks and leaks.share_avoided(each) >= leaks.NEARLY}
     return Preparation(
-        fit_input, options, target, rule, selection, profiles, shrunk, watch_leaks, plan, notices, plan_notices
+        fit_input,
+        evidence,
+        options,
+        target,
+        rule,
+        selection,
+        profiles,
+        shrunk,
+        watch_leaks,
+        alone,
+        plan,
+        notices,
+        plan_notices,
     )
 
 
 def _labelled(
     tables: Parts[Table], head: Table, options: TrainOptions
 ) -> tuple[Target, Parts[LabelledPart], WeightSums, list[Notice]]:
+    """The sums are the population's, and in the parts each class weighs its effective rows."""
     target = settle_target(tables, head, options, settle_weight(tables, head, options.sample_weight, options))
     parts = tables.map(target.label).keep()
     weights, dropped = parts.total(_class_sizes)
@@ -107,13 +133,13 @@ def _labelled(
         raise TargetNotBinary(
             f"By {how}, {positives:,.0f} rows are positive and {negatives:,.0f} are negative. Send rows of both."
         )
+    given = weights
     if options.base_rate and not options.ledger:  # It has every case, and the option is kept for the next file.
         target = target.weighed_to(options.base_rate, weights.sums)
-        parts = parts.map(target.weigh).keep()
-        weights, _ = parts.total(_class_sizes)
+        weights = weights.weighed(target.factors)
     notices = [*head.notices, *left_out_notices(target, dropped)]
-    if weights.fractions:
-        parts = parts.map(partial(_rescaled, weights.scale)).keep()
+    if weights.fractions and target.weight:
+        parts = parts.map(partial(LabelledPart.weighed, factors=weights.effective_rows / given.sums)).keep()
         notices += [] if target.rates else [_sampling_weights_notice(target, weights)]
     return target, parts, weights, notices
 
@@ -122,11 +148,6 @@ def _class_sizes(part: LabelledPart) -> tuple[WeightSums, LeftOut]:
     """Of the rows in each class, and of those in neither."""
     weights = None if part.weights is None else part.weights[part.used]
     return WeightSums.of(part.outcome[part.used], weights), unlabelled_rows(part)
-
-
-def _rescaled(scale: float, part: LabelledPart) -> LabelledPart:
-    assert part.weights is not None
-    return replace(part, weights=scale * part.weights)
 
 
 def _sampling_weights_notice(target: Target, weights: WeightSums) -> Notice:

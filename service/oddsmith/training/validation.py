@@ -83,11 +83,20 @@ def assess(
     held_out, notices = _validate(fit_input, result, plan, progress)
     notices = notices if plan.reported else []
     fitted = score(blocks, whole, options.threshold)
+
+    def decided(counts: ScoreCounts, fits: Fits) -> ScoreCounts:
+        """Under a capacity, each split's model flags that share of its own rows, as the stored one does."""
+        if options.max_flagged:
+            return as_ranked_by(counts, score(blocks, fits, None, trained=True), fitted)
+        return _decided(counts, fitted)
+
     threshold = options.threshold
     if threshold is None:
         if options.max_flagged:  # A share needs no outcomes, and this is the model that must keep to it.
             threshold = choose_threshold(fitted, options)
             notices += share_notices(fitted, options, threshold)
+            if held_out and options.base_rate:  # Unless rows are weighed by outcome: the fit has flattered those.
+                threshold = max(threshold, choose_threshold(decided(held_out.counts, held_out.fits), options))
         elif options.fp_cost and options.fn_cost:
             # One stretch of time has its own weather, so what it shows must hold in the training rows too.
             evidence = [_decided(held_out.counts, fitted), *[fitted] * bool(plan.clock)] if held_out else [fitted]
@@ -103,12 +112,6 @@ def assess(
     builder = EvaluationBuilder(
         model_id, positive, threshold, cutoff, rule_of(options), options, options.confidence, inflation
     )
-
-    def decided(counts: ScoreCounts, fits: Fits) -> ScoreCounts:
-        """Under a capacity, each split's model flags that share of its own rows, as the stored one does."""
-        if options.max_flagged:
-            return as_ranked_by(counts, score(blocks, fits, None, trained=True), fitted)
-        return _decided(counts, fitted)
 
     validation, fits = None, held_out.fits if held_out else ()
     if held_out and plan.reported:

@@ -51,15 +51,15 @@ class Target:
             self.source.refuse_strays(checked, set_aside)
         positive = outcome == POSITIVE
         classes = np.flatnonzero(positive), np.flatnonzero(outcome == NEGATIVE)
-        return self.weigh(LabelledPart(table, positive, weights, classes, set_aside))
+        part = LabelledPart(table, positive, weights, classes, set_aside)
+        return part.weighed(self.factors) if self.rates else part
 
-    def weigh(self, part: LabelledPart) -> LabelledPart:
-        """To the base rate, if there is one."""
-        if not self.rates:
-            return part
+    @property
+    def factors(self) -> Floats:
+        """What weighs the positives and the negatives to the base rate."""
+        assert self.rates
         sampled, true = self.rates
-        factors = np.where(part.outcome, true / sampled, (1 - true) / (1 - sampled))
-        return replace(part, weights=factors if part.weights is None else factors * part.weights)
+        return np.array([true / sampled, (1 - true) / (1 - sampled)])
 
     def class_sizes(self, tables: Parts[Table]) -> Floats:
         """The weight of the positives, and of the negatives."""

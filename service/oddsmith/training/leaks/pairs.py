@@ -17,7 +17,7 @@ from oddsmith.features.kinds import FeatureProfile
 from oddsmith.features.lead_time import lead_time_name
 from oddsmith.features.terms import Terms
 from oddsmith.messages import quoted
-from oddsmith.training.leaks.alone import ADVICE, GIVES_AWAY, NEARLY, share_avoided
+from oddsmith.training.leaks.alone import ADVICE, GIVES_AWAY
 from oddsmith.training.sampling import RowSample
 from oddsmith.training.timeline import DateSample
 
@@ -63,8 +63,7 @@ def check_fitted_pairs(
         return
     own, pairs = terms.contributions(parts.values)
     spreads = dict(zip(terms.encoder.readers, (own + pairs).std(axis=1), strict=True))
-    suspects = [each for each in features if share_avoided(each) < NEARLY]  # one that leaks alone is named alone
-    strongest = sorted(sorted(suspects, key=lambda each: -spreads[each.name])[:STRONGEST], key=features.index)
+    strongest = sorted(sorted(features, key=lambda each: -spreads[each.name])[:STRONGEST], key=features.index)
     numbers = {name: sample.block.numbers[row] for name, row in terms.encoder.number_rows.items()}
     cells = dict(_cells(terms, strongest, sample))
 

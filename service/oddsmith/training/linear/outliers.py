@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import sqrt
 
 from oddsmith.core.statistics import Moments
+from oddsmith.features.distribution import scale_of
 from oddsmith.features.kinds import FeatureProfile, NumberProfile
 from oddsmith.messages import excerpt
 from oddsmith.schemas.notices import Notice
@@ -32,12 +33,13 @@ def with_outliers_held(feature: FeatureProfile, options: TrainOptions) -> Featur
 
 def _held(feature: FeatureProfile, number: NumberProfile, reach: float) -> NumberProfile:
     assert number.ordinary
-    low, high, inner, (below, above) = number.ordinary
+    low, high, (positives, negatives), wild_rows = number.ordinary
+    inner, (below, above) = positives + negatives, wild_rows.sum(axis=0).tolist()
     low, high = low - reach * (high - low), high + reach * (high - low)
     if low <= number.minimum and number.maximum <= high:
         return number
     moments = inner + Moments(below, max(low, number.minimum)) + Moments(above, min(high, number.maximum))
-    scale = sqrt(moments.squares / (moments.count + feature.missing.sum()))
+    scale = scale_of(moments, feature.missing)
     bounds = {"low": low if number.minimum < low else None, "high": high if number.maximum > high else None}
     slope = number.slope.model_copy(update={**bounds, "fill": moments.gap_from(Moments(origin=number.slope.centre))})
     typical = sqrt(inner.squares / inner.count) / scale

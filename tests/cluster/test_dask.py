@@ -48,8 +48,9 @@ def service(started_cluster, sources, tmp_path_factory):
         {"method": "firth", "folds": 0, **WEIGHTED},
         {"l2": 3.0, "folds": 0, **WEIGHTED},
         {"method": "penalized", "folds": 0},
+        {"method": "penalized", "folds": 2, "base_rate": 0.02, **WEIGHTED},
     ],
-    ids=["flexible", "mle", "firth", "ridge", "tuned ridge"],
+    ids=["flexible", "mle", "firth", "ridge", "tuned ridge", "base rate"],
 )
 def test_the_coefficients_are_those_of_one_machine(cluster, sources, options):
     expected = train_whole(dated_orders(), **options).model.model_dump()

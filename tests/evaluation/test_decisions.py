@@ -103,7 +103,7 @@ def test_reasons_on_one_side(api, model, side, sign):
     shown = [sum(each["contribution"] for each in row) for row in reply["reasons"]]
     assert np.add(shown, reply["other_contributions"]) + reply["base_log_odds"] == approx(log_odds(reply))
     sheet = api.post(f"/models/{model['id']}/predict", table, {"explain": 2, "reasons": side}, {"Accept": "text/csv"})
-    sheet = pd.read_csv(io.StringIO(sheet.text)).fillna("")
+    sheet = pd.read_csv(io.StringIO(sheet.text), keep_default_na=False)
     for column, field in (("reason_2", "feature"), ("message_2", "message")):
         assert sheet[column].tolist() == [row[1][field] if len(row) > 1 else "" for row in reply["reasons"]]
 

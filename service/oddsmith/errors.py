@@ -202,6 +202,12 @@ class Interrupted(Unavailable):
     code = "interrupted"
 
 
+class Unconfirmed(Unavailable):
+    """The store failed while an alias was being written, so the change may or may not have been made."""
+
+    code = "unconfirmed"
+
+
 class ProcessDied(OddsmithError):
     code = "process_died"
 

@@ -4,6 +4,8 @@ import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from tests.support.calls import (
     ASYNC,
     CSV,
@@ -39,6 +41,67 @@ def test_jobs_aliases_and_imports_stay_right_while_replies_are_lost(s3):
         assert link.writes - before < 400
         assert [event["model"] for event in answer(http.get("/aliases/late/history"))["events"]] == moves[::-1]
         assert {each["id"] for each in answer(http.get("/models"))["models"]} == set(moves)
+
+
+@pytest.fixture(scope="module")
+def replica(s3):
+    with (
+        relay(s3) as link,
+        start_server(s3.new_location(), "--job-lease-seconds", 2, env=link.env) as server,
+        server.client() as http,
+    ):
+        yield link, server, http
+
+
+def served(http, name):
+    return [event["model"] for event in answer(http.get(f"/aliases/{name}/history"))["events"]]
+
+
+@pytest.mark.parametrize("acknowledged", [True, False])
+def test_a_training_whose_bucket_goes_as_its_alias_moves_never_denies_the_move(replica, name, acknowledged):
+    def send():
+        return post_training(http, {"Idempotency-Key": name}, alias=name)
+
+    link, _, http = replica
+    old = train(http, alias=name)
+    link.cut_after("aliases.json", reply=acknowledged)
+    response = send()
+    link.mend()
+    if acknowledged:
+        new = answer(response, 201)["id"]
+    else:
+        doubt = problem(response, 503, "unconfirmed")
+        assert "may or may not" in doubt.detail
+        assert "not moved" not in doubt.detail
+        new = doubt.model
+    assert answer(wait_for(lambda: (again := send()).status_code != 409 and again), 201)["id"] == new
+    assert served(http, name) == [new, old]
+
+
+@pytest.mark.parametrize("acknowledged", [True, False])
+def test_such_a_job_has_succeeded_once_the_bucket_is_back(replica, name, acknowledged):
+    def endings():
+        return [event for event in server.events() if event["event"] in ("model stored", "training failed")]
+
+    link, server, http = replica
+    before = len(endings())
+    link.cut_after("aliases.json", reply=acknowledged)
+    response = post_training(http, ASYNC, alias=name)
+    wait_for(lambda: len(endings()) > before)
+    link.mend()
+    job = job_when(http, answer(response, 202)["id"], "succeeded", "failed")
+    assert (job["status"], [job["model"]], job["error"]) == ("succeeded", served(http, name), None)
+
+
+def test_a_rollback_or_a_deletion_whose_reply_is_lost_is_unconfirmed(replica, name):
+    link, _, http = replica
+    old, new = train(http, alias=name), train(http, alias=name)
+    for method, body in (("PUT", {"model": old, "expected": new}), ("DELETE", None)):
+        link.cut_after("aliases.json", reply=False)
+        response = http.request(method, f"/aliases/{name}", json=body)
+        link.mend()
+        assert f"GET /aliases/{name}" in problem(response, 503, "unconfirmed").detail
+    assert served(http, name) == [old, old, new, old]
 
 
 class Refusing(BaseHTTPRequestHandler):

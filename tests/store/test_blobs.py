@@ -9,6 +9,7 @@ from obstore.exceptions import AlreadyExistsError
 
 from oddsmith.errors import DiskFull, Unavailable
 from oddsmith.store import open_blobs
+from oddsmith.store.blobs import WriteInDoubt
 
 
 def race(count, attempt):
@@ -86,6 +87,16 @@ def test_a_full_disk_keeps_the_old_content_and_leaves_nothing(folder, tmp_path, 
         folder.write("key", b"new", folder.read("key"))
     assert folder.read("key").content == b"old"
     assert not list((tmp_path / "store/.partial").iterdir())
+
+
+def test_a_failure_after_the_rename_leaves_the_write_in_doubt(folder, tmp_path, monkeypatch):
+    def failing(descriptor):
+        if (tmp_path / "store/second").exists():
+            raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(os, "fsync", failing)
+    with pytest.raises(WriteInDoubt):
+        folder.write("second", b"2", None)
 
 
 def test_what_a_crash_left_half_written_is_swept(folder, tmp_path):

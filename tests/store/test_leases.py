@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from oddsmith.api.trainer import CUT_OFF
-from oddsmith.store import jobs
+from oddsmith.store import Store, jobs
 
 
 @pytest.mark.parametrize("step", [3600, -3600])
 @pytest.mark.parametrize("alive", [True, False])
 def test_a_step_of_the_clock_fails_only_a_job_whose_owner_is_gone(folder, monkeypatch, step, alive):
-    held = jobs.Jobs(folder, lease_seconds=20 if alive else 0.2)
+    held = Store(folder, job_lease_seconds=20 if alive else 0.2).jobs
     record, _ = held.claim(None, None, CUT_OFF)
     monkeypatch.setattr(jobs, "time", SimpleNamespace(time=lambda: time.time() + step, sleep=time.sleep))
     with ThreadPoolExecutor() as reader:

@@ -21,11 +21,13 @@ from oddsmith.errors import (
     NewerFormat,
     OddsmithError,
     Unavailable,
+    Unconfirmed,
 )
 from oddsmith.schemas.limits import Limits
 from oddsmith.schemas.service import AliasUpdate, Problem
 from oddsmith.store import Store
 from oddsmith.store.aliases import Training
+from oddsmith.store.blobs import WriteInDoubt
 from oddsmith.store.ids import is_id, new_id
 from oddsmith.store.packing import pack, unpack
 from oddsmith.tables import split_json
@@ -251,6 +253,48 @@ def test_a_move_and_its_event_stand_or_fall_together(store, save, monkeypatch, f
     monkeypatch.setattr(store.blobs, "write", write)
     move(store, "other", first)
     assert moves(store) == expected
+
+
+@pytest.mark.parametrize("fate", ["made", "made and replaced", "beaten", "on its way"])
+def test_the_history_tells_what_became_of_a_write_whose_answer_was_lost(store, save, monkeypatch, fate):
+    first, second = save(), save()
+    move(store, "live", first)
+    write = store.blobs.write
+
+    def unanswered(*arguments, **keywords):
+        monkeypatch.setattr(store.blobs, "write", write)
+        if fate.startswith("made"):
+            write(*arguments, **keywords)
+        if fate in ("made and replaced", "beaten"):
+            move(store, "other", first)
+        if fate == "made and replaced":
+            return False
+        raise WriteInDoubt("down")
+
+    monkeypatch.setattr(store.blobs, "write", unanswered)
+    found = outcome(lambda: move(store, "live", second, expected=first))
+    expected = (Unconfirmed, [(None, first)]) if fate == "on its way" else (None, [(None, first), (first, second)])
+    assert (found, moves(store)) == expected
+
+
+@pytest.mark.parametrize("alias", [None, "live"])
+def test_a_job_that_was_cut_off_has_succeeded_once_its_result_is_there(store, save, alias):
+    record, _ = store.jobs.claim(b"key", "request", CUT_OFF, alias)
+    store.jobs.update(record, retryable=True, status="failed", error=CUT_OFF)
+    assert store.jobs.get(record.job.id, CUT_OFF).status == "failed"
+    save(id=record.model_id)
+    if alias:
+        store.aliases.hold_back(alias, record.model_id, [], None, None)
+        assert store.jobs.get(record.job.id, CUT_OFF).status == "failed"
+        move(store, alias, record.model_id)
+        move(store, alias, save())
+    earlier, mine = store.jobs.claim(b"key", "request", CUT_OFF, alias)
+    assert (mine, earlier.job.status, earlier.job.model, earlier.job.error) == (
+        False,
+        "succeeded",
+        record.model_id,
+        None,
+    )
 
 
 def test_what_workers_reread_does_not_grow_with_the_history(store, save):

@@ -97,18 +97,23 @@ class Link(socketserver.ThreadingTCPServer):
         self.env = s3.env | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.server_address[1]}"}
         self._port = urlsplit(s3.env["AWS_ENDPOINT_URL"]).port
         self._up = True
+        self._last_write, self._last_reply = None, False
         self.loss, self.lost, self.writes = 0.0, 0, 0
         self._random = random.Random(0)
 
     def cut(self):
         self._up = False
 
+    def cut_after(self, key, reply):
+        """Once the next write of this key has been made. `reply` is whether its writer hears so."""
+        self._last_write, self._last_reply = key.encode(), reply
+
     def mend(self):
         self._up = True
 
     def finish_request(self, near, _):
         with suppress(OSError), socket.create_connection(("127.0.0.1", self._port)) as far:
-            writing = False
+            writing = last = False
             while True:
                 source = select.select([near, far], [], [])[0][0]
                 data = source.recv(1 << 16)
@@ -116,6 +121,11 @@ class Link(socketserver.ThreadingTCPServer):
                     return
                 if source is near and data.startswith((b"PUT ", b"DELETE ")):
                     writing, self.writes = True, self.writes + 1
+                    last = self._last_write is not None and self._last_write in data.partition(b"\r\n")[0]
+                elif source is far and last:
+                    self._up, self._last_write = False, None
+                    near.sendall(data if self._last_reply else b"")
+                    return
                 elif source is far and writing:
                     writing = False
                     if self._random.random() < self.loss:

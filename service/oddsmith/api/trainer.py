@@ -21,7 +21,7 @@ from oddsmith.api.settings import Settings
 from oddsmith.api.telemetry.logs import event
 from oddsmith.deployment.compatibility import incompatibilities
 from oddsmith.deployment.promotion import held_back
-from oddsmith.errors import Conflict, DiskFull, InProgress, InvalidOption, OddsmithError, Unavailable
+from oddsmith.errors import Conflict, DiskFull, InProgress, InvalidOption, OddsmithError, Unavailable, Unconfirmed
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.service import AliasUpdate
 from oddsmith.store import Store
@@ -68,6 +68,11 @@ class _Attempt:
         with suppress(Unavailable, DiskFull):  # The work goes on, in the hope that the store comes back.
             await self.note(**({} if self._progress is None else {"status": "running", "progress": self._progress}))
 
+    async def succeed(self) -> None:
+        """If the store is down, whoever next reads the job finds its result there."""
+        with suppress(Unavailable, DiskFull):
+            await self.note(status="succeeded", progress=1.0, model=self.model_id)
+
     async def note(self, **fields: Any) -> None:
         if self.record:
             stored = await asyncio.to_thread(self._store.jobs.update, self.record, **fields)
@@ -110,7 +115,9 @@ class Trainer:
             record = None
             if key or as_job:
                 fingerprint = _fingerprint(exchange, upload) if key else None
-                record, mine = await asyncio.to_thread(self._store.jobs.claim, key, fingerprint, CUT_OFF)
+                record, mine = await asyncio.to_thread(
+                    self._store.jobs.claim, key, fingerprint, CUT_OFF, plan.options.alias
+                )
                 if not mine:
                     return _accepted(record) if as_job else await self._replay(record)
             attempt = _Attempt(self._store, exchange, upload, plan, record, sent)
@@ -155,10 +162,12 @@ class Trainer:
         stored = None
         try:
             stored = await self._fit(attempt)
-            if (alias := attempt.plan.options.alias) is not None:
-                await attempt.note(status="running", progress=1.0)  # From here on it cannot be cancelled.
+            if (alias := attempt.plan.options.alias) is None:
+                await attempt.succeed()
+            else:
                 await self._promote(alias, attempt, stored)
-            await attempt.note(status="succeeded", progress=1.0, model=stored.id)
+                with suppress(_Disowned):  # The alias has moved, whatever became of the lease.
+                    await attempt.succeed()
         except _Disowned as disowned:
             return await self._abandon(attempt, disowned.record)
         except (Exception, asyncio.CancelledError) as error:
@@ -187,6 +196,7 @@ class Trainer:
     async def _promote(self, name: str, attempt: _Attempt, stored: tasks.TrainedReply) -> None:
         aliases, note = self._store.aliases, attempt.plan.options.note
         try:
+            await attempt.note(status="running", progress=1.0)  # From here on it cannot be cancelled.
             if stored.conflicts:
                 raise incompatible(name, stored.conflicts)
             if stored.faults:
@@ -197,7 +207,9 @@ class Trainer:
                 update = update.model_copy(update={"row_id": row_id})
             await asyncio.to_thread(aliases.move, name, update, incompatibilities, attempt.caller, training)
         except OddsmithError as error:
-            error.detail = f"The model is stored as {stored.id}, but its alias was not moved. {error.detail}"
+            unmoved = not isinstance(error, Unconfirmed) and stored.serving != stored.id
+            outcome = ", but its alias was not moved" if unmoved else ""
+            error.detail = f"The model is stored as {stored.id}{outcome}. {error.detail}"
             raise
         await self._model_cache.keep_fresh()
 

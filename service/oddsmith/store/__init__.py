@@ -27,7 +27,7 @@ class Store:
         self.blobs = blobs
         self.models = Models(blobs)
         self.aliases = Aliases(blobs, self.models)
-        self.jobs = Jobs(blobs, job_lease_seconds)
+        self.jobs = Jobs(blobs, self.models, self.aliases, job_lease_seconds)
 
     def model_page(self, limit: int, cursor: str | None) -> ModelPage:
         """A page of models, each with its aliases."""

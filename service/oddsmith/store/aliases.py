@@ -20,7 +20,7 @@ from oddsmith.schemas.history import Action, AliasEvent, HistoryPage
 from oddsmith.schemas.scoring import ModelFile
 from oddsmith.schemas.service import Alias, AliasUpdate
 from oddsmith.store import migrations
-from oddsmith.store.blobs import Blob, Blobs
+from oddsmith.store.blobs import Blob, Blobs, WriteInDoubt
 from oddsmith.store.history import Entry, History, next_number
 from oddsmith.store.ids import is_id, new_id
 from oddsmith.store.models import Models, model_not_found
@@ -187,6 +187,10 @@ class Aliases:
             file.alias(name)
         return page or HistoryPage(events=[], next=None)
 
+    def has_moved_to(self, name: str, model_id: str) -> bool:
+        """At any time, whatever has happened to the alias since."""
+        return self._history.has_moved_to(name, self.read().last, model_id)
+
     def move(
         self,
         name: str,
@@ -323,11 +327,41 @@ class Aliases:
             recorded = None if file.last is earlier else file.last
             if recorded and earlier:
                 self._history.keep(earlier)
-            if self._blobs.write(KEY, file.model_dump_json(indent=1).encode(), replacing=blob):
+            if self._commit(file.model_dump_json(indent=1).encode(), blob, recorded):
                 if recorded:
                     with suppress(errors.Unavailable, errors.DiskFull):  # It is committed: the next change copies it.
                         self._history.keep(recorded)
                 return file
+
+    def _commit(self, content: bytes, replacing: Blob | None, entry: Entry | None) -> bool:
+        """False if another change came first. Where the write's own answer was lost, the history tells."""
+        if entry is None or entry.event.action == "held_back":  # No alias depends on the answer.
+            return self._blobs.write(KEY, content, replacing)
+        doubt: errors.Unavailable | None = None
+        try:
+            if self._blobs.write(KEY, content, replacing):
+                return True
+        except WriteInDoubt as error:
+            doubt = error
+        try:
+            blob = self._blobs.read(KEY)
+            if doubt is None or blob != replacing:  # Otherwise the write may still be on its way.
+                return self._history.holds(entry, AliasFile.parse(blob).last)
+        except errors.Unavailable as error:
+            doubt = error
+        raise _unconfirmed(entry, doubt) from doubt
+
+
+def _unconfirmed(entry: Entry, cause: errors.Unavailable) -> errors.Unconfirmed:
+    name, event = entry.alias, entry.event
+    change = f"moved to {event.model}" if event.action == "moved" else event.action
+    error = errors.Unconfirmed(
+        f"The alias {name!r} may or may not have been {change}: the store failed while that was being written. "
+        f"Once it is back, GET /aliases/{name} tells. A PUT that names the model by its id, a DELETE, "
+        "or a training with the same Idempotency-Key is safe to send again."
+    )
+    error.cause = cause.cause or cause.detail
+    return error
 
 
 def _state(alias: StoredAlias | None) -> str:

@@ -4,7 +4,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol, TypeVar
 
+from oddsmith.errors import Unavailable
+
 T = TypeVar("T")
+
+
+class WriteInDoubt(Unavailable):
+    """A write failed in such a way that it may have been made, or may yet be."""
 
 
 class Blob(NamedTuple):
@@ -24,7 +30,10 @@ class Blobs(Protocol):
         """The first `size` bytes, or as many as there are."""
 
     def write(self, key: str, content: bytes, replacing: Blob | None) -> bool:
-        """Writes only if the key still holds `replacing` (None: nothing), and says whether it did."""
+        """Writes only if the key still holds `replacing` (None: nothing), and says whether it did.
+
+        A write that was made, and replaced before that could be learnt, also gives False.
+        """
 
     def delete(self, key: str) -> None: ...
 

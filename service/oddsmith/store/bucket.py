@@ -17,7 +17,7 @@ from obstore.exceptions import (
 from obstore.store import S3Store
 
 from oddsmith.errors import Unavailable
-from oddsmith.store.blobs import Blob
+from oddsmith.store.blobs import Blob, WriteInDoubt
 
 WRITE_MARK, ATTEMPTS = "oddsmith-write", 5
 READ_SECONDS = 10
@@ -31,12 +31,12 @@ REFUSED = (
 
 
 @contextmanager
-def _bucket_errors() -> Iterator[None]:
+def _bucket_errors(kind: type[Unavailable] = Unavailable) -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
         refused = isinstance(error, PermissionDeniedError | UnauthenticatedError)
-        outage = Unavailable(REFUSED if refused else UNREACHABLE)
+        outage = kind(REFUSED if refused else UNREACHABLE)
         outage.cause = str(error).partition("Debug source")[0].strip()[:1000]
         raise outage from error
 
@@ -100,9 +100,10 @@ class Bucket:
                     )
                     return True
                 except (GenericError, AlreadyExistsError, PreconditionError) as error:
-                    version, found = self._last_write(key)
-                    if found != mark[WRITE_MARK] and isinstance(error, GenericError):
-                        raise
+                    with _bucket_errors(WriteInDoubt):
+                        version, found = self._last_write(key)
+                        if found != mark[WRITE_MARK] and isinstance(error, GenericError):
+                            raise
             if found == mark[WRITE_MARK] or version != (replacing.version if replacing else None):
                 return found == mark[WRITE_MARK]
             time.sleep(0.05 * 2**attempt)

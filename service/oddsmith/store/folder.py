@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from oddsmith.errors import DiskFull, Unavailable
-from oddsmith.store.blobs import Blob
+from oddsmith.store.blobs import Blob, WriteInDoubt
 
 LOCK = ".lock"
 PARTIAL = ".partial"
@@ -73,8 +73,12 @@ class Folder:
                         return False
                     partial.replace(path)
             finally:
-                partial.unlink(missing_ok=True)
+                with suppress(OSError):
+                    partial.unlink()
+        try:
             _sync(path.parent)
+        except OSError as error:
+            raise WriteInDoubt(f"The service cannot use the store: {error.strerror}.") from error
         return True
 
     def delete(self, key: str) -> None:

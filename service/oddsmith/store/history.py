@@ -44,9 +44,11 @@ class History:
         self._blobs = blobs
 
     def keep(self, entry: Entry) -> None:
-        key = f"{_folder(entry.alias)}/{entry.file_name}"
-        if self._blobs.read_start(key, 1) is None:
-            self._blobs.write(key, entry.model_dump_json().encode(), replacing=None)
+        if self._blobs.read_start(_key(entry), 1) is None:
+            self._blobs.write(_key(entry), entry.model_dump_json().encode(), replacing=None)
+
+    def holds(self, entry: Entry, last: Entry | None) -> bool:
+        return (last is not None and _key(last) == _key(entry)) or self._blobs.read_start(_key(entry), 1) is not None
 
     def page(self, alias: str, last: Entry | None, limit: int, cursor: str | None) -> HistoryPage:
         names = [name for name in self._names(alias, last) if cursor is None or name < cursor]
@@ -62,6 +64,9 @@ class History:
         names = takewhile(lambda name: "-deleted-" not in name, self._names(alias, last))
         return any(model_id in name for name in names if "-held_back-" not in name)
 
+    def has_moved_to(self, alias: str, last: Entry | None, model_id: str) -> bool:
+        return any(f"-moved-{model_id}-" in name for name in self._names(alias, last))
+
     def _names(self, alias: str, last: Entry | None) -> list[str]:
         """Newest first."""
         names = {name for name in self._blobs.names(_folder(alias)) if name[:DIGITS].isdigit()}
@@ -75,6 +80,10 @@ class History:
             with suppress(ValueError):
                 return Entry.model_validate_json(blob.content)
         return None
+
+
+def _key(entry: Entry) -> str:
+    return f"{_folder(entry.alias)}/{entry.file_name}"
 
 
 def _folder(alias: str) -> str:

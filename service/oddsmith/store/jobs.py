@@ -3,6 +3,8 @@
 A job's owner holds it on a lease, which it renews while it works. Whoever reads a job whose lease has run out marks it
 as failed, so none runs for ever, whatever became of its owner. Clocks step and disagree, so the reader first watches
 for a renewal.
+
+A job's work is done before its record can say so. So one that was cut off has succeeded if the store holds its result.
 """
 
 import time
@@ -15,10 +17,18 @@ from pydantic import BaseModel
 from oddsmith.errors import DiskFull, IdempotencyMismatch, JobNotFound
 from oddsmith.schemas.service import Job, Problem
 from oddsmith.store import migrations
+from oddsmith.store.aliases import Aliases
 from oddsmith.store.blobs import Blob, Blobs
 from oddsmith.store.ids import id_from, is_id, new_id
+from oddsmith.store.models import Models
 
 WATCHES = 20
+
+
+class Goal(BaseModel, frozen=True, extra="allow"):
+    """What a job must do besides storing its model."""
+
+    alias: str | None = None
 
 
 class JobRecord(BaseModel, frozen=True, extra="allow"):
@@ -33,6 +43,8 @@ class JobRecord(BaseModel, frozen=True, extra="allow"):
     renewed: float
     retryable: bool = False
     """Whether it ended for a reason that need not recur."""
+    goal: Goal | None = None
+    """None in a record of an earlier release."""
 
     @property
     def active(self) -> bool:
@@ -44,11 +56,15 @@ class JobRecord(BaseModel, frozen=True, extra="allow"):
 
 
 class Jobs:
-    def __init__(self, blobs: Blobs, lease_seconds: float) -> None:
+    def __init__(self, blobs: Blobs, models: Models, aliases: Aliases, lease_seconds: float) -> None:
         self._blobs = blobs
+        self._models = models
+        self._aliases = aliases
         self.lease_seconds = lease_seconds
 
-    def claim(self, key: bytes | None, fingerprint: str | None, cut_off: Problem) -> tuple[JobRecord, bool]:
+    def claim(
+        self, key: bytes | None, fingerprint: str | None, cut_off: Problem, alias: str | None = None
+    ) -> tuple[JobRecord, bool]:
         """A new job and True; or the key's earlier job and False. `cut_off` is the error of an abandoned job."""
         job_id = new_id() if key is None else id_from(key)
         while True:
@@ -63,7 +79,14 @@ class Jobs:
             # An attempt that was cut off may have stored its model. Under the same id, a retry finds it.
             model_id = earlier.model_id if earlier and earlier.job.status == "failed" else new_id()
             job = Job(id=job_id, created_at=datetime.now(UTC), status="queued", progress=0, model=None, error=None)
-            record = JobRecord(job=job, owner=new_id(), model_id=model_id, fingerprint=fingerprint, renewed=time.time())
+            record = JobRecord(
+                job=job,
+                owner=new_id(),
+                model_id=model_id,
+                fingerprint=fingerprint,
+                renewed=time.time(),
+                goal=Goal(alias=alias),
+            )
             if self._write(record, blob):
                 return record, True
 
@@ -105,15 +128,28 @@ class Jobs:
         while True:
             blob = self._blobs.read(_key(job_id))
             record = _parse(blob)
-            if record is None or not record.active or abs(time.time() - record.renewed) < self.lease_seconds:
+            if record is None:
+                return blob, None
+            ended = record
+            if record.active and abs(time.time() - record.renewed) >= self.lease_seconds:
+                if (later := self._next_version(job_id, blob)) != blob:
+                    return later, _parse(later)
+                ended = record.changed(status="failed", error=cut_off, retryable=True)
+            if ended.job.status == "failed" and ended.retryable and self._is_done(ended):
+                ended = record.changed(status="succeeded", progress=1.0, model=record.model_id, error=None)
+            if ended is record:
                 return blob, record
-            if (later := self._next_version(job_id, blob)) != blob:
-                return later, _parse(later)
-            failed = record.changed(status="failed", error=cut_off, retryable=True)
             try:
-                self._write(failed, blob)
+                self._write(ended, blob)
             except DiskFull:
-                return blob, failed
+                return blob, ended
+
+    def _is_done(self, record: JobRecord) -> bool:
+        if record.goal is None:
+            return False
+        if record.goal.alias is None:
+            return self._models.exists(record.model_id)
+        return self._aliases.has_moved_to(record.goal.alias, record.model_id)
 
     def _next_version(self, job_id: str, blob: Blob | None) -> Blob | None:
         """The same, if it stays so for longer than two renewals take."""

@@ -5,11 +5,25 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
+
+
+@contextmanager
+def suspended(processes):
+    try:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
 
 class Postgres:
@@ -33,6 +47,13 @@ class Postgres:
 
     def stop(self):
         self.run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open, and nothing answers on them."""
+        first = psutil.Process(int(Path(self._folder, "data", "postmaster.pid").read_text().split()[0]))
+        with suspended([first]), suspended(first.children()):
+            yield
 
     def run(self, program, *arguments):
         command = [self._programs / program, "--pgdata", f"{self._folder}/data", *arguments]

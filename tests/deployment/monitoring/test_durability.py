@@ -12,12 +12,16 @@ from itertools import count
 import httpx
 import psutil
 import pytest
+from sqlalchemy.exc import DBAPIError
 
 from oddsmith.errors import NewerFormat
 from oddsmith.store import open_blobs
 from oddsmith.store.ledger import LazyLedger, tables
+from oddsmith.store.ledger.database import Database
+from oddsmith.store.ledger.postgres import WatchedConnection
 from tests.deployment.monitoring.aliases import Recorded, cases, codes
 from tests.support.calls import answer, metric, problem
+from tests.support.postgres import suspended
 from tests.support.servers import start_server, wait_for
 
 KILLS = int(os.environ.get("SOAK_KILLS", 20)) // 10 or 1
@@ -94,23 +98,38 @@ def test_so_does_one_that_is_down_or_cannot_grow(fresh, postgres):
             )
 
 
-def test_a_silent_database_is_not_waited_for(fresh):
-    if not fresh.url:
+def test_a_silent_database_is_not_waited_for(fresh, postgres):
+    if not postgres:
         pytest.skip("only a server can fall silent")
     with start_server(fresh.store, env=fresh.env) as server, server.client() as http:
         alias = Recorded(http, "late")
-        alias.train()
+        model = alias.train()
         assert codes(alias.predict([ROW | {"id": 1}])) == []
-        others = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
-        backends = [psutil.Process(pid) for (pid,) in fresh.query(others)]
-        try:
-            for each in backends:
-                each.suspend()
+        alias.performance()
+        with postgres.frozen(), ThreadPoolExecutor(4) as threads:
+            outcomes = threads.submit(alias.api.post, "/aliases/late/outcomes", cases(1, 5), {})
+            reads = [threads.submit(alias.get, what) for what in ("performance", "performance", "predictions")]
             assert [codes(alias.predict([ROW | {"id": each}])) for each in (2, 3)] == [["not_recorded"]] * 2
-        finally:
-            for each in backends:
-                each.resume()
-        wait_for(lambda: codes(alias.predict([ROW | {"id": 4}])) == [])
+            answer(http.post(f"/models/{model['id']}/predict", files={"file": cases(1).to_csv().encode()}))
+            for each in (outcomes, *reads):
+                assert "does not answer" in problem(each.result(), 503, "unavailable").detail
+        wait_for(lambda: codes(alias.predict([ROW | {"id": 4}])) == [] and alias.get("performance").is_success)
+
+
+def test_a_quiet_connection_is_kept_only_while_its_query_is_being_served(fresh, postgres, monkeypatch):
+    if not postgres:
+        pytest.skip("only a server can fall silent")
+    verdicts, is_served = [], WatchedConnection._is_served
+    monkeypatch.setattr(WatchedConnection, "_is_served", lambda it: verdicts.append(is_served(it)) or verdicts[-1])
+    with Database(fresh.url).reading() as connection, fresh.connect() as other, ThreadPoolExecutor(1) as thread:
+        backend = psutil.Process(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar_one())
+        other.execute("SELECT pg_advisory_xact_lock(1)")
+        slow = thread.submit(connection.exec_driver_sql, "SELECT pg_advisory_xact_lock(1)")
+        wait_for(lambda: verdicts)
+        other.rollback()
+        slow.result()
+        with suspended([backend]), pytest.raises(DBAPIError, match="ConnectionTimeout"):
+            thread.submit(connection.exec_driver_sql, "SELECT 1").result(60)
 
 
 def test_workers_that_start_together_make_the_tables_once(fresh):

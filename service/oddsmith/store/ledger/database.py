@@ -28,6 +28,7 @@ _SQLITE_SETTINGS = (
     "journal_size_limit = 67108864",
 )
 _POSTGRES_SETTINGS = {"connect_timeout": 2, "tcp_user_timeout": 5000, "keepalives_idle": 5}
+_STATES = {"SQLITE_BUSY": "is locked", "LockNotAvailable": "is locked", "ConnectionTimeout": "does not answer"}
 _POOL: dict[str, Any] = {"pool_size": 4, "max_overflow": 12, "pool_timeout": PATIENCE, "hide_parameters": True}
 
 
@@ -106,7 +107,7 @@ class Database:
             kind = getattr(cause, "sqlite_errorname", type(cause).__name__)
             if kind in ("SQLITE_FULL", "DiskFull"):
                 raise DiskFull("The disk that holds the ledger is full.") from error
-            state = "is locked" if kind in ("SQLITE_BUSY", "LockNotAvailable") else f"cannot be used ({kind})"
+            state = _STATES.get(kind, f"cannot be used ({kind})")
             raise Unavailable(f"The ledger's database {state}.") from error
 
     def _upgrade(self) -> None:
@@ -159,9 +160,13 @@ def _sqlite(path: Path, timeout: float) -> sa.Engine:
 
 
 def _postgres(location: str) -> sa.Engine:
+    from oddsmith.store.ledger.postgres import WatchedConnection  # psycopg is an extra.
+
     try:
         url = sa.make_url(location).set(drivername="postgresql+psycopg")
     except (sa.exc.ArgumentError, ValueError):
         raise Unavailable("ODDSMITH_DATABASE is not a URL such as postgresql://user:password@host/name.") from None
     settings = {name: value for name, value in _POSTGRES_SETTINGS.items() if name not in url.query}
-    return sa.create_engine(url, connect_args=settings, pool_pre_ping=True, **_POOL)
+    engine = sa.create_engine(url, connect_args=settings, pool_pre_ping=True, **_POOL)
+    sa.event.listen(engine, "do_connect", lambda _dialect, _record, _args, given: WatchedConnection.open(given))
+    return engine

@@ -24,13 +24,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     from oddsmith.api.server import serve  # Late, so that --help answers at once.
     from oddsmith.store import open_blobs
-    from oddsmith.store.backup import back_up
+    from oddsmith.store.backup import back_up, check_source
 
     try:
         if command == "serve":
             serve(settings)
         else:
-            count = back_up(open_blobs(settings.store), open_blobs(place, create=True))
+            check_source(source := open_blobs(settings.store))  # First, so that a failure leaves no empty store.
+            count = back_up(source, open_blobs(place, create=True))
             print(f"Copied {count:,} models, the aliases and their history. Back up the ledger by its database.")
     except OddsmithError as error:
         sys.exit(f"oddsmith: {error.detail}")
@@ -41,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("oddsmith"))
     commands = parser.add_subparsers(dest="command", required=True)
     backup = commands.add_parser("backup", help="copy a store, which may be in use", argument_default=argparse.SUPPRESS)
-    backup.add_argument("place", help="a new folder, or s3://bucket/prefix")
+    backup.add_argument("place", help="a folder or s3://bucket/prefix: a new one, or a backup that was cut off")
     backup.add_argument("--store", help=Settings.model_fields["store"].description)
     serve = commands.add_parser(
         "serve",

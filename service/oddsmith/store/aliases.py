@@ -27,6 +27,8 @@ from oddsmith.store.models import Models, model_not_found
 from oddsmith.tables import name_key
 
 KEY = "aliases.json"
+UNFINISHED = b"This backup is unfinished. Run the same `oddsmith backup` again to complete it.\n"
+"""What a copy has in that file until it is whole."""
 NAME_PATTERN = "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 DELETION_SECONDS = 120
 """How long a deletion stays on record."""
@@ -80,6 +82,10 @@ class AliasFile(BaseModel, extra="allow"):
 
     @classmethod
     def parse(cls, blob: Blob | None) -> Self:
+        if blob and blob.content == UNFINISHED:
+            raise errors.Unavailable(
+                "The store is a backup that was not finished. Run the same `oddsmith backup` again to complete it."
+            )
         try:
             document = migrations.upgraded(blob.content, migrations.ALIASES, f"The store's {KEY}") if blob else b"{}"
             file = cls.model_validate_json(document)

@@ -14,6 +14,7 @@ import pytest
 from oddsmith.errors import (
     AliasMoved,
     IdempotencyMismatch,
+    IncompatibleModel,
     JobNotFound,
     ModelDamaged,
     ModelInUse,
@@ -319,6 +320,15 @@ def test_release_1_rewriting_the_aliases_loses_nothing(store, save):
     assert outcome(lambda: store.aliases.move("live", AliasUpdate(model=slow), None, None, training)) is AliasMoved
     assert move(store, "live", slow).threshold == 0.2
     assert moves(store) == [(None, first), (first, second), (second, slow)]
+
+
+def test_an_alias_that_an_earlier_release_set_recording_keeps_its_classes(store, save, trained):
+    move(store, "live", first := save())
+    released = {"aliases": {"live": {"name": "live", "model": first, "previous": None, "threshold": None}}}
+    released["aliases"]["live"] |= {"row_id": "id", "chosen": first}
+    assert store.blobs.write("aliases.json", json.dumps(released).encode(), store.blobs.read("aliases.json"))
+    opposite = save(positive=trained.model.negative, negative=trained.model.positive)
+    assert outcome(lambda: move(store, "live", opposite, force=True)) is IncompatibleModel
 
 
 def test_of_two_trainings_the_later_sent_wins(store, save):

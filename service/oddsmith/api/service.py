@@ -41,9 +41,9 @@ class Service:
     def __init__(self, settings: Settings, metrics_folder: Path, uploads_folder: Path, launcher: Launcher) -> None:
         limits = settings.limits()
         self.settings = settings
-        self.store = Store(open_blobs(settings.store), settings.job_lease_seconds)
-        self.model_cache = ModelCache(self.store, settings.model_cache_bytes)
         self.ledger = LazyLedger(settings.store, settings.database)
+        self.store = Store(open_blobs(settings.store), settings.job_lease_seconds, self.ledger)
+        self.model_cache = ModelCache(self.store, settings.model_cache_bytes)
         self.recorder = Recorder(self.ledger)
         self.shelf = Shelf(self.store.models)
         self.metrics = Metrics(metrics_folder)

@@ -17,16 +17,17 @@ from oddsmith.store.aliases import Aliases
 from oddsmith.store.blobs import Blobs
 from oddsmith.store.folder import Folder
 from oddsmith.store.jobs import Jobs
+from oddsmith.store.ledger import LazyLedger
 from oddsmith.store.models import Models
 
 
 class Store:
     """Every method blocks, and is safe to call from any thread, process or replica."""
 
-    def __init__(self, blobs: Blobs, job_lease_seconds: float) -> None:
+    def __init__(self, blobs: Blobs, job_lease_seconds: float, ledger: LazyLedger | None = None) -> None:
         self.blobs = blobs
         self.models = Models(blobs)
-        self.aliases = Aliases(blobs, self.models)
+        self.aliases = Aliases(blobs, self.models, lambda name: ledger is not None and ledger.has_cases(name))
         self.jobs = Jobs(blobs, self.models, self.aliases, job_lease_seconds)
 
     def model_page(self, limit: int, cursor: str | None) -> ModelPage:

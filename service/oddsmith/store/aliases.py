@@ -43,6 +43,8 @@ class StoredAlias(Alias):
     """An id made when the request for its latest move arrived. Ids sort by time."""
     lapsed: dict[str, str] = Field(default_factory=dict)
     """By key, the columns that callers send although its model could not use them, and the last model that did."""
+    negatives: list[str] = Field(default_factory=list)
+    """The keys of the labels that the ledger under this name has taken as negative."""
 
 
 class Deployment(NamedTuple):
@@ -154,6 +156,14 @@ def incompatible(name: str, reasons: list[str]) -> errors.IncompatibleModel:
     )
 
 
+def _turned_round(name: str) -> errors.IncompatibleModel:
+    return errors.IncompatibleModel(
+        f"The ledger of {name!r} holds outcomes as positive or not, and this model would turn their meaning round. "
+        f"To predict the other class, use another alias. Or delete this one, if it exists, and erase its records: "
+        f"DELETE /aliases/{name}/predictions?to=2999-12-31."
+    )
+
+
 def not_recording(name: str) -> errors.InvalidOption:
     return errors.InvalidOption.about(
         f"The alias {name!r} has no row_id, so it records nothing.",
@@ -165,7 +175,8 @@ def not_recording(name: str) -> errors.InvalidOption:
 class Aliases:
     """`by` is the name of the caller's key."""
 
-    def __init__(self, blobs: Blobs, models: Models) -> None:
+    def __init__(self, blobs: Blobs, models: Models, has_cases: Callable[[str], bool]) -> None:
+        self._has_cases = has_cases
         self._blobs = blobs
         self._models = models
         self._history = History(blobs)
@@ -221,8 +232,6 @@ class Aliases:
             alias = _updated(name, current, update, model_id)
             if update.row_id and name_key(update.row_id) == name_key(new.model.target):
                 raise errors.InvalidOption.about("The target cannot also be row_id.", option="row_id")
-            if current and current.row_id and alias.row_id and update.force and current.model != model_id:
-                self._check_same_classes(name, current, new)
             if current is None or current.model != model_id:
                 if training and training.is_overtaken(current):
                     raise errors.AliasMoved(
@@ -239,22 +248,31 @@ class Aliases:
                 action = "changed"
             else:
                 return
-            file.aliases[name] = alias
+            negatives = self._negatives_after(file, current, alias, new)
+            file.aliases[name] = alias.model_copy(update={"negatives": negatives})
             file.record(name, action, model_id, current, by, update.note)
 
         return self._change(change).alias(name)
 
-    def _check_same_classes(self, name: str, current: Alias, new: ModelFile) -> None:
-        """The ledger holds an outcome as positive or not, so even `force` may not turn the classes round."""
-        try:
-            negative = self._models.load(current.model).file.model.negative
-        except errors.OddsmithError:  # Force also leads away from a model that cannot be loaded.
-            return
-        if level_key(negative) == level_key(new.model.positive):
-            raise errors.IncompatibleModel(
-                f"The alias {name!r} records its predictions, and this model would turn the meaning of their outcomes "
-                "round. To predict the other class, use another alias."
-            )
+    def _negatives_after(
+        self, file: AliasFile, current: StoredAlias | None, alias: StoredAlias, new: ModelFile
+    ) -> list[str]:
+        """The ledger holds an outcome as positive or not, and outlasts the alias. No move may turn them round."""
+        earlier = current or self._last_state(file, alias.name)
+        negatives = set(earlier.negatives if earlier else ())
+        if earlier and earlier.row_id and not negatives:  # An earlier release wrote it.
+            with suppress(errors.ModelDamaged, errors.ModelNotFound):
+                negatives = {level_key(self._models.load(earlier.model).file.model.negative)}
+        if level_key(new.model.positive) in negatives and not (current and current.model == alias.model):
+            if (current and current.row_id and alias.row_id) or self._has_cases(alias.name):
+                raise _turned_round(alias.name)
+            negatives = set()
+        return sorted(negatives | ({level_key(new.model.negative)} if alias.row_id else set()))
+
+    def _last_state(self, file: AliasFile, name: str) -> StoredAlias | None:
+        """What a deleted alias was."""
+        state = next((entry.state for entry in self._history.entries(name, file.last) if entry.state), None)
+        return StoredAlias.model_validate(state) if state else None
 
     def hold_back(
         self, name: str, model_id: str, reasons: Sequence[errors.Fault], by: str | None, note: str | None

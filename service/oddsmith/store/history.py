@@ -5,6 +5,7 @@ replaces it there before the copy exists, so aliases.json holds just one event a
 """
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 from typing import Any
@@ -58,6 +59,10 @@ class History:
 
     def newest(self, alias: str, last: Entry | None) -> Entry | None:
         return next((self._read(alias, name, last) for name in self._names(alias, last)), None)
+
+    def entries(self, alias: str, last: Entry | None) -> Iterator[Entry]:
+        """Newest first, each read when it is asked for."""
+        return filter(None, (self._read(alias, name, last) for name in self._names(alias, last)))
 
     def has_served(self, alias: str, last: Entry | None, model_id: str) -> bool:
         """Since the alias was last deleted: one of the same name before that had other callers."""

@@ -59,6 +59,33 @@ def test_every_acknowledged_prediction_outlasts_kill_9(fresh):
     assert {each for ids in acknowledged for each in ids} <= set(stored)
 
 
+def test_no_detour_turns_a_ledgers_classes_round_until_its_cases_are_erased(alias):
+    def refusal(response):
+        assert f"DELETE {path}/predictions?to=2999-12-31" in problem(response, 409, "incompatible_model").detail
+
+    http, path, first = alias.http, f"/aliases/{alias.name}", alias.train()
+    other_class = {"target": "y", "positive": first["negative"]}
+    opposite = alias.api.train(cases(0), **other_class)["id"]
+    unrelated = alias.api.train(cases(0).assign(y=["a", "b"] * 300), positive="a")["id"]
+    refusal(alias.put(model=opposite, force=True))
+    alias.predict([ROW | {"id": 1}])
+    refusal(alias.put(model=opposite, force=True, row_id=None))
+    answer(alias.put(model=unrelated, force=True))
+    refusal(alias.put(model=opposite, force=True))
+
+    http.delete(path).raise_for_status()
+    http.delete(f"/models/{first['id']}").raise_for_status()
+    refusal(alias.put(model=opposite))
+    refusal(alias.put(model=opposite, row_id="id"))
+    refusal(alias.api.post("/train", cases(0), other_class | {"alias": alias.name, "row_id": "id"}))
+
+    answer(alias.erase(to="2999-12-31"))
+    answer(alias.put(model=opposite, row_id="id"))
+    alias.predict([ROW | {"id": 1}])
+    http.delete(path).raise_for_status()
+    alias.train(**other_class)
+
+
 def check_outage(alias, begin, end):
     alias.train()
     expected = alias.predict([ROW | {"id": "before"}])["probabilities"]

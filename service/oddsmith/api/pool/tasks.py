@@ -54,8 +54,8 @@ class Context:
     def __init__(self, settings: Settings, report: Callable[[float], None]) -> None:
         self.settings = settings
         self.limits = settings.limits()
-        self.store = Store(open_blobs(settings.store), settings.job_lease_seconds)
         self.ledger = LazyLedger(settings.store, settings.database)
+        self.store = Store(open_blobs(settings.store), settings.job_lease_seconds, self.ledger)
         self.shelf = Shelf(self.store.models)
         self.report = report
         self._last: Predictor | None = None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oddsmith.errors import InvalidOption
+from oddsmith.store.ledger.records import Span
 
 if TYPE_CHECKING:
     from oddsmith.store.ledger.queries import Ledger
@@ -33,6 +34,10 @@ class LazyLedger:
                 "Have the operator set ODDSMITH_DATABASE to a PostgreSQL URL.",
                 option=option,
             )
+
+    def has_cases(self, alias: str) -> bool:
+        """Blocks."""
+        return self.may_exist and bool(list(self.open().predictions(alias, None, Span(), None, 1)))
 
     def load(self) -> None:
         """Imports the libraries, for a caller that is about to time the database."""

@@ -139,6 +139,26 @@ def test_an_invitation_to_send_the_body_is_not_held_back(server):
         assert response_on(connection).status_code == 422
 
 
+@pytest.mark.parametrize(
+    ("request_", "status"),
+    [
+        (b"GET /health HTTP/1.0\r\n\r\n", 200),
+        (b"GET /models HTTP/1.0\r\nOrigin: https://other.example\r\n\r\n", 403),
+        (
+            b"POST /train?target=late HTTP/1.0\r\nHost: localhost\r\nExpect: 100-continue\r\n"
+            b"Content-Type: text/csv\r\nContent-Length: 4\r\n\r\na,b\n",
+            422,
+        ),
+    ],
+    ids=["health check", "foreign origin", "expect"],
+)
+def test_http_1_0_needs_no_host_and_gets_no_interim_reply(server, request_, status):
+    with server.client() as http, connect(server) as connection:
+        http.get("/health").raise_for_status()  # The service remembers the last host that it allowed.
+        connection.sendall(request_)
+        assert connection.makefile("rb").readline().split()[1] == b"%d" % status
+
+
 def test_a_refused_body_that_drips_does_not_outlive_the_idle_limit(server):
     with begin(server, "/train?taget=late", {"Content-Type": "text/csv", "Content-Length": 1000}) as connection:
         assert drips_taken(connection) < 300

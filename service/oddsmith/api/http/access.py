@@ -35,7 +35,7 @@ class Access:
         """Gives the name of a key with full access."""
         if not self._keys:
             host = headers.get(b"host", b"")
-            if host != self._last_host:
+            if host and host != self._last_host:  # A browser always sends one, and a load balancer may not.
                 self._check_host(host)
             if b"origin" in headers:
                 self._check_origin(headers[b"origin"], host)

@@ -91,6 +91,8 @@ class LimitedProtocol(HttpToolsProtocol):
                 self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn sets it
 
     def on_headers_complete(self) -> None:
+        if self.expect_100_continue and self.parser.get_http_version() == "1.0":  # It has no interim replies.
+            self.expect_100_continue = False
         if not self.parser.should_upgrade() or (method := self.parser.get_method()) == b"CONNECT":
             super().on_headers_complete()
             self._replies.in_body, self.cycle.transport = True, self._replies  # type: ignore[assignment]

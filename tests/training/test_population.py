@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from tests.support.replies import features, notices
@@ -26,8 +26,8 @@ def sampled(table, positives, negatives):
     return pd.concat([table[table.y == 1][:positives], table[table.y == 0][:negatives]])
 
 
-@pytest.mark.parametrize("options", [{}, {"terms": "flexible"}, {"method": "firth"}, {"l2": 3}])
-def test_a_base_rate_moves_only_the_intercept_of_a_fit_with_a_prior(api, options):
+@pytest.mark.parametrize("options", [{}, {"terms": "flexible"}, {"method": "mle"}, {"method": "firth"}, {"l2": 3}])
+def test_a_base_rate_moves_only_the_intercept(api, options):
     table, fresh, shift = sampled(population(), 150, 300), population()[-2000:], logit(RATE) - logit(1 / 3)
     plain, weighed = api.train(table, **options), api.train(table, base_rate=RATE, **options)
     before, after = (logit(api.probabilities(each, fresh)) for each in (plain, weighed))
@@ -42,6 +42,35 @@ def test_fractional_weights_that_stand_for_a_base_rate_give_its_model(api):
     table = sampled(population(), 150, 300)
     weighed = api.train(table.assign(w=np.where(table.y, 1, (1 - RATE) / RATE / 2)), sample_weight="w")
     assert api.probabilities(weighed, table) == approx(api.probabilities(api.train(table, base_rate=RATE), table))
+
+
+def test_whole_weights_that_undo_the_thinning_of_a_class_are_no_copies(api):
+    table = sampled(population(), 150, 300)
+    whole, nearly = (api.train(table.assign(w=np.where(table.y, 1, w)), sample_weight="w") for w in (27, 27.0001))
+    assert api.probabilities(whole, table) == approx(api.probabilities(nearly, table), rel=0.01)
+    assert (whole["row_count"], list(notices(whole, "sampling_weights"))) == (150 + 27 * 300, ["w"])
+
+
+def test_a_line_that_swamps_the_base_rate_is_tempered(api):
+    random = np.random.default_rng(2)
+    x = random.lognormal(0, 1, 60_000).round(3)
+    table = pd.DataFrame({"x": x, "y": outcomes(random, 3 * np.minimum(x, 2) - 9)})
+    known, fresh, rate = sampled(table[:40_000], 400, 600), table[40_000:], table.y.mean()
+    model = api.train(known, base_rate=rate, method="mle")
+    reply = api.predict(model, fresh, intervals=True)
+    assert np.mean(reply["probabilities"]) == approx(rate, rel=0.2)
+    intercept, slope = (each["estimate"] for each in model["coefficients"])
+    assert reply["probabilities"] == approx(expit(intercept + slope * fresh.x.to_numpy()))
+    assert "multiplied" in notices(model, "penalized")[None]["message"]
+
+
+def test_a_precision_without_a_false_alarm_in_the_sample_is_not_sure(api):
+    table = sampled(population(), 300, 300)
+    model = api.train(table, base_rate=RATE)
+    top = max(api.probabilities(model, table[table.y == 0])) + 1e-9
+    found, real = (api.evaluate(model, each, threshold=top) for each in (table, population()))
+    assert found["metrics"]["precision"] == 1
+    assert found["metric_intervals"]["precision"][0] < real["metrics"]["precision"] < 0.5
 
 
 def test_features_are_described_as_the_population_has_them(api):

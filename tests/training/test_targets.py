@@ -284,6 +284,21 @@ def test_a_part_of_the_measured_date_reveals_it_and_one_of_another_date_does_not
     }
 
 
+def test_a_serial_number_of_the_measured_date_goes_and_bands_of_its_span_are_questioned(api):
+    table = export()
+    serial, transit = (table.delivered_at - pd.Timestamp("1900-01-01")).dt.days, table.delivered_at - table.ordered_at
+    bands = pd.cut(transit.dt.days, [-1, 3, 6, 99], labels=["quick", "usual", "slow"])
+    model = api.train(table.assign(serial=serial - 40_000, band=bands, count=np.arange(len(table)) // 7), **LATE)
+    assert {name for name, why in excluded(model).items() if why == "outcome"} == {"serial", "delivered_at"}
+    assert list(notices(model, "known_in_time")) == ["band"]
+
+
+def test_a_fee_that_only_late_orders_have_is_noticed(api):
+    table = by_pandas(export(4000)).drop(columns="delivered_at")
+    fee = np.where(table.late & (np.arange(len(table)) % 5 < 2), table.km % 37 + 1, 0)
+    assert "fee" in notices(api.train(table.assign(fee=fee), "late"), "suspected_leak")
+
+
 def test_whole_days_in_transit_reveal_the_delivery(api):
     table = export().assign(transit=lambda rows: (rows.delivered_at - rows.ordered_at).dt.days // 1)
     assert excluded(api.train(table, **LATE))["transit"] == "outcome"

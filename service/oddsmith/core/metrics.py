@@ -60,6 +60,11 @@ def proportion_intervals(matrix: Confusion, inflation: Floats, z: float) -> dict
         variance = ratio(inside * (1 - share) ** 2 + (total - inside) * share**2, whole * share * (1 - share))
         factor = float(np.where(np.isnan(variance), ratio(total, whole), variance)[0])
         intervals[name] = wilson_interval(part[0] / factor, whole[0] / factor, z) if whole[0] else (nan, nan)
+    if inflation[0] != inflation[1] and (flagged := matrix[0][0] / inflation[0] + matrix[1][0] / inflation[1]):
+        # One more false alarm may stand for many, even where none was seen. So the rows are counted, then weighed.
+        ends = np.array(wilson_interval(matrix[0][0] / inflation[0], flagged, z))
+        low, high = ends * inflation[0] / (ends * inflation[0] + (1 - ends) * inflation[1])
+        intervals["precision"] = float(low), float(high)
     return intervals
 
 

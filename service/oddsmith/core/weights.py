@@ -1,10 +1,13 @@
-"""Whole weights are copies of a row. Any others say only how much rows count against each other."""
+"""Whole weights are copies of a row. Others, and those that undo the thinning of a class, say what it stands for."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats
+
+THINNED, MIN_THINNED_ROWS = 5, 10
+"""A class was thinned if each class has one weight, and its own is so many times the other's."""
 
 
 def weighed_by_class(weights: Floats | None, outcome: Flags, factors: Floats) -> Floats:
@@ -35,6 +38,17 @@ class WeightSums(NamedTuple):
         return WeightSums(self.rows, factors * self.sums, factors**2 * self.squares, int(self.rows.sum()))
 
     @property
+    def thinned(self) -> bool:
+        if self.rows.min() < MIN_THINNED_ROWS:
+            return False
+        each = self.sums / self.rows
+        return bool(each.max() >= THINNED * each.min() and np.allclose(self.squares, each * self.sums, 1e-9, 0))
+
+    @property
+    def are_counts(self) -> bool:
+        return not (self.fractions or self.thinned)
+
+    @property
     def scale(self) -> float:
         """Gives fractional weights a mean of 1."""
         return float(self.rows.sum() / self.sums.sum()) if self.fractions else 1
@@ -42,7 +56,7 @@ class WeightSums(NamedTuple):
     @property
     def inflation(self) -> Floats:
         """For each class, the variance of a count of scaled weights over that of so many rows."""
-        return self.scale * self.squares / np.maximum(self.sums, 1e-300) if self.fractions else np.ones(2)
+        return np.ones(2) if self.are_counts else self.scale * self.squares / np.maximum(self.sums, 1e-300)
 
     @property
     def effective_rows(self) -> Floats:

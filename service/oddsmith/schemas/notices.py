@@ -26,14 +26,14 @@ NoticeCode = Literal[
     "sheet_chosen", "similar_levels", "small_sample", "suspected_leak", "threshold_tuned", "undefined_metric",
     "unweighted", "worse_over_time", "new_levels", "flexible_better", "sampling_weights",
     "target_derived", "known_in_time", "reweighted", "text_unused", "tied_at_top", "monotone",
-    "value_absent",
+    "value_absent", "poor_probabilities",
     "not_recorded", "no_row_id", "unmatched_ids", "repeated_ids",
     "reading_chosen", "maybe_codes", "column_unusable", "conventions_kept", "compared_on_seen_rows",
 ]  # fmt: skip
 WARNINGS: tuple[NoticeCode, ...] = (
     "not_recorded", "no_row_id", "unmatched_ids",
-    "value_absent", "suspected_leak", "known_in_time", "worse_over_time", "new_levels", "not_validated",
-    "unit_assumed", "zone_ignored", "out_of_range",
+    "value_absent", "suspected_leak", "known_in_time", "worse_over_time", "poor_probabilities", "new_levels",
+    "not_validated", "unit_assumed", "zone_ignored", "out_of_range",
     "column_unusable", "maybe_codes", "outlier", "missing_time", "similar_levels", "unweighted", "flexible_better",
     "few_flagged", "tied_at_top",
 )  # fmt: skip

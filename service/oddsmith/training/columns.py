@@ -17,6 +17,7 @@ from oddsmith.features.dates import MONTH, DateLearner, MonthLearner
 from oddsmith.features.detection import Candidate, detect, holds_dates
 from oddsmith.features.kinds import FeatureProfile, LabelledPart, Learner, count_column
 from oddsmith.features.lead_time import LeadTimeLearner
+from oddsmith.features.names import may_name_a_serial, names_a_key
 from oddsmith.features.numeric import NumericLearner
 from oddsmith.features.text.learner import WordModel, learn_text
 from oddsmith.features.text.phrases import MIN_ROWS
@@ -25,6 +26,7 @@ from oddsmith.schemas.formats import DateFormat
 from oddsmith.schemas.model import ExclusionReason
 from oddsmith.schemas.notices import Notice
 from oddsmith.tables import Table, name_key
+from oddsmith.training.leaks.cases import Cases, find_cases
 from oddsmith.training.roles import Roles
 
 Item = TypeVar("Item")
@@ -48,6 +50,7 @@ class ColumnSelection:
     """Also for dates that give no feature, such as those that are always a Monday."""
     months: list[MonthLearner]
     texts: dict[str, WordModel]
+    cases: Cases | None
     notices: list[Notice]
 
 
@@ -84,12 +87,11 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
     options, passes = roles.options, _Passes(parts, row_count)
     zone_option(options)
     dates = [name for pair in roles.lead_times for name in pair]
-    texts = {
-        name: learn_text(name, options.group, options, parts)
-        for name in roles.candidates
-        if name in (options.text or ())
-    }
-    order, roles = roles.candidates, replace(roles, candidates=[name for name in roles.candidates if name not in texts])
+    worded = [name for name in roles.candidates if name in (options.text or ())]
+    order, roles = (
+        roles.candidates,
+        replace(roles, candidates=[name for name in roles.candidates if name not in worded]),
+    )
     names = list(dict.fromkeys([*roles.candidates, *dates, *filter(None, [options.order_by])]))
     cell_counts: list[CellCounts] = passes.totals(
         [(partial(count_column, name, options), lambda found: found) for name in names]
@@ -128,6 +130,14 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
         verdicts[lead_time.name] = lead_time
     results = passes.learn(verdicts)
     results |= passes.learn(dict(_corrected(verdicts, results, options.allow or ())))
+    keys = [name for name in roles.unwanted if names_a_key(name) or may_name_a_serial(name)]
+    keys += [
+        name for name, each in results.items() if each == "identifier" or (each == "constant" and names_a_key(name))
+    ]
+    cases = find_cases(parts, [options.group] if options.group else keys)
+    texts = {
+        name: learn_text(name, options.group or (cases.column if cases else None), options, parts) for name in worded
+    }
     results |= {name: found[0] if found else "constant" for name, found in texts.items()}
     results = {name: results[name] for name in dict.fromkeys([*order, *results])}
     if row_count <= TINY and not any(isinstance(result, FeatureProfile) for result in results.values()):
@@ -146,7 +156,7 @@ def select_columns(parts: Parts[LabelledPart], head: Table, roles: Roles, row_co
     notices += _text_notices(excluded, texts)
     models = {name: found[1] for name, found in texts.items() if found}
     return ColumnSelection(
-        features, unwanted | excluded, clock, _date_learners(verdicts.values()), months, models, notices
+        features, unwanted | excluded, clock, _date_learners(verdicts.values()), months, models, cases, notices
     )
 
 

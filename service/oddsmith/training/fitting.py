@@ -33,6 +33,8 @@ class FitInput:
     weights: WeightSums
     roles: Roles
     limits: Limits
+    rows_per_case: float = 1
+    """Where several rows share one outcome, as the lines of an order do."""
 
 
 @dataclass(frozen=True)

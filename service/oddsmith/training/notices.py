@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from scipy.special import entr
+
 from oddsmith.messages import quoted
+from oddsmith.schemas.evaluation import Evaluation
 from oddsmith.schemas.notices import Notice, NoticeCode, in_order
 from oddsmith.schemas.scoring import Group
 
 MAX_APART = 2
+POOR = 1.1
 SUMMARIES: dict[NoticeCode, str] = {
     "collinear": "{columns} repeat other columns, wholly or in part, so their effects cannot be read one by one.",
     "levels_pooled": "In {columns}, the rare levels share one effect.",
@@ -41,3 +45,14 @@ def with_twin_notices(notices: Sequence[Notice], groups: Sequence[Group]) -> lis
         result = [each for each in result if each.code != "collinear" or not set(each.columns or [""]) <= set(names)]
         result.append(Notice(code="collinear", message=message, column=names[-1], columns=names))
     return result
+
+
+def poor_probability_notices(validation: Evaluation | None) -> list[Notice]:
+    loss, rate = (validation.metrics.log_loss, validation.metrics.prevalence) if validation else (None, None)
+    if not loss or not rate or rate == 1 or loss < POOR * (constant := float(entr(rate) + entr(1 - rate))):
+        return []
+    message = (
+        f"On rows held out, the probabilities did worse than giving every row the average: a log loss of {loss:.3f}, "
+        f"against {constant:.3f}. Do not rely on them. More rows or fewer columns may help."
+    )
+    return [Notice(code="poor_probabilities", message=message)]

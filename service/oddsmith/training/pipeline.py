@@ -36,7 +36,7 @@ from oddsmith.training.linear.misfit import misfit_notices
 from oddsmith.training.linear.monotone import learn_within_signs
 from oddsmith.training.linear.size import abridged
 from oddsmith.training.new_levels import new_level_notices
-from oddsmith.training.notices import arranged, with_twin_notices
+from oddsmith.training.notices import arranged, poor_probability_notices, with_twin_notices
 from oddsmith.training.population.fits import learn_from_evidence
 from oddsmith.training.population.profiles import weighed_word
 from oddsmith.training.preparation import Preparation, Progress, prepare
@@ -90,6 +90,7 @@ def train(
     notices = [*prepared.notices, *(notice for feature in kept for notice in feature.notices)]
     notices += [*selection.notices, *with_twin_notices(result.notices, result.terms.groups)]
     notices += [*prepared.plan_notices, *assessment.notices, *leaks.too_good_notices(assessment.validation, features)]
+    notices += poor_probability_notices(assessment.validation)
     notices += few_flagged_notices(assessment.validation or assessment.training)
     if assessment.validation and not options.group:
         notices += new_level_notices(features, assessment.fits, sample)
@@ -128,15 +129,19 @@ def train(
 
 
 def _learn(prepared: Preparation, design: LinearDesign) -> FitResult:
-    """Maximum likelihood takes the population's weights, and so does a penalty that is given with `sample_weight`."""
+    """From the evidence, where a penalty is tuned or one class was thinned.
+
+    A method or a penalty that is named takes `sample_weight` as it is.
+    """
     fit_input, evidence, options = prepared.fit_input, prepared.evidence, prepared.options
     if prepared.shrunk:
         return learn_from_evidence(learn_flexible, evidence, fit_input)
-    result = learn_within_signs(fit_input, design)
-    tuned = result.fit.method == "penalized" and not (options.l1 or options.l2)
-    if evidence is not fit_input and (tuned or (prepared.target.rates and result.fit.method != "mle")):
-        return learn_from_evidence(lambda rows: learn_within_signs(rows, LinearDesign(rows)), evidence, fit_input)
-    return result
+    named = options.method in ("mle", "firth") or options.l1 or options.l2
+    if not prepared.target.rates and (named or not fit_input.weights.thinned):
+        result = learn_within_signs(fit_input, design)
+        if named or evidence is fit_input or result.fit.method != "penalized":
+            return result
+    return learn_from_evidence(lambda rows: learn_within_signs(rows, LinearDesign(rows)), evidence, fit_input)
 
 
 def _with_extras(feature: Feature, selection: ColumnSelection, fit_input: FitInput) -> Feature:

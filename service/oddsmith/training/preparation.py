@@ -80,7 +80,7 @@ def prepare(
         selection, options = around_the_rule(selection, rule, parts, options, weights)
     check_monotone(roles, selection.features)
     studied = selection.features
-    profiles = [weighed_profile(each, weights.inflation) for each in studied] if weights.fractions else studied
+    profiles = studied if weights.are_counts else [weighed_profile(each, weights.inflation) for each in studied]
     profiles = [with_outliers_held(feature, options) for feature in profiles]
     dates, allowed = sample_dates(parts, selection.dates or selection.months, weights.rows), options.allow or ()
     if not rule:  # Its dates have been looked at, without the deadline.
@@ -91,14 +91,18 @@ def prepare(
     ordered, shrunk = in_fitting_order(profiles), shrinks_levels(profiles, options, limits)
     encoder = Encoder([feature.encoding for feature in ordered])
     plan, plan_notices = plan_validation(options, parts, selection.clock, dates, int(weights.rows.min()))
+    plan = replace(plan, case=cases.column if (cases := selection.cases) else None)
     blocks = parts.split(partial(encode_blocks, encoder, plan, WordScores.of(selection.texts, parts, plan))).keep()
     del parts
     head.release(*head.names)
     progress(0.25)
 
     positives, negatives = weights.effective_rows.tolist()
-    fit_input = evidence = FitInput(ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits)
-    if weights.fractions:
+    rows_per_case = cases.rows_per_case if cases else 1
+    fit_input = evidence = FitInput(
+        ordered, encoder, blocks, stored_rows, positives, negatives, weights, roles, limits, rows_per_case
+    )
+    if not weights.are_counts:
         positives, negatives = (weights.scale * weights.sums).tolist()
         blocks = blocks.map(partial(weighed_block, weights.inflation))
         fit_input = replace(evidence, blocks=blocks, positives=positives, negatives=negatives)
@@ -138,7 +142,7 @@ def _labelled(
         target = target.weighed_to(options.base_rate, weights.sums)
         weights = weights.weighed(target.factors)
     notices = [*head.notices, *left_out_notices(target, dropped)]
-    if weights.fractions and target.weight:
+    if target.weight and not weights.are_counts:
         parts = parts.map(partial(LabelledPart.weighed, factors=weights.effective_rows / given.sums)).keep()
         notices += [] if target.rates else [_sampling_weights_notice(target, weights)]
     return target, parts, weights, notices
@@ -153,8 +157,9 @@ def _class_sizes(part: LabelledPart) -> tuple[WeightSums, LeftOut]:
 def _sampling_weights_notice(target: Target, weights: WeightSums) -> Notice:
     assert target.weight
     positives, negatives = weights.effective_rows
+    cause = "has fractions" if weights.fractions else "has one value for each class"
     message = (
-        f"{excerpt(target.weight.name)} has fractions, so it weighs rows and does not count them. Its scale does not "
+        f"{excerpt(target.weight.name)} {cause}, so it weighs rows and does not count them. Its scale does not "
         f"matter, and intervals allow for it: the rows tell as much as {positives:,.0f} positives and "
         f"{negatives:,.0f} negatives of equal weight."
     )

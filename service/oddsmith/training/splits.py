@@ -39,6 +39,8 @@ class ValidationPlan:
     periods: Periods | None
     """By that column, or else by the rows' own date."""
     distributed: bool
+    case: str | None = None
+    """A column whose rows were found to belong together. Without a `group`, random splits keep them so."""
 
     @property
     def reported(self) -> bool:
@@ -62,7 +64,8 @@ class ValidationPlan:
 
     def description(self, splits: int, *, forward: bool = False) -> str:
         options = self.options
-        grouped = f", keeping each {excerpt(options.group)} on one side" if options.group else ""
+        unit = options.group or (None if forward or self.clock else self.case)
+        grouped = f", keeping each {excerpt(unit)} on one side" if unit else ""
         within = " The AUC compares rows within a split." if options.group and splits > 1 else ""
         if self.periods and (forward or self.clock):
             latest = f"The latest rows by {excerpt(self.periods.clock.name)}{grouped}"
@@ -91,8 +94,8 @@ class ValidationPlan:
     def ties(self, part: LabelledPart) -> tuple[Ints | None, Floats | None]:
         """A hash of each row's group, which is 0 without one, and its time. Each is None without its option."""
         options, groups = self.options, None
-        if options.group is not None:
-            levels = read_levels(part.table.column(options.group), options)
+        if unit := options.group or self.case:
+            levels = read_levels(part.table.column(unit), options)
             groups = np.append(hashes_of(np.array(levels.keys, object)), np.uint64(0))[levels.codes[part.used]]
         return groups, times_of(self.clock, part)[part.used] if self.clock else None
 
@@ -110,10 +113,10 @@ class ValidationPlan:
     def _random_folds(self, part: LabelledPart, signals: Signals, levels: int) -> list[Flags | Floats | Ints]:
         options, outcome = self.options, part.outcome[part.used]
         random = np.random.default_rng([options.seed, part.table.first_row] if self.distributed else options.seed)
-        if options.group is None:
+        if (unit := options.group or self.case) is None:
             units = copy_units(signals.numbers, signals.codes, outcome, levels) if len(outcome) else None
         else:
-            units = None if self.distributed else self._groups(part, options.group)
+            units = None if self.distributed else self._groups(part, unit)
         folds: list[Flags | Floats | Ints] = []
         for repeat in range(options.repeats):
             places = (

@@ -39,6 +39,8 @@ class FitProblem:
     """For each free coefficient, the size of a typical value in its column: 1, unless outliers set the scale."""
     rough: bool = False
     """Whether the fit only scores held-out rows, and so needs neither the last digits nor a covariance."""
+    rows_per_case: float = 1
+    """So many rows tell no more than one, and a tuned penalty is that much stronger."""
 
     @property
     def size(self) -> int:

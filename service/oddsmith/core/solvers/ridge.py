@@ -75,14 +75,14 @@ def fit_tuned_ridge(problem: FitProblem, near: Solution | None = None) -> Soluti
     for _ in range(30):
         near = fit_ridge(rough, exp(strength), near, certify=True)
         assert near.factor is not None
-        determined = float((1 - near.l2 * near.factor.inverse_diagonal()[1:]).sum())
+        determined = problem.rows_per_case * float((1 - near.l2 * near.factor.inverse_diagonal()[1:]).sum())
         gap = log(max(determined, 1e-12) / max(float(near.estimates[1:] @ near.estimates[1:]), 1e-300)) - strength
         slope = -1 if last is None else (gap - last[1]) / (strength - last[0])
         move = float(np.clip(gap / max(-slope, 0.1), -2.5, 2.5))
         last, strength = (strength, gap), float(np.clip(strength + move, log(WEAKEST), log(STRONGEST)))
         if abs(strength - last[0]) < 0.1:
             break
-    if 2 * problem.size > problem.positives + problem.negatives:
+    if problem.rows_per_case == 1 and 2 * problem.size > problem.positives + problem.negatives:
         for _ in range(MAX_EASINGS):
             if near is None or not _is_timid(problem.likelihood, near):
                 break

@@ -17,6 +17,7 @@ MIN_ROWS = 100
 MIN_ROWS_PER_CLASS = 5
 GIVES_AWAY, NEARLY = 0.99, 0.85
 """The share of the errors of always guessing the commoner class that one column alone avoids."""
+OWN_VALUES = 0.25
 SUSPICIOUS_AUC = 0.99
 
 ADVICE = "A model that relies on what is only known after the outcome looks perfect and fails in use."
@@ -88,6 +89,6 @@ def _tell_tale(feature: FeatureProfile, classes: Floats) -> str | None:
             return "tells the outcome of many rows just by being blank or filled in"
     alone = [profile.counts[rarer] @ (profile.counts[1 - rarer] == 0) for profile in feature.codes]
     rows = max([*alone, feature.number.beyond[rarer] if feature.number else 0])
-    if rows >= 0.5 * classes[rarer] and beyond_chance(rows, rarer):
-        return "has values that most rows of the rarer class have, and no other row does"
+    if rows >= OWN_VALUES * classes[rarer] and beyond_chance(rows, rarer):
+        return "has values that many rows of the rarer class have, and no other row does"
     return None

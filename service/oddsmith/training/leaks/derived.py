@@ -24,7 +24,7 @@ from oddsmith.schemas.targets import Operand, TargetRule
 from oddsmith.tables import name_key
 from oddsmith.training.columns import ColumnSelection
 from oddsmith.training.leaks import alone as leaks
-from oddsmith.training.leaks.calendar import from_its_calendar
+from oddsmith.training.leaks.calendar import span_notice, worked_out_from
 from oddsmith.training.leaks.later import MIN_ROWS, first_date, later_date_notices, mostly
 from oddsmith.training.leaks.pairs import difference_tells
 from oddsmith.training.timeline import Clock, DateSample, sample_dates
@@ -48,8 +48,10 @@ def around_the_rule(
     dates = [each for each in selection.dates if each.name != bound]
 
     revealing = set(_revealing(rule, values, [each.name for each in dates], [each.name for each in numbers], sample))
+    doubtful: set[str] = set()
     if rule.measured.date_format:
-        revealing |= from_its_calendar(rule.measured.name, values, selection, parts, options, sums)
+        sure, doubtful = worked_out_from(rule.measured.name, values, selection, parts, options, sums)
+        revealing |= sure
     if leaks.can_tell(selection.features, sums):
         revealing |= {each.name for each in selection.features if leaks.share_avoided(each) >= leaks.NEARLY}
     revealing -= {bound, *(options.allow or ())}
@@ -57,6 +59,9 @@ def around_the_rule(
     dates = [each for each in dates if each.name not in revealing]
     message = _description(rule, [name for name in selection.excluded if name in revealing])
     notices = [Notice(code="target_derived", message=message, column=options.target)]
+    notices += [
+        span_notice(name, rule.measured.name) for name in sorted(doubtful - revealing - {*(options.allow or ())})
+    ]
 
     if isinstance(rule.bound, Operand):
         notices += _foreign_midnights(rule.bound, values[rule.bound.name], options)
@@ -91,6 +96,7 @@ def _revealing(
             for name in dates
             for span in (measured - values[name], (measured - values[name]) // DAY, days - values[name] // DAY)
         ]
+        yield from (name for name in numbers if _in_step(values[name], measured) and not _in_step(values[name], bound))
         for name in dates:
             own = values[name] // DAY
             follows = mostly(values[name] >= measured, own + days) and _correlation(own - due, days - due) > 0.5
@@ -104,6 +110,11 @@ def _revealing(
             ]
             yield from [name] * any(_correlation(values[name] // DAY - each // DAY, measured) > SAME for each in others)
     yield from (name for name in numbers if any(abs(_correlation(values[name], span)) > SAME for span in spans))
+
+
+def _in_step(numbers: Floats, seconds: Floats) -> bool:
+    """Whether they have the very order of the times or of their days, as a date's serial number does."""
+    return any(abs(_correlation(numbers, each)) > 1 - 1e-9 for each in (seconds, seconds // DAY))
 
 
 def _correlation(one: Floats, other: Floats) -> float:

@@ -46,6 +46,7 @@ def learn_linear(fit_input: FitInput, design: LinearDesign) -> FitResult:
     free = design.coefficients(every_level=True, without=redundant) if penalised else collinearity.independent
     classes = fit_input.positives, fit_input.negatives
     problem, coordinates = _posed(design, free, classes, options.max_iter, ridge=penalised and not options.l1)
+    problem = replace(problem, rows_per_case=fit_input.rows_per_case)
 
     causes = separation.evident_causes(fit_input, design, redundant)
     try:
@@ -63,7 +64,7 @@ def learn_linear(fit_input: FitInput, design: LinearDesign) -> FitResult:
     estimated = replace(solution, estimates=coefficients[free])
     table = CoefficientTable(design, free, problem, estimated, method, fit_input.roles, redundant)
     covariance = None if penalised else solution.covariance()
-    counted = not fit_input.weights.fractions
+    counted = fit_input.weights.are_counts
     if covariance is not None and not counted:
         covariance = robust_covariance(problem.likelihood, solution.estimates, covariance, firth=method == "firth")
     rows, inference = table.rows(covariance, profiled=counted and method == "firth")
@@ -116,11 +117,12 @@ def _scarcity(fit_input: FitInput, collinearity: Collinearity) -> list[Notice]:
     count = len(collinearity.independent) - 1
     if count + 1 >= fit_input.stored_rows:  # the rest repeat these only for want of rows
         count += len(collinearity.exact)
-    rarer = float(fit_input.weights.effective_rows.min())
+    rarer = float(fit_input.weights.effective_rows.min()) / fit_input.rows_per_case
+    unit = "rows" if fit_input.rows_per_case == 1 else "separate cases"
     if count <= MANY_COEFFICIENTS or rarer >= ROWS_PER_COEFFICIENT * count:
         return []
     message = (
-        f"The rarer class has {rarer:,.0f} rows for {count:,} coefficients, under {ROWS_PER_COEFFICIENT} each, so a "
+        f"The rarer class has {rarer:,.0f} {unit} for {count:,} coefficients, under {ROWS_PER_COEFFICIENT} each, so a "
         "ridge penalty guards against overfitting. Standard errors and p-values are null; for those, name fewer "
         "features or use method=firth."
     )
@@ -179,8 +181,8 @@ class _LinearFit:
             return None
         likelihood = replace(self.problem.likelihood, rows=self.problem.likelihood.rows.without(split))
         max_iter = max(FOLD_ITERATIONS, self.options.max_iter)
-        problem = FitProblem(
-            likelihood, self.problem.gram, positives, negatives, max_iter, self.problem.bulk, rough=True
+        problem = replace(
+            self.problem, likelihood=likelihood, positives=positives, negatives=negatives, max_iter=max_iter, rough=True
         )
         try:
             if self.method == "penalized":

@@ -30,6 +30,7 @@ from oddsmith.schemas.model import Model
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.service import AliasUpdate
 from oddsmith.scoring.predictor import Predictor
+from oddsmith.store import open_blobs
 from oddsmith.store.ids import new_id
 from oddsmith.tables import Body, Table
 
@@ -114,6 +115,7 @@ def replay(exports: Exports, seed: int, damages: dict[str, Damage]) -> Tally:
     """A damaged export that passes is counted and not deployed. A sound one that is held back stays so."""
     random, tally = np.random.default_rng(seed), Tally()
     with tempfile.TemporaryDirectory() as folder:
+        open_blobs(folder, create=True)
         context = tasks.Context(Settings(store=folder), lambda _: None)
 
         def train(frame: pd.DataFrame, clock: str = "", **options: Any) -> tasks.TrainedReply:

@@ -1,6 +1,7 @@
-"""The ledger as a training table: the cases whose outcomes are known, with the inputs that they were scored on."""
+"""The ledger as a training table: the cases of its mature days, with the inputs that they were scored on."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,11 +10,14 @@ import pyarrow as pa
 from oddsmith.cells import Column, level_key
 from oddsmith.deployment.conventions import ALLOWANCES, Conventions, conventions_of, rewritten
 from oddsmith.deployment.monitoring.inputs import as_read, read_back
+from oddsmith.deployment.monitoring.maturity import first_immature
 from oddsmith.deployment.monitoring.moments import moment
+from oddsmith.deployment.outcome_checks import SHORT
 from oddsmith.errors import InvalidValue
 from oddsmith.features.categorical import CategoryReader
 from oddsmith.messages import count_of_rows, excerpt
 from oddsmith.schemas.encodings import CategoryEncoding
+from oddsmith.schemas.model import Model
 from oddsmith.schemas.notices import Notice
 from oddsmith.schemas.options import TrainOptions
 from oddsmith.schemas.scoring import ModelFile
@@ -30,6 +34,8 @@ STAND_INS: dict[str, tuple[str, Callable[[Sequence[Any]], pa.Array]]] = {
     "sample_weight": ("a weight of 1", lambda rows: pa.array(np.ones(len(rows)))),
 }
 """The ledger has only the model's inputs. These keep the model's other options in force for its next table."""
+LOOK_BACK = timedelta(90)
+"""The days before `since` that help to show how many outcomes a day gets in the end."""
 
 
 def ledger_table(ledger: "Ledger", alias: str, serving: Predictor, options: TrainOptions) -> Table:
@@ -42,7 +48,7 @@ def ledger_table(ledger: "Ledger", alias: str, serving: Predictor, options: Trai
         if (name := getattr(options, role)) and name == getattr(model.options, role) and name_key(name) not in taken
     }
     labels = pa.array([_text(label) for label in serving.labels])
-    span = Span(moment(options.since, "since") if options.since else None)
+    span, left_out = _mature_span(ledger, alias, model, options)
     for batch in ledger.labelled(alias, span):
         for places, checked in read_back(serving, batch):
             rows, columns = [batch[place] for place in places], as_read(serving, checked)
@@ -68,11 +74,36 @@ def ledger_table(ledger: "Ledger", alias: str, serving: Predictor, options: Trai
     ]
     if waiting := ledger.count_unlabelled(alias, span):
         message = (
-            f"Left out {count_of_rows(waiting)} whose outcome is not yet known. If one class tends to report late, "
-            "the newest rows have too few of it."
+            f"Left out {count_of_rows(waiting)} whose outcome is not known. If one class is reported less often, "
+            "the table has too few of it."
         )
-        notices.append(Notice(code="rows_dropped", message=message, column=model.target, count=waiting))
+        left_out.append(Notice(code="rows_dropped", message=message, column=model.target, count=waiting))
+    notices += left_out
     return Table([Column(name, whole[name]) for name in whole.column_names], len(whole), notices=notices)
+
+
+def _mature_span(ledger: "Ledger", alias: str, model: Model, options: TrainOptions) -> tuple[Span, list[Notice]]:
+    """The days that were asked for, less those whose outcomes are still coming."""
+    since = moment(options.since, "since") if options.since else None
+    days = ledger.day_counts(alias, Span(since and since - LOOK_BACK))
+    if (first := first_immature(days)) is None:
+        return Span(since), []
+    asked = days if since is None else ledger.day_counts(alias, Span(since))
+    kept = sum(each.with_outcome for each in asked if each.day < first)
+    young = [each for each in asked if each.day >= first]
+    count, known = sum(each.cases for each in young), sum(each.with_outcome for each in young)
+    cause = (
+        f"Outcomes are still coming for the cases predicted from {first} on: {known:,} of {count:,} have one. "
+        "A class that reports late would be too rare among them"
+    )
+    is_checked = options.alias == alias and options.promote != "always"
+    if known and kept < (SHORT * model.row_count if is_checked else 1):
+        raise InvalidValue(
+            f"{cause}, and the earlier days have {count_of_rows(kept)} to train on, against the serving model's "
+            f"{model.row_count:,.0f}. Train again when more outcomes are in."
+        )
+    notice = Notice(code="rows_dropped", message=f"{cause}, so all were left out.", column=model.target, count=count)
+    return Span(since, datetime.combine(first, time())), [notice]
 
 
 def spelled_like(serving: ModelFile, new: ModelFile) -> ModelFile:

@@ -36,6 +36,15 @@ class Day(NamedTuple):
     """These two are as of the last summary."""
 
 
+class DayCounts(NamedTuple):
+    day: date
+    cases: int
+    with_outcome: int
+    positives: int
+    expected: float
+    """The positives among all the cases, by their probabilities."""
+
+
 class Matches(NamedTuple):
     added: int
     changed: int
@@ -108,6 +117,15 @@ class Ledger:
         query = sa.select(sa.func.count()).where(*_chosen(cases, alias, span), cases.c.positive.is_(None))
         with self._database.reading() as connection:
             return connection.execute(query).scalar_one()
+
+    def day_counts(self, alias: str, span: Span) -> list[DayCounts]:
+        """Oldest first. They are counted from the cases, so they never lag as a summary may."""
+        own, count = cases.c, sa.func.count
+        day = sa.func.date(own.at, type_=sa.Date)
+        query = sa.select(day, count(), count(own.positive), count().filter(own.positive), sa.func.sum(own.probability))
+        query = query.where(*_chosen(cases, alias, span)).group_by(day).order_by(day)
+        with self._database.reading() as connection:
+            return [DayCounts(*row) for row in connection.execute(query)]
 
     def scores(self, alias: str, day: date) -> Iterator[Rows]:
         """The day's cases, as id, model, probability, threshold, and 1, 0 or -1 for an outcome that is not known."""

@@ -59,9 +59,23 @@ def newest(table):
     return np.arange(len(table)) >= 0.85 * len(table)
 
 
+def between(table, start, end):
+    return (np.arange(len(table)) >= start * len(table)) & (np.arange(len(table)) < end * len(table))
+
+
 DAMAGES = {
     "flipped": (lambda t: t.assign(y=1 - t.y), "y", "swapped"),
     "newest flipped": (lambda t: t.assign(y=t.y.mask(newest(t), 1 - t.y)), "y", "swapped in its last rows"),
+    "middle flipped": (
+        lambda t: t.assign(y=t.y.mask(between(t, 0.5, 0.625), 1 - t.y)),
+        "y",
+        "the rows from 50% to 62%",
+    ),
+    "half a row out": (
+        lambda t: t.assign(y=t.y.mask(between(t, 0.5, 1), np.roll(t.y, 1))),
+        "y",
+        "% of the way through",
+    ),
     "shuffled": (lambda t: t.assign(y=RANDOM(1).permutation(t.y)), "y", "no longer follows"),
     "blank": (lambda t: t.assign(zone=None), "zone", "gone blank"),
     "partly blank": (lambda t: t.assign(weight=t.weight.mask(some(t, 0.3))), "weight", "gone blank"),
@@ -113,6 +127,10 @@ def test_damage_is_named(serving, kind, pieces):
         (week(9).sort_values("weight"), {}),
         (week(10).sort_values("y"), {}),
         (week(16, shift=-1).sort_values(["zone", "y"]), {}),
+        (week(19).sort_values(["items", "y"], ascending=[False, True]), {}),
+        (week(19).sort_values(["carrier", "y"], ascending=False), {}),
+        (week(19).sort_values(["y", "weight"]), {}),
+        (week(19).assign(risk=true_log_odds).sort_values("risk").drop(columns="risk"), {}),
         (pd.concat([week(17, shift=1)] * 2), {}),
         (week(18).query("carrier != 'Post'"), {}),
         (week(11), {"min_recall": 0.9}),
@@ -159,6 +177,30 @@ def test_lost_labels_are_found_in_the_order_of_a_date():
     serving, table = train_table(as_table(dated(0)), target="y"), dated(1)
     assert faults(serving, table) == []
     assert 'by "sent"' in faults(serving, table.assign(y=table.y.mask(table.sent > "2024-03-24", 0)))[0]["detail"]
+
+
+@pytest.mark.parametrize("options", [{}, {"order_by": "sent", "features": ["weight", "items", "carrier", "zone"]}])
+def test_a_swapped_week_is_found_in_the_order_of_a_date(options):
+    def dated(seed):
+        days = RANDOM(seed + 50).integers(0, 42, ROWS)
+        return week(seed).assign(sent=pd.Timestamp("2024-03-01") + pd.to_timedelta(days, "D"))
+
+    serving, table = train_table(as_table(dated(0)), target="y", **options), dated(1)
+    assert faults(serving, table) == []
+    (fault,) = faults(
+        serving, table.assign(y=table.y.mask(table.sent.between("2024-03-22", "2024-03-28"), 1 - table.y))
+    )
+    assert 'by "sent" (2024-03-22 to 2024-03-28)' in fault["detail"]
+
+
+@pytest.mark.parametrize("slope", [0, -1.5])
+def test_a_table_may_be_sorted_by_a_level_that_the_model_never_ranked(slope):
+    def depots(seed):
+        random = RANDOM(seed)
+        table = pd.DataFrame({"depot": random.choice(list("abcd"), ROWS), "load": random.normal(size=ROWS).round(2)})
+        return table.assign(y=outcomes(random, table.load * np.where(table.depot == "b", slope, 3)))
+
+    assert faults(train_table(as_table(depots(0)), target="y"), depots(1).sort_values("depot")) == []
 
 
 def test_a_column_that_returns_is_checked_against_the_last_model_that_had_it(serving):

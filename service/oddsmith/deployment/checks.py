@@ -11,7 +11,9 @@ from oddsmith.deployment.column_checks import asked_for, column_faults
 from oddsmith.deployment.conventions import conventions_of, rewritten
 from oddsmith.deployment.evidence import Cells, counterpart, values_of
 from oddsmith.deployment.label_checks import label_faults
-from oddsmith.deployment.outcome_checks import outcome_fault, row_faults
+from oddsmith.deployment.orders import orders_of
+from oddsmith.deployment.outcome_checks import outcome_fault, row_faults, swap_fault
+from oddsmith.deployment.stretch_checks import stretch_fault
 from oddsmith.deployment.tie_checks import tie_faults
 from oddsmith.errors import Fault, InvalidInput
 from oddsmith.evaluation.evaluate import weighed
@@ -55,11 +57,17 @@ def check(old: Deployment, new: ModelFile, sample: list[Table]) -> list[Fault]:
     for earlier, names in _returning(old, model):
         last = Predictor(_reading_like(earlier, new))
         by_column += column_faults(last, candidate, columns(last, names, sample), returning=True)
-    by_label = list(label_faults(serving.model, model, cells, by_serving, {each.get("column") for each in by_column}))
+    orders, blamed = orders_of(serving.model, model, cells, parts, used), {each.get("column") for each in by_column}
+    by_label = list(label_faults(serving.model, model, cells, by_serving, orders, blamed))
     faults = [*faults, *by_label, *by_column] or list(tie_faults(serving.model, model))
     # A damaged column sinks the serving model too, and the labels are not to blame for that.
     whole = not faults and all(asked_for(feature, model) for feature in serving.model.features)
-    fault = outcome_fault(serving.model, model, by_serving, scored(candidate, sample), whole)
+    by_new = scored(candidate, sample)
+    fault = (
+        swap_fault(serving.model, model, by_serving)
+        or stretch_fault(serving.model, model, by_serving, by_new, orders, whole)
+        or outcome_fault(serving.model, model, by_serving, by_new, whole)
+    )
     return faults if fault is None else [fault, *faults] if fault.get("column") else [*faults, fault]
 
 

@@ -1,6 +1,6 @@
 """Whether some of the rows have lost their outcomes, or one class's rows have been multiplied."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 from scipy.special import betainc
@@ -18,6 +18,7 @@ from oddsmith.deployment.evidence import (
     has_steady_values,
     rose,
 )
+from oddsmith.deployment.orders import Order
 from oddsmith.errors import Fault
 from oddsmith.messages import excerpt
 from oddsmith.schemas.model import Feature, Model
@@ -35,21 +36,22 @@ MULTIPLIED, MIN_REPEATS = 1.5, 20
 
 
 def label_faults(
-    serving: Model, new: Model, columns: dict[str, Cells], rows: ScoredRows, blamed: Collection[str | None]
+    serving: Model,
+    new: Model,
+    columns: dict[str, Cells],
+    rows: ScoredRows,
+    orders: Sequence[Order],
+    blamed: Collection[str | None],
 ) -> Iterator[Fault]:
     """`rows` are the sample's as the serving model scores them, and `columns` are that model's features.
 
     The bars of a number that is `blamed` already hold other rows than they did, and say nothing of the labels.
     """
     steady = [each for each in serving.features if each.kind == "categorical" or each.name not in blamed]
-    orders: dict[str, slice | np.ndarray] = {"of the file": slice(None)}
-    for name in (each.name for each in serving.features if each.kind == "date"):
-        times = columns[name].values
-        orders[f"by {excerpt(name)}"] = times.argsort(kind="stable")[: np.count_nonzero(~np.isnan(times))]
     findings = [
         _repeats(serving, new, columns, rows),
         *(_one_sided_level(each, new) for each in steady if has_steady_values(each)),
-        *(_one_sided_run(rows, order, place, new) for place, order in orders.items()),
+        *(_one_sided_run(rows, order, new) for order in orders),
     ]
     if found := next(filter(None, findings), None):
         yield Fault(detail=f"{excerpt(new.target)} {found}.", column=new.target)
@@ -83,9 +85,9 @@ def _one_sided_level(feature: Feature, new: Model) -> str | None:
     return None
 
 
-def _one_sided_run(rows: ScoredRows, order: slice | np.ndarray, place: str, new: Model) -> str | None:
+def _one_sided_run(rows: ScoredRows, order: Order, new: Model) -> str | None:
     """A table that is sorted by its outcome has runs too, but has the missing rows somewhere else."""
-    outcome, chances = rows.outcome[order], rows.probabilities[order]
+    outcome, chances = rows.outcome[order.rows], rows.probabilities[order.rows]
     if not len(outcome):
         return None
     starts = np.flatnonzero(np.r_[True, outcome[1:] != outcome[:-1]])
@@ -100,9 +102,8 @@ def _one_sided_run(rows: ScoredRows, order: slice | np.ndarray, place: str, new:
     if lost < max(MIN_RUN, RUN_SHARE * (found + lost)) or expected - found < missed[at] / 2:
         return None
     return (
-        f"is {excerpt(new.positive if kept else new.negative)} in every row checked from {start / len(outcome):.0%} to "
-        f"{end / len(outcome):.0%} of the way through the order {place}, where the serving model expects "
-        f"{1 - missed[at] / (end - start):.0%} of them to be"
+        f"is {excerpt(new.positive if kept else new.negative)} in every row checked {order.span(start, end)}, "
+        f"where the serving model expects {1 - missed[at] / (end - start):.0%} of them to be"
     )
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from oddsmith.core.arrays import Floats
-from oddsmith.core.metrics import normal_quantile, roc_auc
-from oddsmith.core.scores import ScoreCounts, ScoredRows
+from oddsmith.core.metrics import normal_quantile
+from oddsmith.core.scores import ScoredRows
 from oddsmith.deployment import paired
-from oddsmith.deployment.evidence import SURE, classes_of, ends, rose, scarcity
+from oddsmith.deployment.evidence import classes_of, rose, scarcity
 from oddsmith.errors import Fault
 from oddsmith.messages import excerpt
 from oddsmith.schemas.model import Model
@@ -54,39 +54,43 @@ def row_faults(serving: Model, new: Model) -> Iterator[Fault]:
         yield Fault(detail=f"The table seems cut short: it has {after:,.0f} rows, against {before:,.0f} before.")
 
 
+def swap_fault(serving: Model, new: Model, by_serving: ScoredRows) -> Fault | None:
+    found, promised = paired.auc(by_serving), validated_auc(serving)[0]
+    if 0.5 - found.value > max(INVERTED * (promised - 0.5), POOR_SPELL, CLEAR * found.std_error):
+        detail = f"The labels of {excerpt(new.target)} seem to be swapped: {auc_in_words(found, promised)}."
+        return Fault(detail=detail, column=new.target)
+    return None
+
+
 def outcome_fault(serving: Model, new: Model, by_serving: ScoredRows, by_new: ScoredRows, whole: bool) -> Fault | None:
     """The rows are the same for both models. `whole` is whether the table is known to suit the serving model."""
     placed = paired.placements(by_serving)
     found = paired.auc_of(placed, by_serving)
-    promised, promised_error = _validated_auc(serving)
-    skill, target = max(promised - 0.5, 0), excerpt(new.target)
-    figures = f"the serving model's AUC is {found.value:.2f} on this table, and was validated at {promised:.2f}"
-
-    if 0.5 - found.value > max(INVERTED * skill, POOR_SPELL, CLEAR * found.std_error):
-        return Fault(detail=f"The labels of {target} seem to be swapped: {figures}.", column=new.target)
-    if place := _inverted_end(by_serving, skill):
-        detail = (
-            f"The labels of {target} seem to be swapped {place}, which the serving model ranks the wrong way round."
-        )
-        return Fault(detail=detail, column=new.target)
+    promised, promised_error = validated_auc(serving)
+    skill = max(promised - 0.5, 0)
 
     # One poor period sinks the serving model alone. Outcomes that are out of step with their rows sink both.
     floor = promised - min(COLLAPSED * skill, COLLAPSED_AUC)
     sunk = whole and found.value < floor and promised - found.value > 2 * hypot(found.std_error, promised_error)
     at_chance = promised >= STRONG_AUC and found.value - 0.5 < skill / 4
     if sunk and (_fair_figures(new)[0] < floor or at_chance):
-        return Fault(detail=f"{target} no longer follows from the other columns: {figures}.", column=new.target)
+        detail = f"{excerpt(new.target)} no longer follows from the other columns: {auc_in_words(found, promised)}."
+        return Fault(detail=detail, column=new.target)
 
     gain = paired.auc_of(paired.placements(by_new) - placed, by_new)
     worse = _worse(serving, new, gain, by_serving, by_new)
     if worse is None and not whole:  # The table may lack a column, which callers still give the serving model.
-        auc, error = _fair_figures(new)[0], hypot(_validated_auc(new)[1], promised_error)
+        auc, error = _fair_figures(new)[0], hypot(validated_auc(new)[1], promised_error)
         if found.value < floor and auc < floor and promised - auc > CLEAR * error:
             return Fault(detail=f"The new model is clearly worse: its AUC is {auc:.2f}, against {promised:.2f} before.")
     return worse
 
 
-def _validated_auc(model: Model) -> tuple[float, float]:
+def auc_in_words(found: paired.Estimate, promised: float, where: str = "on this table") -> str:
+    return f"the serving model's AUC is {found.value:.2f} {where}, and was validated at {promised:.2f}"
+
+
+def validated_auc(model: Model) -> tuple[float, float]:
     """With its standard error."""
     validation, rough_error = model.validation, sqrt(scarcity(model) / 12)
     if validation is None or validation.metrics.roc_auc is None:
@@ -111,18 +115,6 @@ def _fair_figures(model: Model) -> tuple[float, float]:
     size = len(model.coefficients)
     squared = 2 * float(ndtri(min(fitted.roc_auc or 0.5, 0.9999))) ** 2 - 2 * size * scarcity(model)
     return max(auc, float(ndtr(sqrt(max(squared, 0) / 2)))), min(loss, (fitted.log_loss or 0) + size / model.row_count)
-
-
-def _inverted_end(rows: ScoredRows, skill: float) -> str | None:
-    """A short run is allowed a poor spell, so it must be further below chance than the whole table."""
-    weights = paired.weights_of(rows)
-    for place, run in ends(len(rows.outcome)):
-        counts = ScoreCounts.of([ScoredRows(rows.probabilities[run], rows.outcome[run], weights[run])])
-        if (rarer := min(counts.total_positives, counts.total_negatives)) >= 10:
-            error = sqrt(counts.total / (12 * rarer * (counts.total - rarer)))
-            if 0.5 - roc_auc(counts).value > max(1.5 * INVERTED * skill, 2 * POOR_SPELL, SURE * error):
-                return place
-    return None
 
 
 def _worse(

@@ -51,6 +51,10 @@ def auc_of(placed: Floats, rows: ScoredRows) -> Estimate:
     return Estimate(first.value, float(np.hypot(first.std_error, second.std_error)), min(first.freedom, second.freedom))
 
 
+def auc(rows: ScoredRows) -> Estimate:
+    return auc_of(placements(rows), rows)
+
+
 def log_losses(rows: ScoredRows) -> Floats:
     held = np.clip(rows.probabilities, EPSILON, 1 - EPSILON)
     losses: Floats = -np.log(np.where(rows.outcome, held, 1 - held))

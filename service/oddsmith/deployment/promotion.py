@@ -61,7 +61,7 @@ def train_candidate(
     sample = None
     if options.promote != "always":
         outcome = filter(head.find, outcome_columns(options))
-        names = [*_inputs(old.serving), *old.lapsed, *outcome, *filter(None, [options.sample_weight])]
+        names = [*_inputs(old.serving), *old.lapsed, *outcome, *filter(None, [options.sample_weight, options.order_by])]
         sample = draw_sample(tables, names, old.serving.model)
     own = _noting(train(options), unsent)
     file = carried_over(old, own)

@@ -1,6 +1,7 @@
 """Recorded inputs mean what they meant, however they were sent."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -116,6 +117,15 @@ def test_it_passes_through_the_checks(alias):
     alias.outcomes(table)
     answer(alias.http.post("/train", json=options), 201)
     alias.api.refused("invalid_option", "/train", table, **options)
+
+
+def test_one_week_of_swapped_outcomes_holds_it_back(alias):
+    alias.train()
+    for week in range(6):
+        alias.predict(table := cases(1 + week, 700), at=f"2026-0{1 + week}-01")
+        alias.outcomes(table.assign(y=1 - table.y) if week == 3 else table)
+    held = problem(alias.http.post("/train", json={"ledger": alias.name, "alias": alias.name}), 409, "held_back")
+    assert re.search(r"swapped in the rows from (49|5\d)% to 6\d%", held.detail)
 
 
 def test_columns_that_only_guided_the_training_have_stand_ins(alias):

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from oddsmith.cells import Column
+from oddsmith.core.arrays import Floats
 from oddsmith.core.parts import LocalParts
 from oddsmith.core.scores import ScoredRows
 from oddsmith.deployment.column_checks import asked_for, column_faults
 from oddsmith.deployment.conventions import conventions_of, rewritten
 from oddsmith.deployment.evidence import Cells, counterpart, values_of
-from oddsmith.deployment.label_checks import label_faults
+from oddsmith.deployment.label_checks import blank_faults, label_faults
 from oddsmith.deployment.orders import orders_of
 from oddsmith.deployment.outcome_checks import outcome_fault, row_faults, swap_fault
 from oddsmith.deployment.stretch_checks import stretch_fault
@@ -35,11 +36,10 @@ def check(old: Deployment, new: ModelFile, sample: list[Table]) -> list[Fault]:
     used = np.concatenate([np.isin(np.arange(len(each.outcome)), np.concatenate(each.classes)) for each in parts])
     outcome = np.concatenate([each.outcome for each in parts])[used]
     weights = np.concatenate([np.ones(len(each.outcome)) if each.weights is None else each.weights for each in parts])
-    weights = weights[used]
+    blank, weights = ~used & (weights > 0), weights[used]
 
-    def scored(predictor: Predictor, tables: list[Table]) -> ScoredRows:
-        pieces = [predictor.probabilities(predictor.checked_table(each, options)) for each in tables]
-        return ScoredRows(np.concatenate(pieces)[used], outcome, weights)
+    def scores(predictor: Predictor, tables: list[Table]) -> Floats:
+        return np.concatenate([predictor.probabilities(predictor.checked_table(each, options)) for each in tables])
 
     faults = list(row_faults(serving.model, model))
     if not len(outcome):
@@ -52,17 +52,19 @@ def check(old: Deployment, new: ModelFile, sample: list[Table]) -> list[Fault]:
 
     reader, candidate = Predictor(_reading_like(serving, new)), Predictor(new)
     legible = [_legible(each, reader, model) for each in sample]
-    cells, by_serving = columns(reader, reader.encoder.readers, legible), scored(reader, legible)
+    cells, served = columns(reader, reader.encoder.readers, legible), scores(reader, legible)
+    by_serving = ScoredRows(served[used], outcome, weights)
     by_column = list(column_faults(reader, candidate, cells))
     for earlier, names in _returning(old, model):
         last = Predictor(_reading_like(earlier, new))
         by_column += column_faults(last, candidate, columns(last, names, sample), returning=True)
     orders, blamed = orders_of(serving.model, model, cells, parts, used), {each.get("column") for each in by_column}
     by_label = list(label_faults(serving.model, model, cells, by_serving, orders, blamed))
+    by_label += blank_faults(serving.model, model, by_serving, served[blank])
     faults = [*faults, *by_label, *by_column] or list(tie_faults(serving.model, model))
     # A damaged column sinks the serving model too, and the labels are not to blame for that.
     whole = not faults and all(asked_for(feature, model) for feature in serving.model.features)
-    by_new = scored(candidate, sample)
+    by_new = ScoredRows(scores(candidate, sample)[used], outcome, weights)
     fault = (
         swap_fault(serving.model, model, by_serving)
         or stretch_fault(serving.model, model, by_serving, by_new, orders, whole)

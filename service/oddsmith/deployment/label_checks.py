@@ -1,15 +1,18 @@
 """Whether some of the rows have lost their outcomes, or one class's rows have been multiplied."""
 
 from collections.abc import Collection, Iterator, Sequence
+from math import sqrt
 
 import numpy as np
 from scipy.special import betainc
 
 from oddsmith.core.arrays import Flags, Floats
 from oddsmith.core.copies import fingerprints
+from oddsmith.core.metrics import EPSILON
 from oddsmith.core.scores import ScoredRows
 from oddsmith.deployment import paired
 from oddsmith.deployment.evidence import (
+    SURE,
     Cells,
     class_counts,
     classes_of,
@@ -31,6 +34,8 @@ LEVEL_SHARE, RUN_SHARE = 0.02, 0.07
 """The share of a class that must be gone. The weather brings short runs of one class."""
 MIN_RUN = 20
 """The rows of the other class that a run must have been expected to hold."""
+THINNED = 1.3
+"""The fall in a class's odds, from those that were expected, for which blank labels may be blamed."""
 MULTIPLIED, MIN_REPEATS = 1.5, 20
 """The rise in a class's odds that repeats must come with, and how many of them the sample must have."""
 
@@ -55,6 +60,37 @@ def label_faults(
     ]
     if found := next(filter(None, findings), None):
         yield Fault(detail=f"{excerpt(new.target)} {found}.", column=new.target)
+
+
+def blank_faults(serving: Model, new: Model, rows: ScoredRows, blanks: Floats) -> Iterator[Fault]:
+    """Whether one class's labels have gone blank. `blanks` are the serving model's probabilities for those rows.
+
+    The labelled rows must lack the class, and the blank ones must look like it and be enough to make up for that.
+    """
+    before, after = _left_out_share(serving), _left_out_share(new)
+    if len(blanks) < MIN_RUN or after <= 2 * before or rows.outcome.all() or not rows.outcome.any():
+        return
+    weights, ratio = paired.weights_of(rows), len(blanks) / len(rows.outcome)
+    for label, own, chances, theirs in (
+        (new.positive, rows.outcome, rows.probabilities, blanks),
+        (new.negative, ~rows.outcome, 1 - rows.probabilities, 1 - blanks),
+    ):
+        found, expected = float(np.average(own, weights=weights)), float(np.average(chances, weights=weights))
+        lacking = expected / (1 - expected + EPSILON) >= THINNED * found / (1 - found) and expected - found < ratio
+        typical = (expected + np.average(chances[own], weights=weights[own])) / 2
+        chance = SURE * chances.std() * sqrt(1 / len(blanks) + 1 / len(chances))
+        if lacking and theirs.mean() > max(typical, expected + chance):
+            detail = (
+                f"{excerpt(new.target)} seems to have gone blank where it was {excerpt(label)}: {after:.0%} of the "
+                f"rows have no outcome, and they look like that class. It has {found:.0%} of the others, where the "
+                f"serving model expects {expected:.0%}."
+            )
+            yield Fault(detail=detail, column=new.target)
+
+
+def _left_out_share(model: Model) -> float:
+    left_out = sum(each.count or 0 for each in model.notices if each.code == "rows_dropped")
+    return left_out / (left_out + model.row_count)
 
 
 def _one_sided_level(feature: Feature, new: Model) -> str | None:

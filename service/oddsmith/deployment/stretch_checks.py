@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import logit
 
-from oddsmith.core.arrays import Floats, Ints
+from oddsmith.core.arrays import Flags, Floats, Ints
 from oddsmith.core.metrics import EPSILON
 from oddsmith.core.scores import ScoredRows
 from oddsmith.deployment import paired
@@ -50,7 +50,7 @@ class _Runs(NamedTuple):
         blocks = min(BLOCKS, count // MIN_END_ROWS)
         block = np.arange(count) * blocks // count
 
-        def margins(positive: Floats) -> Floats:
+        def margins(positive: Flags | Floats) -> Floats:
             ones, zeros = (
                 np.bincount(block * RANKS + ranks, weights * side, blocks * RANKS).reshape(blocks, RANKS)
                 for side in (positive, 1 - positive)
@@ -66,7 +66,7 @@ class _Runs(NamedTuple):
         # One over the variance of a block's AUC. Outcomes that are sorted or repeated change less often, and tell less.
         changes = np.bincount(block[1:], (outcome[1:] != outcome[:-1]) & (block[1:] == block[:-1]))
         information = 6 * np.minimum(changes, 2 * first * second / np.maximum(first + second, EPSILON))
-        sums = np.cumsum(information * [np.ones(blocks), margins(outcome * 1.0), margins(rows.probabilities)], axis=1)
+        sums = np.cumsum(information * [np.ones(blocks), margins(outcome), margins(rows.probabilities)], axis=1)
         sums, (start, end) = np.pad(sums, ((0, 0), (1, 0))), np.triu_indices(blocks + 1, 1)
         total, found, expected = sums[:, end] - sums[:, start]
         total, edges = np.maximum(total, EPSILON), block.searchsorted(np.arange(blocks + 1))

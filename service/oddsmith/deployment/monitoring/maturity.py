@@ -72,7 +72,8 @@ class _Days(NamedTuple):
     def _yields(self) -> Floats:
         """For each class, the logarithm of its outcomes over those that were predicted."""
         found = np.array([self.positives, self.with_outcome - self.positives])
-        return np.log(found + 0.5) - np.log([self.expected + 0.5, self.cases - self.expected + 0.5])
+        yields: Floats = np.log((found + 0.5) / (np.array([self.expected, self.cases - self.expected]) + 0.5))
+        return yields
 
 
 def first_immature(days: Sequence["DayCounts"]) -> date | None:

@@ -17,7 +17,7 @@ from oddsmith.errors import ModelDamaged, ModelNotFound, NewerFormat, Unavailabl
 from oddsmith.schemas.service import Alias
 from oddsmith.scoring.predictor import Predictor
 from oddsmith.store import Store
-from oddsmith.store.aliases import DELETION_SECONDS, AliasFile
+from oddsmith.store.alias_file import DELETION_SECONDS, AliasFile
 from oddsmith.store.ids import is_id
 
 DEGRADED_SECONDS = 3

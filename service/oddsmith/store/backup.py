@@ -5,7 +5,7 @@ write, the copy has a mark in place of aliases.json, which no release takes for 
 """
 
 from oddsmith.errors import Conflict, NotFound, Unavailable
-from oddsmith.store.aliases import KEY, UNFINISHED, AliasFile
+from oddsmith.store.alias_file import KEY, UNFINISHED, AliasFile
 from oddsmith.store.blobs import Blob, Blobs
 from oddsmith.store.history import DIGITS
 from oddsmith.store.models import SUFFIX

@@ -47,10 +47,11 @@ def copy_units(numbers: Sequence[Floats], codes: Sequence[Ints], outcome: Flags,
     return _equal_rows([*numbers, *codes], outcome, levels) if units is None else units
 
 
-def rows_of_one_case(numbers: Sequence[Floats], outcome: Flags, levels: int) -> Ints | None:
+def rows_of_one_case(numbers: Sequence[Floats], outcome: Flags, levels: int, alike: float = ALIKE) -> Ints | None:
     """By a number that marks an order or a customer, as an exact income does.
 
-    Rows that share such a number agree on the outcome more often than rows whose numbers are merely next to each other.
+    Rows that share such a number agree on the outcome more often than rows whose numbers are merely next to each other:
+    they differ under `alike` times as often.
     """
     rows = np.random.default_rng(0).permutation(min(len(outcome), SEARCHED_ROWS))
     best, marker = MIN_EVIDENCE, None
@@ -68,7 +69,7 @@ def rows_of_one_case(numbers: Sequence[Floats], outcome: Flags, levels: int) -> 
             len(between) >= MIN_CASES
             and small.sum() >= MOSTLY * (sizes > 1)[sets[1:]].sum()
             and len(sizes) > 2 * levels
-            and within.mean() < ALIKE * (chance := between.mean())
+            and within.mean() < alike * (chance := between.mean())
         ):
             error = np.sqrt(chance * (1 - chance) * (1 / len(within) + 1 / len(between))) + 1e-9
             if (evidence := (chance - within.mean()) / error) > best:

@@ -8,7 +8,7 @@ from math import log
 import numpy as np
 
 from oddsmith.core.arrays import Flags, Floats, Ints
-from oddsmith.core.copies import fingerprints, rows_of_one_case
+from oddsmith.core.copies import FAR_FEWER, fingerprints, rows_of_one_case
 from oddsmith.core.design import Rows
 from oddsmith.core.flexible.bins import CodedSignal
 from oddsmith.core.flexible.budget import QUICK, THOROUGH, Effort, Room
@@ -161,7 +161,7 @@ def _discount(
         rows = _told_apart(signals, axes)
         if not repeats_rows(np.unique(units[rows], return_inverse=True)[1], sample.outcome[rows], weights[rows]):
             levels = max((signal.size for signal in signals if not signal.bins), default=0)
-            if (cases := rows_of_one_case(sample.signals.numbers, sample.outcome, levels)) is None:
+            if (cases := rows_of_one_case(sample.signals.numbers, sample.outcome, levels, FAR_FEWER)) is None:
                 return 1
             units = cases
     return choose_discount(signals, sample.outcome, weights, units, sample.times, room)

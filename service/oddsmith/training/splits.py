@@ -43,6 +43,11 @@ class ValidationPlan:
     """A column whose rows were found to belong together. Without a `group`, random splits keep them so."""
 
     @property
+    def unit(self) -> str | None:
+        """The column whose rows a random split keeps on one side."""
+        return self.options.group or self.case
+
+    @property
     def reported(self) -> bool:
         return bool(self.options.folds or self.options.holdout)
 
@@ -64,7 +69,7 @@ class ValidationPlan:
 
     def description(self, splits: int, *, forward: bool = False) -> str:
         options = self.options
-        unit = options.group or (None if forward or self.clock else self.case)
+        unit = options.group if forward or self.clock else self.unit
         grouped = f", keeping each {excerpt(unit)} on one side" if unit else ""
         within = " The AUC compares rows within a split." if options.group and splits > 1 else ""
         if self.periods and (forward or self.clock):
@@ -94,8 +99,8 @@ class ValidationPlan:
     def ties(self, part: LabelledPart) -> tuple[Ints | None, Floats | None]:
         """A hash of each row's group, which is 0 without one, and its time. Each is None without its option."""
         options, groups = self.options, None
-        if unit := options.group or self.case:
-            levels = read_levels(part.table.column(unit), options)
+        if self.unit:
+            levels = read_levels(part.table.column(self.unit), options)
             groups = np.append(hashes_of(np.array(levels.keys, object)), np.uint64(0))[levels.codes[part.used]]
         return groups, times_of(self.clock, part)[part.used] if self.clock else None
 
@@ -113,10 +118,10 @@ class ValidationPlan:
     def _random_folds(self, part: LabelledPart, signals: Signals, levels: int) -> list[Flags | Floats | Ints]:
         options, outcome = self.options, part.outcome[part.used]
         random = np.random.default_rng([options.seed, part.table.first_row] if self.distributed else options.seed)
-        if (unit := options.group or self.case) is None:
+        if self.unit is None:
             units = copy_units(signals.numbers, signals.codes, outcome, levels) if len(outcome) else None
         else:
-            units = None if self.distributed else self._groups(part, unit)
+            units = None if self.distributed else self._groups(part, self.unit)
         folds: list[Flags | Floats | Ints] = []
         for repeat in range(options.repeats):
             places = (

@@ -89,13 +89,25 @@ def test_a_leak_is_noticed_however_little_its_class_weighs(api):
     assert "refund" in notices(api.train(table, base_rate=0.005), "suspected_leak")
 
 
-def test_ids_are_pooled_by_their_rows_and_a_capacity_holds_on_fresh_ones(api):
+def test_a_small_sample_does_not_take_its_own_population_for_drift(api):
+    table = population()[[*(f"x{n}" for n in range(6)), "y"]]
+    samples = (table.groupby("y").sample(150, random_state=seed) for seed in range(12))
+    found = [api.drift(api.train(each, base_rate=RATE, folds=0), table[:5000])["features"] for each in samples]
+    assert sum(any(each["drifted"] for each in own) for own in found) <= 1
+
+
+@pytest.mark.parametrize("told_by", ["base_rate", "sample_weight"])
+def test_ids_are_pooled_by_their_rows_and_a_capacity_holds_on_fresh_ones(api, told_by):
     random = np.random.default_rng(1)
     risks, shops, x = random.normal(size=800), random.integers(0, 800, 70_000), random.normal(size=70_000).round(3)
     table = pd.DataFrame({"x": x, "shop": np.char.add("S", shops.astype(str))})
     table["y"] = outcomes(random, 0.7 * x + risks[shops] - 4)
     known, fresh = sampled(table[:40_000], 1300, 2600), table[40_000:]
-    model = api.train(known, base_rate=table.y.mean(), max_flagged=0.05)
+    if told_by == "base_rate":
+        model = api.train(known, base_rate=table.y.mean(), max_flagged=0.05)
+    else:
+        weights = np.where(known.y, 1, round((1 / table.y.mean() - 1) / 2))
+        model = api.train(known.assign(w=weights), sample_weight="w", max_flagged=0.05)
     assert features(model)["shop"]["level_count"] == (known.shop.value_counts() >= 5).sum()
     found = np.array(api.probabilities(model, fresh))
     assert roc_auc_score(fresh.y, found) > roc_auc_score(fresh.y, fresh.x) + 0.03

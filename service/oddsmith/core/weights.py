@@ -59,6 +59,11 @@ class WeightSums(NamedTuple):
         return np.ones(2) if self.are_counts else self.scale * self.squares / np.maximum(self.sums, 1e-300)
 
     @property
+    def effective_share(self) -> float:
+        """Of both classes together: how many equal rows would tell as much, for each unit of scaled weight."""
+        return float(self.sums.sum() / (self.sums @ self.inflation))
+
+    @property
     def effective_rows(self) -> Floats:
         """For each class, how many equal rows would tell as much (Kish)."""
         return self.scale * self.sums / np.maximum(self.inflation, 1e-300)

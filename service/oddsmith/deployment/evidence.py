@@ -174,7 +174,8 @@ def spread_of(serving: Predictor, feature: Feature) -> Spread:
     below = dict(zip((each.low or 0 for each in bars), np.cumsum([0, *map(rows_in, bars)]) / total, strict=False))
     for baseline in serving.file.scoring.baselines:
         if baseline.axis.feature == feature.name and baseline.axis.edges:
-            below |= dict(zip(baseline.axis.edges, np.cumsum(baseline.counts) / total, strict=False))
+            running = np.cumsum(baseline.counts[:-1])  # the last is for gaps
+            below |= dict(zip(baseline.axis.edges, running / running[-1], strict=False))
     below[float(np.nextafter(feature.maximum or 0, np.inf))] = 1
     edges = sorted(below)
     return Spread(np.array(edges), np.clip([below[edge] for edge in edges], 0, 1), total)

@@ -125,7 +125,7 @@ def train(
     )
     steady = result.terms.without_season()
     scores = assessment.scores if steady is result.terms else score(fit_input.blocks, [(steady, None)], None)
-    return ModelFile(model=model, scoring=_scoring(ordered, result, scores))
+    return ModelFile(model=model, scoring=_scoring(ordered, result, scores, fit_input.weights.effective_share))
 
 
 def _learn(prepared: Preparation, design: LinearDesign) -> FitResult:
@@ -155,7 +155,8 @@ def _in_order_of(features: list[FeatureProfile], coefficients: list[Coefficient]
     return sorted(coefficients, key=lambda each: position.get(each.feature, len(features)))
 
 
-def _scoring(features: list[FeatureProfile], result: FitResult, scores: ScoreCounts) -> Scoring:
+def _scoring(features: list[FeatureProfile], result: FitResult, scores: ScoreCounts, share: float) -> Scoring:
+    """Drift takes its baselines' counts for rows, so they are cut to the `share` that is effective."""
     kept = [feature for feature in features if feature.name not in result.dropped]
     cuts = np.unique(scores.rows_below.searchsorted(scores.total * np.arange(1, 10) / 10))
     cuts = cuts[(cuts > 0) & (cuts < len(scores.scores))]
@@ -166,7 +167,11 @@ def _scoring(features: list[FeatureProfile], result: FitResult, scores: ScoreCou
         lookups=result.terms.lookups,
         groups=result.terms.groups,
         covariance=result.covariance,
-        baselines=[baseline for feature in kept for baseline in baseline_of(feature)],
+        baselines=[
+            baseline.model_copy(update={"counts": [share * count for count in baseline.counts]})
+            for feature in kept
+            for baseline in baseline_of(feature)
+        ],
         score_edges=thresholds_at(scores, cuts).tolist(),
-        score_counts=np.diff(scores.rows_below[[0, *cuts, -1]]).tolist(),
+        score_counts=(share * np.diff(scores.rows_below[[0, *cuts, -1]])).tolist(),
     )

@@ -95,7 +95,7 @@ def assess(
         if options.max_flagged:  # A share needs no outcomes, and this is the model that must keep to it.
             threshold = choose_threshold(fitted, options)
             notices += share_notices(fitted, options, threshold)
-            if held_out and options.base_rate:  # Unless rows are weighed by outcome: the fit has flattered those.
+            if held_out and not fit_input.weights.are_counts:  # Unless weights go with outcomes, which it has fitted.
                 threshold = max(threshold, choose_threshold(decided(held_out.counts, held_out.fits), options))
         elif options.fp_cost and options.fn_cost:
             # One stretch of time has its own weather, so what it shows must hold in the training rows too.
